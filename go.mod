@@ -1,0 +1,3 @@
+module github.com/tfgopher/tfgopher
+
+go 1.25
