@@ -8,12 +8,17 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/tfgopher/tfgopher/third_party/pins"
 )
 
-const libEnv = "TFGOPHER_LIB"
+const (
+	libEnv         = "TFGOPHER_LIB"
+	commandPackage = "github.com/tfgopher/tfgopher/cmd/tfgopher"
+)
 
 // ErrNotInstalled is wrapped by the error of [Locate] when the user's cache
-// holds no library for this build.
+// holds no library for this build, or a damaged one.
 var ErrNotInstalled = errors.New("the TensorFlow library is not installed")
 
 // Library says which files to load. Its paths are absolute, with symbolic links
@@ -23,6 +28,11 @@ type Library struct {
 	Path string
 	// Preload lists the libraries to load before Path, in order.
 	Preload []string
+	// Source names what [Install] took the library from. It is empty for a
+	// library named by TFGOPHER_LIB.
+	Source string
+	// Verified reports whether the source had a pinned SHA-256.
+	Verified bool
 }
 
 // Locate finds the library that this build wants: the file or folder named by
@@ -41,19 +51,16 @@ func Locate() (Library, error) {
 	if err != nil {
 		return Library{}, err
 	}
-	lib, err := libraryAt(dir)
-	if err == nil {
-		return lib, nil
+	lib, _, err := installedIn(dir)
+	if err != nil {
+		return Library{}, fmt.Errorf("%w (%w): run `%s` (get it with `go install %s@latest`), or set %s to a library of your own",
+			ErrNotInstalled, err, installCommand(CUDA), commandPackage, libEnv)
 	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return Library{}, fmt.Errorf("%w in %s: run `%s`, or set %s to a library of your own",
-			ErrNotInstalled, dir, installCommand(CUDA), libEnv)
-	}
-	return Library{}, fmt.Errorf("%w; run `%s`", err, installCommand(CUDA))
+	return lib, nil
 }
 
 func installCommand(cuda bool) string {
-	const command = "go run github.com/tfgopher/tfgopher/cmd/tfgopher@latest install"
+	const command = "tfgopher install"
 	if cuda {
 		return command + " --cuda"
 	}
@@ -65,11 +72,15 @@ func cacheFolder(cuda bool) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("no cache folder for the TensorFlow library: %w; set HOME, or set %s to the library", err, libEnv)
 	}
-	flavor := "cpu"
+	name := fmt.Sprintf("libtensorflow-r%d-%s-%s-%s", pins.Revision, runtime.GOOS, runtime.GOARCH, flavor(cuda))
+	return filepath.Join(cache, "tfgopher", name), nil
+}
+
+func flavor(cuda bool) string {
 	if cuda {
-		flavor = "cuda"
+		return "cuda"
 	}
-	return filepath.Join(cache, "tfgopher", fmt.Sprintf("libtensorflow-r1-%s-%s-%s", runtime.GOOS, runtime.GOARCH, flavor)), nil
+	return "cpu"
 }
 
 // The C API is in libtensorflow in the makers' archives and conda's package,
@@ -94,7 +105,31 @@ func libraryAt(path string) (Library, error) {
 			return Library{}, err
 		}
 	}
-	return Library{Path: path}, nil
+	return Library{Path: path, Preload: preloadFor(path)}, nil
+}
+
+// The CUDA wheel's RUNPATH reaches NVIDIA's wheels in ../nvidia, except for
+// these. Once they are loaded, the loader finds them by name.
+var beyondRunpath = []string{
+	"nvjitlink/lib/libnvJitLink.so.*",
+	"cuda_nvrtc/lib/libnvrtc-builtins.so.*",
+	"cuda_nvrtc/lib/libnvrtc.so.*",
+	"curand/lib/libcurand.so.*",
+	"cusolver/lib/libcusolver.so.*",
+}
+
+func preloadFor(library string) []string {
+	nvidia := filepath.Join(filepath.Dir(library), "..", "nvidia")
+	var paths []string
+	for _, pattern := range beyondRunpath {
+		names, _ := fs.Glob(os.DirFS(nvidia), pattern) // Only a bad pattern is an error.
+		for _, name := range names {
+			if path, err := resolve(filepath.Join(nvidia, name)); err == nil {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 func findLibrary(dir string) (string, error) {
@@ -106,8 +141,12 @@ func findLibrary(dir string) (string, error) {
 			}
 		}
 	}
-	return "", fmt.Errorf("no TensorFlow library in %s or its lib and tensorflow folders (looked for %s)",
-		dir, strings.Join(libraryNames, ", "))
+	return "", noLibraryIn(dir)
+}
+
+func noLibraryIn(place string) error {
+	return fmt.Errorf("no TensorFlow library in %s or its lib and tensorflow folders (looked for %s)",
+		place, strings.Join(libraryNames, ", "))
 }
 
 func resolve(path string) (string, error) {
