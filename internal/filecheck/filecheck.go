@@ -2,8 +2,7 @@
 // that names the file and the cause: it is missing, a folder, empty, a Git LFS
 // pointer, a web page, of another known format, or damaged.
 //
-// Loaders call [Explain] or [ExplainPath] after parsing fails. The first bytes
-// only choose the wording; they never decide whether a file is accepted.
+// Loaders call [Explain] or [ExplainPath] after parsing fails.
 package filecheck
 
 import (

@@ -1,0 +1,142 @@
+package csvtable
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// pointNumber matches a number with a decimal point. Its thousands may be grouped.
+var pointNumber = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[ '’\x{a0}\x{202f}]\d{3})+))(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$`)
+
+var errNotNumber = errors.New("is not a number; correct it, or write it without units and signs such as % or $")
+
+// readAs returns text in Go's spelling, if it is a number with the given mark.
+func readAs(text string, mark rune) (string, bool) {
+	text = strings.Map(func(r rune) rune {
+		switch {
+		case r == '−':
+			return '-'
+		case r == mark:
+			return '.'
+		case r == '.':
+			return ','
+		}
+		return r
+	}, text)
+	if isPlain(text) {
+		return text, true
+	}
+	if !pointNumber.MatchString(text) {
+		return "", false
+	}
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("0123456789+-.eE", r) {
+			return r
+		}
+		return -1
+	}, text), true
+}
+
+// isPlain spares the commonest numbers the pattern.
+func isPlain(text string) bool {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	return whole != "" && strings.TrimLeft(whole, "0123456789") == "" && strings.TrimLeft(fraction, "0123456789") == ""
+}
+
+func isNumber(cell string) bool {
+	_, point := readAs(strings.TrimSpace(cell), '.')
+	_, comma := readAs(strings.TrimSpace(cell), ',')
+	return point || comma
+}
+
+// notation is what is known of a column's decimal mark.
+type notation struct {
+	mark    rune // Zero if unknown.
+	assumed bool // No number showed it, so a comma is not taken to group thousands.
+}
+
+// findNotations looks in each column for numbers that only one mark can explain.
+func findNotations(records []record, columns int, separator, forced rune) []notation {
+	points, commas, anyComma := make([]bool, columns), make([]bool, columns), false
+	for _, r := range records {
+		for i, cell := range r.cells[:min(len(r.cells), columns)] {
+			_, point := readAs(strings.TrimSpace(cell), '.')
+			_, comma := readAs(strings.TrimSpace(cell), ',')
+			points[i], commas[i] = points[i] || point && !comma, commas[i] || comma && !point
+			anyComma = anyComma || commas[i]
+		}
+	}
+	notations := make([]notation, columns)
+	for i := range notations {
+		switch {
+		case forced != 0:
+			notations[i].mark = forced
+		case points[i] && !commas[i]:
+			notations[i].mark = '.'
+		case commas[i] && !points[i]:
+			notations[i].mark = ','
+		case !anyComma && separator == ',':
+			notations[i] = notation{mark: '.', assumed: true}
+		}
+	}
+	return notations
+}
+
+// read returns the number that text stands for, in Go's spelling.
+func (n notation) read(text string) (string, error) {
+	if n.mark != 0 {
+		if number, ok := readAs(text, n.mark); ok && (!n.assumed || !strings.Contains(text, ",")) {
+			return number, nil
+		}
+	}
+	withPoint, point := readAs(text, '.')
+	withComma, comma := readAs(text, ',')
+	switch {
+	case !point && !comma:
+		return "", errNotNumber
+	case point && comma && withPoint != withComma:
+		return "", fmt.Errorf("could mean %s or %s; set the decimal mark", withPoint, withComma)
+	case point && n.mark != ',':
+		return withPoint, nil
+	case n.mark == 0:
+		return withComma, nil
+	}
+	return "", fmt.Errorf("does not fit the column's decimal mark %q; correct it, or set the decimal mark", n.mark)
+}
+
+func (n notation) float(text string) (float64, error) {
+	number, err := n.read(text)
+	if err != nil {
+		switch strings.ToLower(text) {
+		case "nan", "inf", "+inf", "-inf", "infinity", "+infinity", "-infinity":
+			number = text
+		default:
+			return 0, err
+		}
+	}
+	value, err := strconv.ParseFloat(number, 64)
+	if err != nil {
+		return 0, errors.New("is too large for a float64; correct it")
+	}
+	return value, nil
+}
+
+func (n notation) int(text string) (int64, error) {
+	number, err := n.read(text)
+	if err != nil {
+		return 0, err
+	}
+	// An exponent is refused: it is how a spreadsheet shows that it lost digits.
+	whole, fraction, _ := strings.Cut(number, ".")
+	value, err := strconv.ParseInt(whole, 10, 64)
+	switch {
+	case errors.Is(err, strconv.ErrRange):
+		return 0, errors.New("is too large for an int64; read the column as floats or text")
+	case err != nil || strings.Trim(fraction, "0") != "":
+		return 0, errors.New("is not written as a whole number; correct it, or read the column as floats")
+	}
+	return value, nil
+}
