@@ -22,7 +22,7 @@ func Example() {
 	}
 	// Output:
 	// 2.5 <nil>
-	// 0 prices.csv: line 5, column "Price": "free" is not a number; correct it, or write it without units and signs such as % or $
+	// 0 prices.csv: line 5, column "Price": "free" is not a number; write it like -12.5, with no unit
 }
 
 // summary reads the text column "name" and the number column "x", or with no
@@ -67,6 +67,7 @@ func TestReads(t *testing.T) {
 		{text: "Report;;\nMade:;2024;\n;;\nname;x;y\na;1,5;2\n", want: "5:a=1.5 "},
 		{text: "Sales, May\nname,x,y\na,1,2\nb,3,4\n", want: "3:a=1 4:b=3 "},
 		{text: " NAME , X ,,\na,1,,\n", want: "2:a=1 "},
+		{text: "Na_me\tx\n a \t 1 \n", want: "2:a=1 "},
 		{text: "name,X,x\na,1,2\n", want: "2:a=2 "},
 		{text: ",name,x\n0,a,1\n", want: "2:a=1 "},
 		{text: "name,x,note\na,1\nb,2\nc,3,late\n", want: "2:a=1 3:b=2 4:c=3 "},
@@ -98,6 +99,8 @@ func TestRefuses(t *testing.T) {
 		{text: "PK\x03\x04", want: "the file is a zip archive"},
 		{text: "version https://git-lfs.github.com/spec/v1\n", want: "Git LFS pointer"},
 		{text: "name,x\n\xe9,1\n", want: "line 2: the text is not UTF-8"},
+		{text: "name,x\na\x00,1\n", want: "line 2: the text holds a zero byte"},
+		{"x\n1.234\n", "could mean", Options{Separator: ';'}},
 		{text: "name,y\na,1\n", want: `no column is called "x"; the columns are ["name" "y"], from line 1`},
 		{text: "name,x,x\na,1,2\n", want: `more than one column is called "x"`},
 		{text: "1,2\n3,4\n", want: "line 1 should be the header"},
@@ -133,7 +136,7 @@ func TestIntAndBool(t *testing.T) {
 	row := func(cell string) Row {
 		return Row{2, []string{cell}, &table{"t.csv", []string{"x"}, []notation{{mark: '.'}}}}
 	}
-	for cell, want := range map[string]int64{"-3": -3, " 3.0 ": 3, "1,000": 1000, "9007199254740993": 1<<53 + 1} {
+	for cell, want := range map[string]int64{"-3": -3, "3.0": 3, "1,000": 1000, "9007199254740993": 1<<53 + 1} {
 		if got, err := row(cell).Int(0); got != want || err != nil {
 			t.Errorf("%q: got %d, %v", cell, got, err)
 		}

@@ -14,16 +14,17 @@
 //   - A header of numbers alone, other than 0, 1, 2..., is refused as a likely
 //     row of data. So is a repeat of the header further down.
 //   - Blank rows are skipped, also in a table of one column. Empty columns at the
-//     right and spaces before a cell are dropped; text in quotes is kept as it is.
+//     right are dropped, and so is space around a cell's text, quoted or not.
 //   - A short row is filled with empty cells. A long one is an error.
+//   - A row of totals or notes below the table is data like any other.
 //
 // # Numbers
 //
 // Points and commas are both read as decimal marks, and thousands may be grouped
 // by the other mark, a space or an apostrophe. A value like 1.234 or 1,234 has
 // two readings. It takes the mark that the other numbers of its column show in
-// the first rows; failing that, 1.234 is a fraction in a file of one column or
-// with commas as separators, if those rows have no decimal comma. Any other
+// the first rows; failing that, 1.234 is a fraction where the separator is a
+// comma, as it is by default for one column, if those rows have no decimal comma. Any other
 // case is an error, as is a later number that contradicts its column's mark.
 //
 // # Limits

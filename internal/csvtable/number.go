@@ -11,17 +11,17 @@ import (
 // pointNumber matches a number with a decimal point. Its thousands may be grouped.
 var pointNumber = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[ '’\x{a0}\x{202f}]\d{3})+))(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$`)
 
-var errNotNumber = errors.New("is not a number; correct it, or write it without units and signs such as % or $")
+var errNotNumber = errors.New("is not a number; write it like -12.5, with no unit")
 
 // readAs returns text in Go's spelling, if it is a number with the given mark.
 func readAs(text string, mark rune) (string, bool) {
 	text = strings.Map(func(r rune) rune {
-		switch {
-		case r == '−':
+		switch r {
+		case '−':
 			return '-'
-		case r == mark:
+		case mark:
 			return '.'
-		case r == '.':
+		case '.':
 			return ','
 		}
 		return r

@@ -23,6 +23,7 @@ const Format filecheck.Format = "a CSV file"
 var (
 	errLongRow  = fmt.Errorf("the row is longer than the limit of %d bytes; look for a quote that is never closed", maxRowBytes)
 	errEncoding = errors.New("the text is not UTF-8; save the file as CSV in UTF-8")
+	errZeroByte = errors.New("the text holds a zero byte; remove it, or save the file as CSV in UTF-8")
 )
 
 // table is what all rows share.
@@ -93,17 +94,14 @@ func (r *Reader) start(l layout, o Options) error {
 		for _, record := range data {
 			width = max(width, len(trimEmpty(record.cells)))
 		}
-		// Only the first row may widen the table: a wider one later is an error.
+		// A row wider than the first is an error, as it is under a header.
 		r.header = numberedColumns(min(width, len(data[0].cells), maxColumns))
 	} else {
 		cells, err := r.next()
 		if err != nil {
 			return err
 		}
-		for _, cell := range cells {
-			r.header = append(r.header, strings.TrimSpace(cell))
-		}
-		data, r.headerLine = data[1:], r.line
+		r.header, r.headerLine, data = cells, r.line, data[1:]
 	}
 	r.notations = findNotations(data, len(r.header), l.separator, o.Decimal)
 	return nil
@@ -113,9 +111,9 @@ func (r *Reader) start(l layout, o Options) error {
 func (r *Reader) Header() []string { return slices.Clone(r.header) }
 
 // Column returns the index of the column called name. If none has exactly that
-// name, case and spacing are ignored. Two matches are an error.
+// name, case, spacing and underscores are ignored. Two matches are an error.
 func (r *Reader) Column(name string) (int, error) {
-	squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	squeeze := func(s string) string { return strings.Join(strings.Fields(strings.ReplaceAll(s, "_", " ")), "") }
 	for _, matches := range []func(string) bool{
 		func(s string) bool { return s == name },
 		func(s string) bool { return strings.EqualFold(squeeze(s), squeeze(name)) },
@@ -184,10 +182,14 @@ func (r *Reader) next() ([]string, error) {
 		if len(cells) > maxColumns {
 			return nil, r.at(r.line, fmt.Errorf("%d columns, and the limit is %d", len(cells), maxColumns))
 		}
-		for _, cell := range cells {
-			if !utf8.ValidString(cell) || strings.Contains(cell, "\x00") {
+		for i, cell := range cells {
+			switch {
+			case !utf8.ValidString(cell):
 				return nil, r.at(r.line, errEncoding)
+			case strings.Contains(cell, "\x00"):
+				return nil, r.at(r.line, errZeroByte)
 			}
+			cells[i] = strings.TrimSpace(cell)
 		}
 		return cells, nil
 	}

@@ -37,7 +37,7 @@ func parseCell[T any](r Row, column int, parse func(notation, string) (T, error)
 	if column < 0 || column >= len(r.Cells) {
 		return value, fmt.Errorf("there is no column %d in a row of %d", column, len(r.Cells))
 	}
-	text := strings.TrimSpace(r.Cells[column])
+	text := r.Cells[column]
 	if text == "" {
 		err = errors.New("the cell is empty; fill it in, or remove the row")
 	} else if value, err = parse(r.table.notations[column], text); err != nil {

@@ -27,7 +27,7 @@ func Example() {
 
 	opened := must(Open(bytes.NewReader(file.Bytes()), int64(file.Len())))
 	a := must(must(opened.Child("layers/dense/vars/0")).Read())
-	fmt.Println(a.DType, a.Shape, a.Data)
+	fmt.Printf("%s %v %d\n", a.DType, a.Shape, a.Data)
 	_, err := opened.Child("layers/conv")
 	fmt.Println(err)
 	// Output:

@@ -19,7 +19,7 @@ import (
 func ExampleFile_Rows() {
 	file := written(Array{DType: "uint8", Shape: []int{3, 2}, Data: []byte{1, 2, 3, 4, 5, 6}})
 	rows := must(must(fromBytes(file)).Rows(1, 2))
-	fmt.Println(rows.DType, rows.Shape, rows.Data)
+	fmt.Printf("%s %v %d\n", rows.DType, rows.Shape, rows.Data)
 	// Output: uint8 [2 2] [3 4 5 6]
 }
 

@@ -7,7 +7,7 @@ import h5py
 import ml_dtypes
 import numpy as np
 
-NUMBERS = "i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 ?".split()
+NUMBERS = ["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "?"]
 
 
 def fill_small(f):

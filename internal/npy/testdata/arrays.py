@@ -5,7 +5,24 @@ import sys
 
 import numpy as np
 
-CODES = "? i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16 S U".split()
+CODES = [
+    "?",
+    "i1",
+    "i2",
+    "i4",
+    "i8",
+    "u1",
+    "u2",
+    "u4",
+    "u8",
+    "f2",
+    "f4",
+    "f8",
+    "c8",
+    "c16",
+    "S",
+    "U",
+]
 
 
 def arrays():
