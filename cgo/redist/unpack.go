@@ -159,7 +159,11 @@ func (u *unpacker) file(name string, info fs.FileInfo, content io.Reader) error 
 	if err := u.admit(name, info.Size()); err != nil {
 		return err
 	}
-	f, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644|info.Mode()&0o111)
+	perm := fs.FileMode(0o644)
+	if info.Mode()&0o111 != 0 {
+		perm = 0o755 // NVIDIA's ptxas comes executable by its owner alone.
+	}
+	f, err := u.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err
 	}
