@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -19,6 +18,8 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
+
+	"github.com/tfgopher/tfgopher/internal/pyscript"
 )
 
 //go:embed descriptors.py
@@ -62,7 +63,7 @@ func run(root string) error {
 	if err != nil {
 		return err
 	}
-	stale, err := filepath.Glob(filepath.Join(root, "third_party", "*pb", "*.pb.go"))
+	stale, err := bindingFiles(root)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func run(root string) error {
 		}
 	}
 	for _, source := range sources {
-		name := filepath.Join(root, strings.TrimPrefix(source.GetName(), modulePath))
+		name := pathOf(root, source)
 		if _, err := os.Stat(name); err == nil {
 			return fmt.Errorf("two .proto files would both become %s", name)
 		}
@@ -83,24 +84,22 @@ func run(root string) error {
 	return nil
 }
 
-func output(name string, args ...string) ([]byte, error) {
-	cmd := exec.Command(name, args...)
-	cmd.Stderr = os.Stderr
-	return cmd.Output()
+func bindingFiles(root string) ([]string, error) {
+	return filepath.Glob(filepath.Join(root, "third_party", "*pb", "*.pb.go"))
+}
+
+func pathOf(root string, source *pluginpb.CodeGeneratorResponse_File) string {
+	return filepath.Join(root, strings.TrimPrefix(source.GetName(), modulePath))
 }
 
 func readDescriptors(root string) ([]*descriptorpb.FileDescriptorProto, error) {
-	python, err := output(filepath.Join(root, "scripts", "reference"))
-	if err != nil {
-		return nil, fmt.Errorf("finding the reference Python: %w", err)
-	}
-	args := []string{"-c", script}
+	var args []string
 	for _, r := range roots {
 		for name := range strings.FieldsSeq(r.names) {
 			args = append(args, path.Join(r.folder, name+".proto"))
 		}
 	}
-	data, err := output(strings.TrimSpace(string(python)), args...)
+	data, err := pyscript.Output(root, script, args...)
 	if err != nil {
 		return nil, fmt.Errorf("reading descriptors: %w", err)
 	}
