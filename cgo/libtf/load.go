@@ -1,0 +1,105 @@
+package libtf
+
+/*
+#cgo linux LDFLAGS: -ldl
+#include <dlfcn.h>
+#include "api.h"
+
+// dlerror is per thread, so it is read in the same call.
+static void* tfg_open(const char* path, char** problem) {
+  void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+  if (!library) *problem = strdup(dlerror());
+  return library;
+}
+
+// Quiets the library unless the user has chosen a level.
+static void tfg_default_log_level(void) { setenv("TF_CPP_MIN_LOG_LEVEL", "2", 0); }
+*/
+import "C"
+
+import (
+	"fmt"
+	"go/version"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/tfgopher/tfgopher/cgo/redist"
+)
+
+const (
+	oldestVersion = "2.18"
+	reinstall     = "run `tfgopher install`, and unset TFGOPHER_LIB if it is set"
+)
+
+// Load loads the library that [redist.Locate] finds. Only the first call does
+// anything, and the functions of this package make it when they need to.
+func Load() error { return loadOnce() }
+
+var loadOnce = sync.OnceValue(func() error {
+	located, err := redist.Locate()
+	if err != nil {
+		return err
+	}
+	C.tfg_default_log_level()
+	for _, path := range located.Preload {
+		if _, err := open(path); err != nil {
+			return err
+		}
+	}
+	library, err := open(located.Path)
+	if err != nil {
+		return err
+	}
+	missing := C.tfg_bind(library)
+	if C.tfg_TF_Version == nil {
+		return fmt.Errorf("%s is not TensorFlow's C library: %s", located.Path, reinstall)
+	}
+	if found := C.GoString(C.TF_Version()); isTooOld(found) {
+		return fmt.Errorf("%s is TensorFlow %s, and %s or later is needed: %s", located.Path, found, oldestVersion, reinstall)
+	}
+	if missing != nil {
+		return fmt.Errorf("%s lacks the function %s: %s", located.Path, C.GoString(missing), reinstall)
+	}
+	return nil
+})
+
+func isTooOld(found string) bool {
+	release, _, _ := strings.Cut(found, "-")
+	return version.Compare("go"+release, "go"+oldestVersion) < 0
+}
+
+func open(path string) (unsafe.Pointer, error) {
+	var problem *C.char
+	library := C.tfg_open(cString(path), &problem)
+	if library == nil {
+		defer C.free(unsafe.Pointer(problem))
+		return nil, fmt.Errorf("cannot load the TensorFlow library (%s): %s", C.GoString(problem), reinstall)
+	}
+	return library, nil
+}
+
+// Version returns the loaded library's version, such as "2.21.0".
+func Version() (string, error) {
+	if err := Load(); err != nil {
+		return "", err
+	}
+	return C.GoString(C.TF_Version()), nil
+}
+
+// LoadOpLibrary registers the ops and kernels of a shared library for the rest
+// of the process's life.
+func LoadOpLibrary(path string) error {
+	if err := Load(); err != nil {
+		return err
+	}
+	return withStatus(func(status *C.TF_Status) { C.TF_LoadLibrary(cString(path), status) })
+}
+
+// OpList returns every registered op as a serialized OpList.
+func OpList() ([]byte, error) {
+	if err := Load(); err != nil {
+		return nil, err
+	}
+	return takeBuffer(C.TF_GetAllOpList()), nil
+}

@@ -1,0 +1,145 @@
+package libtf
+
+/*
+#include "api.h"
+
+static void tfg_write_strings(TF_Tensor* tensor, const char* data, const size_t* sizes, size_t count) {
+  TF_TString* strings = TF_TensorData(tensor);
+  for (size_t i = 0; i < count; data += sizes[i++]) TF_StringCopy(&strings[i], data, sizes[i]);
+}
+
+// Fills in whichever of data and sizes is not NULL, and returns the total size.
+static size_t tfg_read_strings(TF_Tensor* tensor, char* data, size_t* sizes) {
+  const TF_TString* strings = TF_TensorData(tensor);
+  size_t total = 0;
+  for (int64_t i = 0, count = TF_TensorElementCount(tensor); i < count; i++) {
+    size_t size = TF_StringGetSize(&strings[i]);
+    if (data) memcpy(data + total, TF_StringGetDataPointer(&strings[i]), size);
+    if (sizes) sizes[i] = size;
+    total += size;
+  }
+  return total;
+}
+*/
+import "C"
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+)
+
+// A Tensor is a TF_Tensor: an array in the host's memory.
+type Tensor struct{ c *C.TF_Tensor }
+
+// NewTensor copies data, which holds the elements in row-major order.
+func NewTensor(dtype DataType, dims []int, data []byte) (Tensor, error) {
+	count, err := checkData(dtype, dims, len(data))
+	if err != nil {
+		return Tensor{}, err
+	}
+	t, err := allocate(dtype, dims, count*dtype.Size())
+	if err == nil {
+		copy(t.Data(), data)
+	}
+	return t, err
+}
+
+func checkData(dtype DataType, dims []int, size int) (count int, err error) {
+	count, err = ElementCount(dims)
+	switch {
+	case err != nil:
+	case dtype.Size() == 0:
+		err = invalidf("data type %d cannot be made from bytes", dtype)
+	case count*dtype.Size() != size:
+		err = invalidf("%d elements need %d bytes, got %d", count, count*dtype.Size(), size)
+	}
+	return count, err
+}
+
+// NewStringTensor copies values, which may hold any bytes.
+func NewStringTensor(dims []int, values []string) (Tensor, error) {
+	count, err := ElementCount(dims)
+	if err != nil {
+		return Tensor{}, err
+	}
+	if count != len(values) {
+		return Tensor{}, invalidf("shape %v needs %d strings, got %d", dims, count, len(values))
+	}
+	t, err := allocate(typeString, dims, count*C.sizeof_TF_TString)
+	if err != nil {
+		return Tensor{}, err
+	}
+	sizes := make([]C.size_t, count)
+	for i, value := range values {
+		sizes[i] = C.size_t(len(value))
+	}
+	joined := strings.Join(values, "")
+	C.tfg_write_strings(t.c, (*C.char)(unsafe.Pointer(unsafe.StringData(joined))), unsafe.SliceData(sizes), C.size_t(count))
+	return t, nil
+}
+
+func allocate(dtype DataType, dims []int, size int) (Tensor, error) {
+	if err := Load(); err != nil {
+		return Tensor{}, err
+	}
+	t := Tensor{C.TF_AllocateTensor(C.int(dtype), (*C.int64_t)(pointerTo(dims)), C.int(len(dims)), C.size_t(size))}
+	if t.c == nil || size > 0 && C.TF_TensorData(t.c) == nil {
+		t.Delete()
+		return Tensor{}, &StatusError{Code: codeResourceExhausted, Message: fmt.Sprintf("out of memory for a tensor of %d bytes", size)}
+	}
+	return t, nil
+}
+
+// DataType returns the type of the elements.
+func (t Tensor) DataType() DataType { return DataType(C.TF_TensorType(t.c)) }
+
+// Dims returns the shape.
+func (t Tensor) Dims() []int {
+	dims := make([]int, C.TF_NumDims(t.c))
+	for i := range dims {
+		dims[i] = int(C.TF_Dim(t.c, C.int(i)))
+	}
+	return dims
+}
+
+// Data returns the tensor's own memory, which is valid until Delete.
+func (t Tensor) Data() []byte {
+	data := C.TF_TensorData(t.c)
+	if data == nil {
+		return nil
+	}
+	return unsafe.Slice((*byte)(data), C.TF_TensorByteSize(t.c))
+}
+
+// StringBytes returns the total length of a string tensor's elements, and 0 for
+// any other tensor.
+func (t Tensor) StringBytes() int {
+	if t.DataType() != typeString {
+		return 0
+	}
+	return int(C.tfg_read_strings(t.c, nil, nil))
+}
+
+// Strings copies the elements of a string tensor. It returns nil for any other.
+func (t Tensor) Strings() []string {
+	if t.DataType() != typeString {
+		return nil
+	}
+	data := make([]byte, t.StringBytes())
+	sizes := make([]C.size_t, C.TF_TensorElementCount(t.c))
+	C.tfg_read_strings(t.c, (*C.char)(pointerTo(data)), unsafe.SliceData(sizes))
+	rest := unsafe.String(unsafe.SliceData(data), len(data))
+	values := make([]string, len(sizes))
+	for i, size := range sizes {
+		values[i], rest = rest[:size], rest[size:]
+	}
+	return values
+}
+
+// Delete frees the tensor. It does nothing to the zero Tensor.
+func (t Tensor) Delete() {
+	if t.c != nil {
+		C.TF_DeleteTensor(t.c)
+	}
+}
