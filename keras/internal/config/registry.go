@@ -69,7 +69,16 @@ func NewRegistry[T any](kind, module string, classes ...Class[T]) *Registry[T] {
 	r := &Registry[T]{kind: kind, module: module}
 	r.Add(classes...)
 	setCodec(r.encode, r.Decode)
+	registries.Store(reflect.TypeFor[T](), r)
 	return r
+}
+
+var registries sync.Map // reflect.Type to *Registry
+
+// RegistryOf returns the registry that another package made for T.
+func RegistryOf[T any]() *Registry[T] {
+	r, _ := registries.Load(reflect.TypeFor[T]())
+	return r.(*Registry[T])
 }
 
 // Add adds built-in classes.
