@@ -1,0 +1,77 @@
+package gradients
+
+import (
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// A Gradient is the gradient with respect to one source.
+//
+// That of a variable which was only read with Gather is sparse: Values has a row
+// for each of Indices, which may repeat, and all other rows are zero.
+type Gradient struct {
+	Values  *tf.Tensor
+	Indices *tf.Tensor // a vector, or nil if the gradient is dense
+	Rows    int        // of the whole gradient, if it is sparse
+}
+
+// Dense returns the gradient with the shape of its source.
+func (g Gradient) Dense() *tf.Tensor {
+	switch {
+	case g.Values == nil:
+		return tf.Failed(tf.Errorf(tf.InvalidArgument, "the gradient is absent, since the target does not depend on its source"))
+	case g.Indices == nil:
+		return g.Values
+	}
+	return op.UnsortedSegmentSum(g.Values, g.Indices, tf.Constant(g.Rows, tf.Int32))
+}
+
+// sum adds the gradients that reached one tensor. It stays sparse if they all are.
+func sum(terms []Gradient) Gradient {
+	if len(terms) == 1 {
+		return terms[0]
+	}
+	var values, indices tensors
+	for _, term := range terms {
+		if term.Indices != nil {
+			values, indices = append(values, term.Values), append(indices, term.Indices.Cast(tf.Int64))
+		}
+	}
+	if len(values) == len(terms) {
+		return Gradient{Values: tf.Concat(0, values...), Indices: tf.Concat(0, indices...), Rows: terms[0].Rows}
+	}
+	dense := make(tensors, len(terms))
+	for i, term := range terms {
+		dense[i] = term.Dense()
+	}
+	return Gradient{Values: op.AddN(dense)}
+}
+
+var variableRules = ruleSet{
+	"ReadVariableOp":   passOn,
+	"ResourceGather":   resourceGatherGrad,
+	"ResourceGatherNd": resourceGatherNdGrad,
+}
+
+func resourceGatherGrad(b *Backward) tensors {
+	handle, indices := b.Input(0), b.Input(1)
+	held, _ := (*engine.Tensor)(handle).Held()
+	if batchDims := b.Int("batch_dims"); batchDims != 0 || !held.Shape.Known() {
+		whole := op.ReadVariableOp(b.Scope(), handle, b.Type("dtype"))
+		return tensors{ungather(b.Grad(0), whole, indices, batchDims, batchDims)}
+	}
+	count := indices.DynamicSize()
+	dims := []tf.Operand{count}
+	for _, dim := range held.Shape[1:] {
+		dims = append(dims, dim)
+	}
+	b.sparse = Gradient{Indices: indices.Reshape(-1), Rows: held.Shape[0]}
+	return tensors{b.Grad(0).ReshapeTo(tf.ShapeOf(dims...))}
+}
+
+func resourceGatherNdGrad(b *Backward) tensors {
+	indices := b.Input(1)
+	shape := op.VariableShape(b.Scope(), b.Input(0), op.VariableShapeOutType(indices.DType()))
+	return tensors{op.ScatterNd(indices, b.Grad(0), shape)}
+}

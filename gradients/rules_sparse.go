@@ -1,0 +1,111 @@
+package gradients
+
+import (
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// A sparse or ragged tensor is several inputs, of which the values have a gradient.
+var sparseRules = ruleSet{
+	"SparseReorder":       byPosition("SparseReorder", 1, 1),
+	"SparseToDense":       byPosition("SparseToDense", 0, 2, 3),
+	"SparseFillEmptyRows": fillEmptyRowsGrad("SparseFillEmptyRowsGrad"),
+	"SparseSlice": func(b *Backward) tensors {
+		return tensors{nil, b.shapedAsInput(op.SparseSliceGrad(b.Grad(1), b.Input(0), b.Input(3), b.Output(0)), 1)}
+	},
+	"SparseAdd": func(b *Backward) tensors {
+		left, right := op.SparseAddGrad(b.Grad(1), b.Input(0), b.Input(3), b.Output(0))
+		return tensors{1: left, 4: right}
+	},
+	"SparseTensorDenseAdd": func(b *Backward) tensors {
+		return b.each(nil, func() *tf.Tensor { return op.GatherNd(b.Grad(0), b.Input(0)) }, nil, given(b.Grad(0)))
+	},
+	"SparseDenseCwiseAdd":     sparseDenseGrad(unchanged, unchanged),
+	"SparseDenseCwiseMul":     sparseDenseGrad(timesRight, timesLeft),
+	"SparseDenseCwiseDiv":     sparseDenseGrad(quotientPartials(op.RealDiv)),
+	"SparseReduceSum":         sparseReduceSumGrad,
+	"SparseSoftmax":           sparseSoftmaxGrad,
+	"SparseTensorDenseMatMul": sparseMatMulGrad,
+
+	"RaggedFillEmptyRows":  fillEmptyRowsGrad("RaggedFillEmptyRowsGrad"),
+	"RaggedTensorToTensor": byPosition("RaggedTensorToTensor", 0, 1, 2),
+	"RaggedGather": func(b *Backward) tensors {
+		return byPosition("RaggedGather", len(b.Outputs())-1, len(b.Inputs())-2)(b)
+	},
+	"RaggedTensorToSparse": func(b *Backward) tensors {
+		last := len(b.Inputs()) - 1
+		return append(make(tensors, last), reshapeLike(b.Grad(1), b.Input(last)))
+	},
+}
+
+func fillEmptyRowsGrad(kernel string) Rule {
+	return func(b *Backward) tensors {
+		d := b.like(kernel, b.Output(3), b.Grad(1))
+		return tensors{1: d[0], 3: d[1]}
+	}
+}
+
+// clampIndices maps indices into a shape that was broadcast, or reduced with
+// its axes kept.
+func clampIndices(indices, shape *tf.Tensor) *tf.Tensor {
+	return indices.Minimum(shape.Cast(tf.Int64).Sub(1))
+}
+
+// sparseDenseGrad is the rule of an elementwise op between a sparse tensor's
+// values and the dense elements at the same places.
+func sparseDenseGrad(dValues, dDense binaryPartial) Rule {
+	return func(b *Backward) tensors {
+		g, values, dense, z := b.Grad(0), b.Input(1), b.Input(3), b.Output(0)
+		if dense.Rank() < 0 {
+			return b.failNotStatic("the dense operand's rank")
+		}
+		shape := dense.DynamicShape().Cast(tf.Int64)
+		if dense.Rank() == 0 {
+			shape = tf.Constant([]int{1}, tf.Int64)
+		}
+		at := clampIndices(b.Input(0).Slice(tf.All, tf.From(-max(dense.Rank(), 1))), shape)
+		met := op.GatherNd(op.Reshape(dense, shape), at)
+		return b.each(nil,
+			func() *tf.Tensor { return dValues(g, values, met, z) },
+			nil,
+			func() *tf.Tensor { return reshapeLike(op.ScatterNd(at, dDense(g, values, met, z), shape), dense) })
+	}
+}
+
+func sparseReduceSumGrad(b *Backward) tensors {
+	shape := keptShape(b.Input(2), b.Input(3))
+	return tensors{nil, op.GatherNd(op.Reshape(b.Grad(0), shape), clampIndices(b.Input(0), shape))}
+}
+
+// sparseSoftmaxGrad treats as a row the values whose indices differ only in the
+// last axis.
+func sparseSoftmaxGrad(b *Backward) tensors {
+	g, y := b.Grad(0), b.Output(0)
+	rows, row := op.UniqueV2(b.Input(0).Slice(tf.All, tf.To(-1)), int32s(0))
+	sums := op.UnsortedSegmentSum(g.Mul(y), row, rows.DynamicDim(0))
+	return tensors{nil, g.Sub(sums.Gather(row, 0)).Mul(y)}
+}
+
+func sparseMatMulGrad(b *Backward) tensors {
+	g, indices, dense := b.Grad(0), b.Input(0), b.Input(3)
+	flipSparse, flipDense := b.Bool("adjoint_a"), b.Bool("adjoint_b")
+	return b.each(nil,
+		func() *tf.Tensor {
+			rows, columns, right := indices.Slice(tf.All, tf.At(0)), indices.Slice(tf.All, tf.At(1)), dense
+			if flipDense {
+				right = dagger(dense)
+			}
+			if flipSparse {
+				return conj(g.Gather(columns, 0)).Mul(right.Gather(rows, 0)).Sum(1)
+			}
+			return g.Gather(rows, 0).Mul(conj(right.Gather(columns, 0))).Sum(1)
+		},
+		nil,
+		func() *tf.Tensor {
+			d := op.SparseTensorDenseMatMul(indices, b.Input(1), b.Input(2), g, op.SparseTensorDenseMatMulAdjointA(!flipSparse))
+			if flipDense {
+				return dagger(d)
+			}
+			return d
+		})
+}

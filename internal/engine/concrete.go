@@ -1,0 +1,254 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/cgo/libtf"
+)
+
+// A Concrete is a function of fixed input specs. It is immutable, and safe for
+// concurrent use.
+type Concrete struct {
+	*definition
+	bound      []*Tensor // passed as the last arguments of every call
+	inputNames []string
+	closed     atomic.Bool
+}
+
+// A definition is what the Concretes that bind one function share.
+type definition struct {
+	name    string
+	args    []*Tensor // stand for the arguments, in nodes and outputs
+	nodes   []*Node
+	outputs []*Tensor
+	access  access
+	xla     bool
+
+	imported     *importedFunction // nil if traced here
+	registration registration
+	callOptions  func() []Attr
+}
+
+var (
+	functionSerial atomic.Uint64
+	notInName      = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+)
+
+func uniqueName(name string) string {
+	return fmt.Sprintf("__tfgopher_%s_%d", notInName.ReplaceAllString(name, "_"), functionSerial.Add(1))
+}
+
+func newConcrete(name string, args []*Tensor, nodes []*Node, outputs []*Tensor) *Concrete {
+	d := &definition{name: uniqueName(name), args: slices.Clone(args), outputs: outputs}
+	d.setNodes(prune(nodes, outputs))
+	return &Concrete{definition: d}
+}
+
+func (d *definition) setNodes(nodes []*Node) {
+	d.nodes = nodes
+	d.callOptions = sync.OnceValue(d.chooseExecutor)
+	for _, n := range nodes {
+		d.access = max(d.access, n.access())
+	}
+}
+
+// free returns the tensors that the function uses and neither takes, makes nor embeds.
+func (d *definition) free() []*Tensor {
+	known := map[*value]bool{}
+	for _, arg := range d.args {
+		known[arg.v] = true
+	}
+	var free []*Tensor
+	use := func(tensors []*Tensor) {
+		for _, t := range tensors {
+			if !known[t.v] && !t.isConstant() {
+				known[t.v], free = true, append(free, t)
+			}
+		}
+	}
+	for _, n := range d.nodes {
+		use(n.Inputs)
+		for _, output := range n.Outputs {
+			known[output.v] = true
+		}
+	}
+	use(d.outputs)
+	return free
+}
+
+// captureFree makes the free tensors the last arguments, and returns them.
+func (d *definition) captureFree() []*Tensor {
+	free := d.free()
+	d.args = append(d.args, free...)
+	return free
+}
+
+// Name returns the function's name, which is unique in the process.
+func (c *Concrete) Name() string { return c.name }
+
+// Inputs describes the arguments that a caller gives.
+func (c *Concrete) Inputs() []Spec {
+	specs := Specs(c.args[:len(c.args)-len(c.bound)])
+	for i, name := range c.inputNames {
+		specs[i].Name = name
+	}
+	return specs
+}
+
+// Outputs describes the results.
+func (c *Concrete) Outputs() []Spec { return Specs(c.outputs) }
+
+// Captures returns the tensors that follow the inputs in every call.
+func (c *Concrete) Captures() []*Tensor { return c.bound }
+
+// Nodes returns the function's ops, in an order in which they can run.
+func (c *Concrete) Nodes() []*Node { return c.nodes }
+
+// ChangesState reports whether a call has an effect beside its results.
+func (c *Concrete) ChangesState() bool { return c.access == writes }
+
+// Close frees the function's kernels and drops its captures. Running calls finish.
+func (c *Concrete) Close() {
+	if c == nil || c.closed.Swap(true) {
+		return
+	}
+	CloseAll(c.bound)
+	if c.imported == nil {
+		c.unregister()
+	}
+}
+
+// Call runs the function: natively, unless its ops must be seen one by one by a
+// trace or a tape. The results outlive the context of s.
+func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
+	if err := c.check(inputs); err != nil {
+		return nil, err
+	}
+	if s = ScopeOf(s, inputs); s != nil && s.err != nil {
+		return nil, s.err
+	}
+	args := append(append(make([]*Tensor, 0, len(c.args)), inputs...), c.bound...)
+	switch {
+	case anyFree(inputs):
+		return nil, Errorf(InvalidArgument, "a function cannot be called on a model's symbolic tensors: call it in a layer")
+	case s.Tracing() && c.xla && !s.Taping():
+		return c.callNode(s, args)
+	case s.Tracing() || s.Taping():
+		outputs, err := c.replay(s, args)
+		for _, output := range outputs {
+			output.scope = output.scope.withoutContext()
+		}
+		return outputs, err
+	}
+	outputs, err := c.runNatively(s, args)
+	if err != nil {
+		return nil, c.locate(err, inputs)
+	}
+	return outputs, nil
+}
+
+func (c *Concrete) check(inputs []*Tensor) error {
+	if c.closed.Load() {
+		return Errorf(FailedPrecondition, "the function is closed")
+	}
+	if err := FirstError(inputs); err != nil {
+		return err
+	}
+	if want := len(c.args) - len(c.bound); len(inputs) != want {
+		return Errorf(InvalidArgument, "the function takes %d inputs %v, got %d", want, c.Inputs(), len(inputs))
+	}
+	for i, input := range inputs {
+		if want := c.args[i].v; input.v.dtype != want.dtype || !want.shape.Compatible(input.v.shape) {
+			label := fmt.Sprint(i)
+			if name := c.Inputs()[i].Name; name != "" {
+				label = fmt.Sprintf("%q", name)
+			}
+			return Errorf(InvalidArgument, "input %s must be %v, got %v", label, c.args[i].Spec(), input.Spec())
+		}
+	}
+	return nil
+}
+
+func (c *Concrete) callNode(s *Scope, args []*Tensor) ([]*Tensor, error) {
+	return Call{Op: "StatefulPartitionedCall", Scope: s, Inputs: args, Lists: []int{len(args)}, Attrs: []Attr{
+		{"f", c}, {"Tout", mapSlice(c.outputs, (*Tensor).DType)}, {"_XlaMustCompile", true},
+	}}.Run()
+}
+
+func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
+	if err := holdAll(args); err != nil {
+		return nil, err
+	}
+	defer releaseAll(args)
+	if err := c.use(); err != nil {
+		return nil, err
+	}
+	defer c.done()
+	return execute(s, s.withoutContext(), c.name, c.callOptions(), args, len(c.outputs), true)
+}
+
+var failedNode = regexp.MustCompile(`\{\{node ([^}]+)\}\}`)
+
+// locate blames a failed call on the node that TensorFlow names, and so on the
+// line that traced it.
+func (c *Concrete) locate(err error, inputs []*Tensor) error {
+	if status, ok := errors.AsType[*libtf.StatusError](err); ok && c.imported == nil {
+		if match := failedNode.FindStringSubmatch(status.Message); match != nil {
+			for i, n := range c.nodes {
+				if nodeName(n, i) == match[1] {
+					return opError(n, err)
+				}
+			}
+		}
+	}
+	return opError(&Node{Op: "call", Inputs: inputs}, err)
+}
+
+// replay makes the function's calls again on args, and returns new tensors.
+func (d *definition) replay(s *Scope, args []*Tensor) ([]*Tensor, error) {
+	return Tidy(s, func(s *Scope) ([]*Tensor, error) {
+		return d.replayWith(s, args, func(n *Node, inputs []*Tensor) ([]*Tensor, error) { return n.Rerun(s, inputs) })
+	})
+}
+
+// Replay is like Call with the captures among args, but has run make each call.
+func (c *Concrete) Replay(s *Scope, args []*Tensor, run func(n *Node, inputs []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
+	return c.replayWith(s, args, run)
+}
+
+func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
+	if d.imported != nil && d.imported.opaque != nil {
+		return nil, d.imported.opaque
+	}
+	if len(args) != len(d.args) {
+		return nil, Errorf(InvalidArgument, "the function takes %d arguments, got %d", len(d.args), len(args))
+	}
+	actual := make(map[*value]*Tensor, len(d.nodes)+len(args))
+	for i, arg := range d.args {
+		actual[arg.v] = args[i]
+		if arg.v.symbolic && args[i].IsSymbolic() && !arg.v.shape.covers(args[i].Shape()) {
+			actual[arg.v] = apply(s, "EnsureShape", args[i:i+1], Attr{"shape", arg.v.shape}) // the nodes rely on it
+		}
+	}
+	lookup := func(t *Tensor) *Tensor {
+		if replaced, ok := actual[t.v]; ok {
+			return replaced
+		}
+		return t
+	}
+	for _, n := range d.nodes {
+		outputs, err := run(n, mapSlice(n.Inputs, lookup))
+		if err != nil {
+			return nil, err
+		}
+		for i, output := range n.Outputs {
+			actual[output.v] = outputs[i]
+		}
+	}
+	return mapSlice(d.outputs, func(t *Tensor) *Tensor { return lookup(t).In(s) }), nil
+}

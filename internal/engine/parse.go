@@ -1,0 +1,194 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
+
+// CustomGradientAttr marks a node whose gradient Python's code defined.
+const CustomGradientAttr = "_gradient_op_type"
+
+// importedGraph owns the values of loaded functions, which no trace may use directly.
+var importedGraph = &graph{closed: true, trace: &trace{name: "a loaded function"}}
+
+// A parser reads a FunctionDef into nodes, so that it can be replayed.
+type parser struct {
+	callees map[string]*Concrete
+	tensors map[string]*Tensor
+	nodes   []*Node
+}
+
+func importedTensor(dtype DType, shape Shape) *Tensor {
+	return &Tensor{v: &value{symbolic: true, graph: importedGraph, dtype: dtype, shape: shape}}
+}
+
+func shapeAt(shapes *tfpb.AttrValue, position int) Shape {
+	if list := shapes.GetList().GetShape(); position < len(list) {
+		return ShapeFromProto(list[position])
+	}
+	return nil
+}
+
+// parse fills in the arguments and outputs in any case, and the nodes if it can.
+func (d *definition) parse(callees map[string]*Concrete) error {
+	def := d.imported.def
+	p := parser{callees: callees, tensors: map[string]*Tensor{}}
+	for i, arg := range def.GetSignature().GetInputArg() {
+		shape := shapeAt(def.GetAttr()["_input_shapes"], i)
+		if shape == nil {
+			shape = shapeAt(def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"], 0)
+		}
+		if DType(arg.GetType()).opaque() {
+			shape = nil // old models give the shape of what is held
+		}
+		d.args = append(d.args, importedTensor(DType(arg.GetType()), shape))
+		p.tensors[arg.GetName()] = d.args[i]
+	}
+	outputs := def.GetSignature().GetOutputArg()
+	d.outputs = mapSlice(outputs, func(arg *argDef) *Tensor { return importedTensor(DType(arg.GetType()), nil) })
+	d.setNodes(nil)
+	ordered, err := executionOrder(def.GetNodeDef())
+	if err != nil {
+		return err
+	}
+	for _, node := range ordered {
+		if err := p.addNode(node); err != nil {
+			return fmt.Errorf("node %s: %w", node.GetName(), err)
+		}
+	}
+	found, err := tryMap(outputs, func(arg *argDef) (*Tensor, error) { return p.tensor(def.GetRet()[arg.GetName()]) })
+	if err != nil {
+		return err
+	}
+	d.outputs = found
+	d.setNodes(prune(p.nodes, found))
+	return nil
+}
+
+// executionOrder sorts nodes after their inputs, and otherwise as they were written.
+func executionOrder(nodes []*tfpb.NodeDef) ([]*tfpb.NodeDef, error) {
+	waiting := make(map[string]int, len(nodes))
+	for _, node := range nodes {
+		waiting[node.GetName()] = 0
+	}
+	consumers := map[string][]*tfpb.NodeDef{}
+	for _, node := range nodes {
+		for _, input := range node.GetInput() {
+			source, _, isOutput := strings.Cut(strings.TrimPrefix(input, "^"), ":")
+			if _, isNode := waiting[source]; isNode && (isOutput || strings.HasPrefix(input, "^")) {
+				waiting[node.GetName()]++
+				consumers[source] = append(consumers[source], node)
+			}
+		}
+	}
+	ordered := slices.DeleteFunc(slices.Clone(nodes), func(node *tfpb.NodeDef) bool { return waiting[node.GetName()] > 0 })
+	for i := 0; i < len(ordered); i++ {
+		for _, consumer := range consumers[ordered[i].GetName()] {
+			if waiting[consumer.GetName()]--; waiting[consumer.GetName()] == 0 {
+				ordered = append(ordered, consumer)
+			}
+		}
+	}
+	if len(ordered) != len(nodes) {
+		return nil, fmt.Errorf("it has a cycle, as the loops of TensorFlow 1 do")
+	}
+	return ordered, nil
+}
+
+func (p *parser) tensor(name string) (*Tensor, error) {
+	if t := p.tensors[name]; t != nil {
+		return t, nil
+	}
+	return nil, fmt.Errorf("there is no tensor %q", name)
+}
+
+func (p *parser) addNode(def *tfpb.NodeDef) (err error) {
+	switch def.GetOp() {
+	case "NoOp":
+		return nil
+	case "Switch", "Merge", "Enter":
+		return fmt.Errorf("%s is control flow of TensorFlow 1", def.GetOp())
+	case "Const":
+		if message := def.GetAttr()["value"].GetTensor(); !DType(message.GetDtype()).opaque() {
+			constant := FromProto(message)
+			p.tensors[def.GetName()+":output:0"] = constant
+			return constant.Err()
+		}
+	}
+	n := &Node{Op: def.GetOp()}
+	data := slices.DeleteFunc(slices.Clone(def.GetInput()), func(input string) bool { return strings.HasPrefix(input, "^") })
+	if n.Inputs, err = tryMap(data, p.tensor); err != nil {
+		return err
+	}
+	attrs := p.attrs(def)
+	outputArgs := []*argDef(nil)
+	if callee := p.callees[n.Op]; callee != nil { // a function that is called like an op
+		n.Op, outputArgs = "StatefulPartitionedCall", callee.imported.def.GetSignature().GetOutputArg()
+		attrs = []Attr{{"f", callee}, {"Tin", mapSlice(n.Inputs, (*Tensor).DType)}, {"Tout", mapSlice(callee.outputs, (*Tensor).DType)}}
+	}
+	if n.op, err = lookupOp(n.Op); err != nil {
+		return err
+	}
+	for _, attr := range attrs {
+		if err := n.setAttr(attr); err != nil {
+			return err
+		}
+	}
+	for _, arg := range n.op.def.InputArg {
+		if isList(arg) {
+			n.lists = append(n.lists, n.argLength(arg))
+		}
+	}
+	if _, err := n.complete(n.Attrs); err != nil {
+		return err
+	}
+	if outputArgs == nil {
+		outputArgs = n.op.def.OutputArg
+	}
+	p.addOutputs(def, n, outputArgs)
+	p.nodes = append(p.nodes, n)
+	return nil
+}
+
+func (p *parser) addOutputs(def *tfpb.NodeDef, n *Node, args []*argDef) {
+	for _, arg := range args {
+		for i := range n.argLength(arg) {
+			dtype := DType(arg.Type)
+			if arg.TypeAttr != "" {
+				dtype = n.Type(arg.TypeAttr)
+			} else if arg.TypeListAttr != "" {
+				dtype = n.Types(arg.TypeListAttr)[i]
+			}
+			v := symbolicValue(Spec{DType: dtype, Shape: shapeAt(def.GetAttr()["_output_shapes"], len(n.Outputs))})
+			p.tensors[fmt.Sprintf("%s:%s:%d", def.GetName(), arg.Name, i)] = n.produce(importedGraph, nil, []*value{v})[0]
+		}
+	}
+}
+
+// attrs returns a node's attributes, without the private ones that describe only
+// the graph that it came from.
+func (p *parser) attrs(def *tfpb.NodeDef) []Attr {
+	var attrs []Attr
+	for _, name := range slices.Sorted(maps.Keys(def.GetAttr())) {
+		attr := def.GetAttr()[name]
+		callee := func(ref *tfpb.NameAttrList) *Concrete { return p.callees[ref.GetName()] }
+		switch list := mapSlice(attr.GetList().GetFunc(), callee); {
+		case name == CustomGradientAttr && strings.HasPrefix(string(attr.GetS()), "CustomGradient"):
+			attrs = append(attrs, Attr{name, string(attr.GetS())})
+		case name == loopLayoutAttr:
+			attrs = append(attrs, Attr{name, int(attr.GetI())})
+		case strings.HasPrefix(name, "_"):
+		case callee(attr.GetFunc()) != nil:
+			attrs = append(attrs, Attr{name, callee(attr.GetFunc())})
+		case len(list) > 0 && !slices.Contains(list, nil):
+			attrs = append(attrs, Attr{name, list})
+		default:
+			attrs = append(attrs, Attr{name, attr})
+		}
+	}
+	return attrs
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+	"google.golang.org/protobuf/proto"
+)
+
+// A registration tracks a function's presence in the native context. It is added
+// on first use, and removed when it is closed and idle, or is collected.
+type registration struct {
+	mu      sync.Mutex
+	present bool
+	running int
+	leaving bool
+	cleanup runtime.Cleanup
+}
+
+// register adds the function and its callees to the context.
+func (d *definition) register() error {
+	r := &d.registration
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.leaving = false
+	return d.registerLocked()
+}
+
+func (d *definition) registerLocked() error {
+	r := &d.registration
+	if r.present {
+		return nil
+	}
+	rt, err := start()
+	if err != nil {
+		return err
+	}
+	for _, callee := range d.callees() {
+		if err := callee.register(); err != nil {
+			return err
+		}
+	}
+	def, err := d.functionDef()
+	if err != nil {
+		return err
+	}
+	serialized, err := proto.Marshal(def)
+	if err != nil {
+		return err
+	}
+	if err := rt.context.AddFunction(serialized); err != nil {
+		return err
+	}
+	r.present, r.cleanup = true, runtime.AddCleanup(d, removeFunction, d.name)
+	return nil
+}
+
+func removeFunction(name string) {
+	_ = global.started.Load().context.RemoveFunction(name) // it fails only for an unknown name
+}
+
+// use registers the function and keeps it so until done is called.
+func (d *definition) use() error {
+	r := &d.registration
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := d.registerLocked(); err != nil {
+		return err
+	}
+	r.running++
+	return nil
+}
+
+func (d *definition) done() {
+	r := &d.registration
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.running--
+	d.leaveIfIdle()
+}
+
+func (d *definition) unregister() {
+	r := &d.registration
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.leaving = true
+	d.leaveIfIdle()
+}
+
+func (d *definition) leaveIfIdle() {
+	if r := &d.registration; r.leaving && r.present && r.running == 0 {
+		r.cleanup.Stop()
+		r.present = false
+		removeFunction(d.name)
+	}
+}
+
+func (d *definition) callees() []*Concrete {
+	if d.imported != nil {
+		return d.imported.callees
+	}
+	var callees []*Concrete
+	for _, n := range d.nodes {
+		callees = append(callees, n.Callees()...)
+	}
+	return callees
+}
+
+// withCallees returns the function and all that it calls, each once.
+func (d *definition) withCallees() []*definition {
+	all, seen := []*definition{d}, map[*definition]bool{d: true}
+	for i := 0; i < len(all); i++ {
+		for _, callee := range all[i].callees() {
+			if !seen[callee.definition] {
+				all, seen[callee.definition] = append(all, callee.definition), true
+			}
+		}
+	}
+	return all
+}
+
+// Library returns new FunctionDefs of the function and then of all that it calls.
+func (c *Concrete) Library() ([]*tfpb.FunctionDef, error) {
+	return tryMap(c.withCallees(), (*definition).functionDef)
+}

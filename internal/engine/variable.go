@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"slices"
+	"sync/atomic"
+)
+
+// anonymous is the shared name that gives a resource no name at all: it is then
+// freed with the last copy of its handle.
+const anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+// A Variable is a resource that holds a tensor of one spec.
+type Variable struct {
+	spec   Spec
+	handle *Tensor
+	frozen atomic.Bool
+}
+
+// NewVariable returns a trainable variable that starts with the values of initial.
+func NewVariable(initial *Tensor, name, device string) (*Variable, error) {
+	if initial.IsSymbolic() {
+		return nil, Errorf(InvalidArgument, "a variable cannot start from a symbolic tensor: make variables before tracing")
+	}
+	if err := initial.Err(); err != nil {
+		return nil, err
+	}
+	v, err := DeclareVariable(Spec{Name: name, DType: initial.DType(), Shape: initial.Shape()}, device)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.Update(nil, "AssignVariableOp", initial.Borrow(nil)); err != nil {
+		v.Close()
+		return nil, err
+	}
+	return v, nil
+}
+
+// DeclareVariable returns a variable with no value yet, whose shape may be partly unknown.
+func DeclareVariable(spec Spec, device string) (*Variable, error) {
+	spec.Shape = slices.Clone(spec.Shape)
+	handle := apply(plain.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", anonymous})
+	if err := handle.Err(); err != nil {
+		return nil, err
+	}
+	v := &Variable{spec: spec, handle: handle}
+	handle.scope, handle.v.variable, handle.v.handleData = nil, v, handleDataFor(spec)
+	handle.v.recount(max(spec.Shape.Size(), 0) * spec.DType.Size())
+	return v, nil
+}
+
+// Spec returns the variable's name, data type and shape.
+func (v *Variable) Spec() Spec {
+	if v == nil {
+		return Spec{}
+	}
+	return v.spec
+}
+
+// Trainable reports whether optimizers should change the variable.
+func (v *Variable) Trainable() bool { return v != nil && !v.frozen.Load() }
+
+// SetTrainable sets what Trainable reports.
+func (v *Variable) SetTrainable(trainable bool) { v.frozen.Store(!trainable) }
+
+// Handle returns the variable's resource, joined to s.
+func (v *Variable) Handle(s *Scope) *Tensor {
+	if v == nil || v.handle == nil {
+		return Failed(Errorf(InvalidArgument, "the variable is nil, or was not made by NewVariable"))
+	}
+	if v.handle.closed.Load() {
+		return Failed(Errorf(FailedPrecondition, "the variable %q is closed", v.spec.Name))
+	}
+	return v.handle.Borrow(s)
+}
+
+// Read returns the variable's present value.
+func (v *Variable) Read(s *Scope) *Tensor {
+	return apply(s, "ReadVariableOp", []*Tensor{v.Handle(s)}, Attr{"dtype", v.Spec().DType})
+}
+
+// Update runs an op that assigns to the variable from a tensor of its own spec.
+func (v *Variable) Update(s *Scope, op string, x *Tensor) error {
+	if spec := v.Spec(); x.Err() == nil && v.Handle(s).Err() == nil {
+		if x.DType() != spec.DType || !spec.Shape.Compatible(x.Shape()) {
+			s, x = merge(s, x.scope), Failed(Errorf(InvalidArgument, "the variable %q is %v, and cannot take a %v", spec.Name, spec, x.Spec()))
+		} else if !spec.Shape.covers(x.Shape()) {
+			x = apply(s, "EnsureShape", []*Tensor{x}, Attr{"shape", spec.Shape})
+		}
+	}
+	return Call{Op: op, Scope: s, Inputs: []*Tensor{v.Handle(s), x}}.Effect()
+}
+
+// Close drops the variable's own reference. Functions and tapes keep theirs.
+func (v *Variable) Close() {
+	if v != nil {
+		v.handle.Close()
+	}
+}

@@ -1,0 +1,53 @@
+package tf
+
+import "github.com/tfgopher/tfgopher/internal/engine"
+
+// A Function is Go code that is traced into a TensorFlow graph, which then runs in
+// one native call. It is safe for concurrent use.
+//
+// Its body runs once for each kind of input, on symbolic tensors, so Go's own
+// conditions, loops and side effects happen only then: use [Cond] and [While] for
+// those that depend on values. Tensors that the body takes from outside become
+// constants. Variables stay live, and are read and assigned in program order.
+type Function engine.Function
+
+// FunctionOptions configures [NewFunction].
+type FunctionOptions struct {
+	// Name appears in errors and exported models.
+	Name string
+	// Inputs, if not nil, declares what the function takes. It is then traced once,
+	// and any dimension that is [Unknown] here may vary between calls.
+	Inputs []Spec
+	// XLA compiles the function with XLA.
+	XLA bool
+	// MaxTraces bounds how many combinations of input types and shapes are traced
+	// when Inputs is nil. One more is an error. The default is 32.
+	MaxTraces int
+}
+
+// NewFunction returns a function that traces body when it is first called.
+func NewFunction(body func(s *Scope, inputs []*Tensor) ([]*Tensor, error), options FunctionOptions) *Function {
+	var traced engine.Body
+	if body != nil {
+		traced = func(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
+			outputs, err := body((*Scope)(s), recast[*Tensor](inputs))
+			return coreTensors(outputs), err
+		}
+	}
+	return (*Function)(engine.NewFunction(traced, engine.FunctionOptions{
+		Name: options.Name, Inputs: recast[engine.Spec](options.Inputs), XLA: options.XLA, MaxTraces: options.MaxTraces,
+	}))
+}
+
+// Call runs the function. In a trace it becomes part of that trace, and a tape
+// sees its ops. The results outlive the context of s.
+func (f *Function) Call(s *Scope, inputs ...*Tensor) ([]*Tensor, error) {
+	return publicTensors((*engine.Function)(f).Call(s.core(), coreTensors(inputs)))
+}
+
+// Close frees the function's graphs now. Running calls finish, and later ones
+// fail. It always returns nil.
+func (f *Function) Close() error {
+	(*engine.Function)(f).Close()
+	return nil
+}
