@@ -1,0 +1,190 @@
+package data
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/csvtable"
+	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// CSVOptions override what [FromCSV] otherwise finds from the file.
+type CSVOptions struct {
+	Separator rune // Between cells.
+	Decimal   rune // The decimal mark, '.' or ','.
+	NoHeader  bool // All rows are data, and the columns are called "0", "1" and so on.
+	FirstLine int  // Where the table starts, header included, counting from 1.
+}
+
+// Column says how to make one tensor from a row of a CSV file. If the header has
+// no exact match for a name, then case, spaces and underscores are ignored.
+type Column struct {
+	Name  string   // One column, which gives a scalar; or else
+	Names []string // several, which give a vector.
+	// DType is Float32, which is the default, Float64, Int32, Int64, Bool or String.
+	DType tf.DType
+	// Default is the scalar for an empty cell. With none, only a string may be empty.
+	Default tf.Operand
+}
+
+// FromCSV reads a table, with one element for each row and a tensor for each
+// [Column]. It finds the separator, the decimal mark and the header's line from
+// the first rows, and skips blank rows. What it cannot read for certain is an
+// error that names the line and the fix.
+func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
+	readers := make([]columnReader, len(columns))
+	for i, c := range columns {
+		var err error
+		c.Names = slices.Clone(c.Names)
+		if readers[i], err = newColumnReader(c); err != nil {
+			return failed(fmt.Errorf("%s: column %d of those asked for: %w", path, i, err))
+		}
+	}
+	return &Dataset{length: tf.Unknown, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
+		file, err := os.Open(path)
+		if err != nil {
+			return filecheck.ExplainPath(path, csvtable.Format, err)
+		}
+		defer file.Close()
+		table, err := csvtable.NewReader(path, file, csvtable.Options(o))
+		if err != nil {
+			return err
+		}
+		l, err := newRowLoader(path, table, readers)
+		if err != nil {
+			return err
+		}
+		for {
+			row, err := table.Read()
+			if err == io.EOF {
+				return nil
+			}
+			if err == nil {
+				err = emit(element{loader: l, item: row, origin: origin{file: path, unit: "line", number: row.Line}})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}}
+}
+
+func newRowLoader(path string, table *csvtable.Reader, readers []columnReader) (*loader, error) {
+	if len(readers) == 0 {
+		return nil, tf.Errorf(tf.InvalidArgument, "%s: no column was asked for; the file has %.2000s", path, fmt.Sprintf("%q", table.Header()))
+	}
+	indices := make([][]int, len(readers))
+	for i, r := range readers {
+		for _, name := range r.names {
+			index, err := table.Column(name)
+			if err != nil {
+				return nil, err
+			}
+			indices[i] = append(indices[i], index)
+		}
+	}
+	return newLoader(func(_ context.Context, rows []csvtable.Row, batch bool) ([]*tf.Tensor, error) {
+		tensors := make([]*tf.Tensor, len(readers))
+		for i, r := range readers {
+			shape := r.shape
+			if batch {
+				shape = append([]int{len(rows)}, shape...)
+			}
+			tensors[i] = r.read(rows, indices[i], shape)
+		}
+		return owned(tensors)
+	}), nil
+}
+
+type columnReader struct {
+	names []string
+	shape []int // of one row's tensor
+	read  func(rows []csvtable.Row, indices, shape []int) *tf.Tensor
+}
+
+func newColumnReader(c Column) (columnReader, error) {
+	if (c.Name == "") == (len(c.Names) == 0) {
+		return columnReader{}, tf.Errorf(tf.InvalidArgument, "a Column needs either Name or Names")
+	}
+	switch c.DType = cmp.Or(c.DType, tf.Float32); c.DType {
+	case tf.Float32:
+		return typedReader(c, func(row csvtable.Row, i int) (float32, error) {
+			v, err := row.Float(i)
+			if math.IsInf(float64(float32(v)), 0) && !math.IsInf(v, 0) {
+				return 0, errRange
+			}
+			return float32(v), err
+		})
+	case tf.Int32:
+		return typedReader(c, func(row csvtable.Row, i int) (int32, error) {
+			v, err := row.Int(i)
+			if v != int64(int32(v)) {
+				return 0, errRange
+			}
+			return int32(v), err
+		})
+	case tf.Float64:
+		return typedReader(c, csvtable.Row.Float)
+	case tf.Int64:
+		return typedReader(c, csvtable.Row.Int)
+	case tf.Bool:
+		return typedReader(c, csvtable.Row.Bool)
+	case tf.String:
+		return typedReader(c, func(row csvtable.Row, i int) (string, error) { return row.Cells[i], nil })
+	}
+	return columnReader{}, tf.Errorf(tf.InvalidArgument, "the dtype is %v, but a cell is read as float32, float64, int32, int64, bool or string", c.DType)
+}
+
+var errRange = errors.New("out of range")
+
+func typedReader[T tf.Element](c Column, parse func(row csvtable.Row, index int) (T, error)) (columnReader, error) {
+	r := columnReader{names: c.Names, shape: []int{len(c.Names)}}
+	if c.Name != "" {
+		r = columnReader{names: []string{c.Name}}
+	}
+	var fallback T
+	if c.Default != nil {
+		constant := fillValue(c.Default, c.DType)
+		defer constant.Close()
+		var err error
+		if fallback, err = tf.Value[T](constant); err != nil {
+			return r, fmt.Errorf("its Default: %w", err)
+		}
+	}
+	r.read = func(rows []csvtable.Row, indices, shape []int) *tf.Tensor {
+		values := make([]T, 0, len(rows)*len(indices))
+		for _, row := range rows {
+			for n, index := range indices {
+				if c.Default != nil && row.Cells[index] == "" {
+					values = append(values, fallback)
+					continue
+				}
+				value, err := parse(row, index)
+				if err == errRange {
+					return tf.Failed(fmt.Errorf("column %.80q: %.80q does not fit in %v; ask for 64 bits", r.names[n], row.Cells[index], c.DType))
+				}
+				if err != nil {
+					return tf.Failed(locatedError{err})
+				}
+				values = append(values, value)
+			}
+		}
+		return fromValues(values, shape)
+	}
+	return r, nil
+}
+
+// fromValues is tf.FromSlice, except that an empty shape gives a scalar.
+func fromValues[T tf.Element](values []T, shape []int) *tf.Tensor {
+	if len(shape) == 0 {
+		return tf.Scalar(values[0])
+	}
+	return tf.FromSlice(values, shape...)
+}

@@ -1,0 +1,124 @@
+package data
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// FromTensors slices tensors along their first axis, whose size they must share.
+// Element i has row i of each. The tensors must stay open while it is in use.
+func FromTensors(tensors ...*tf.Tensor) *Dataset {
+	if err := checkTensors(tensors); err != nil {
+		return failed(fmt.Errorf("FromTensors: %w", err))
+	}
+	tensors = slices.Clone(tensors)
+	names, shapes := make([]string, len(tensors)), make([]tf.Shape, len(tensors))
+	for i, t := range tensors {
+		names[i], shapes[i] = fmt.Sprint("tensor ", i), t.Shape()
+	}
+	count, err := countRows(names, shapes)
+	if err != nil {
+		return failed(err)
+	}
+	d := fromRows(count, newLoader(func(ctx context.Context, rows []int, batch bool) ([]*tf.Tensor, error) {
+		indices := tf.Constant(batchOrOnly(rows, batch), tf.Int64)
+		defer indices.Close()
+		return compute(ctx, tensors, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+			return mapEach(in, func(t *tf.Tensor) *tf.Tensor { return t.Gather(indices, 0) }), nil
+		})
+	}))
+	d.whole = tensors
+	return d
+}
+
+func countRows(names []string, shapes []tf.Shape) (int, error) {
+	for i, shape := range shapes {
+		if len(shape) == 0 {
+			return 0, tf.Errorf(tf.InvalidArgument, "%s is a scalar, and has no rows to slice", names[i])
+		}
+		if shape[0] != shapes[0][0] {
+			return 0, tf.Errorf(tf.InvalidArgument, "%s has %d rows, but %s has %d", names[0], shapes[0][0], names[i], shape[0])
+		}
+	}
+	return shapes[0][0], nil
+}
+
+// fromRows returns a dataset whose items are the numbers below count.
+func fromRows(count int, l *loader) *Dataset {
+	return &Dataset{length: count, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
+		for row := range count {
+			if err := emit(element{loader: l, item: row}); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+// FromIter returns the elements of a Go iterator, which each pass ranges over
+// anew. The iterator may yield a tensor again, reuse its slice, and close a
+// tensor once yield has returned. A pass cannot end while the iterator blocks.
+func FromIter(elements iter.Seq2[[]*tf.Tensor, error]) *Dataset {
+	if elements == nil {
+		return invalid("FromIter needs an iterator, but got nil")
+	}
+	return &Dataset{length: tf.Unknown, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
+		index := 0
+		for tensors, err := range elements {
+			if err == nil {
+				err = checkTensors(tensors)
+			}
+			if err != nil {
+				return fmt.Errorf("element %d of the iterator: %w", index, err)
+			}
+			if err := emit(element{tensors: share(tensors)}); err != nil {
+				return err
+			}
+			index++
+		}
+		return nil
+	}}
+}
+
+// Cache keeps the elements in memory, once a pass has read them all. Later
+// passes repeat that pass, so shuffle and augment after it. The memory is freed
+// when the dataset is collected.
+func (d *Dataset) Cache() *Dataset {
+	var cache atomic.Pointer[[]element]
+	return d.derive(d.lengthAfter(sameLength), func(ctx context.Context, epoch uint64, emit func(element) error) error {
+		if cached := cache.Load(); cached != nil {
+			for _, e := range *cached {
+				if err := emit(e.share()); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		var seen []element
+		defer func() { closeElements(seen) }()
+		err := d.each(ctx, epoch, func(e element) error {
+			if err := e.load(ctx); err != nil {
+				return err
+			}
+			seen = append(seen, e.share())
+			return emit(e)
+		})
+		if err == nil && cache.CompareAndSwap(nil, new(seen)) {
+			seen = nil
+		}
+		return err
+	})
+}
+
+func mapEach[From, To any](values []From, f func(From) To) []To {
+	results := make([]To, len(values))
+	for i, value := range values {
+		results[i] = f(value)
+	}
+	return results
+}

@@ -1,0 +1,158 @@
+package data
+
+import (
+	"bufio"
+	"compress/gzip"
+	"compress/zlib"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+const recordFormat filecheck.Format = "a TFRecord file"
+
+// FromTFRecords reads TFRecord files in order, as [ReadTFRecords] does. Each
+// element is one scalar string. [FromExamples] also parses them.
+func FromTFRecords(paths ...string) *Dataset {
+	return fromRecords(paths, newLoader(func(_ context.Context, records [][]byte, batch bool) ([]*tf.Tensor, error) {
+		return owned([]*tf.Tensor{recordTensor(records, batch)})
+	}))
+}
+
+func recordTensor(records [][]byte, batch bool) *tf.Tensor {
+	return tf.Constant(batchOrOnly(mapEach(records, func(r []byte) string { return string(r) }), batch), tf.String)
+}
+
+func fromRecords(paths []string, l *loader) *Dataset {
+	if len(paths) == 0 {
+		return invalid("no TFRecord file was given; if the paths come from a pattern, it matched nothing")
+	}
+	paths = slices.Clone(paths)
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return failed(filecheck.ExplainPath(path, recordFormat, err))
+		}
+	}
+	return &Dataset{length: tf.Unknown, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
+		for _, path := range paths {
+			from := origin{file: path, unit: "record"}
+			for record, err := range ReadTFRecords(path) {
+				if err == nil {
+					from.number++
+					err = emit(element{loader: l, item: record, origin: from})
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}}
+}
+
+// ReadTFRecords returns an iterator over the records of a file, which may be
+// compressed with gzip or zlib. It verifies every checksum. An error gives the
+// file and the record, counting from 1, and is the last thing yielded.
+func ReadTFRecords(path string) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(nil, filecheck.ExplainPath(path, recordFormat, err))
+			return
+		}
+		defer file.Close()
+		r, err := decompressed(bufio.NewReaderSize(file, 64<<10))
+		if err != nil {
+			yield(nil, fmt.Errorf("%s: record 1: %w", path, err))
+			return
+		}
+		head, err := r.Peek(filecheck.HeadSize)
+		if err != nil && err != io.EOF && len(head) == 0 {
+			yield(nil, filecheck.ExplainPath(path, recordFormat, err))
+			return
+		}
+		if len(head) >= tfrecord.HeaderSize && !tfrecord.HasHeader(head) {
+			yield(nil, filecheck.Explain(path, head, recordFormat, errors.New("record 1 has no valid header")))
+			return
+		}
+		for number := 1; ; number++ {
+			record, err := tfrecord.Read(r)
+			switch err {
+			case io.EOF:
+				return
+			case nil:
+			case io.ErrUnexpectedEOF:
+				err = fmt.Errorf("%s: record %d: the file is cut short: %w", path, number, err)
+			default:
+				err = fmt.Errorf("%s: record %d: %w", path, number, err)
+			}
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// decompressed tries a plain header first, since a record's length can look like either signature.
+func decompressed(r *bufio.Reader) (*bufio.Reader, error) {
+	head, _ := r.Peek(tfrecord.HeaderSize) // An error comes again at the next read.
+	var inflated io.Reader
+	var err error
+	switch {
+	case tfrecord.HasHeader(head):
+		return r, nil
+	case filecheck.Detect(head) == filecheck.Gzip:
+		inflated, err = gzip.NewReader(r)
+	case len(head) >= 2 && head[0] == 0x78 && (int(head[0])<<8|int(head[1]))%31 == 0:
+		inflated, err = zlib.NewReader(r)
+	default:
+		return r, nil
+	}
+	return bufio.NewReader(inflated), err
+}
+
+// TFRecordOptions are the settings of [WriteTFRecords].
+type TFRecordOptions struct {
+	// Gzip compresses the file. A path that ends in .gz implies it.
+	Gzip bool
+}
+
+// WriteTFRecords writes the records to a file. If it fails, or records yields an
+// error, whatever was at path is left as it was.
+func WriteTFRecords(path string, records iter.Seq2[[]byte, error], o TFRecordOptions) error {
+	if records == nil {
+		return tf.Errorf(tf.InvalidArgument, "WriteTFRecords needs an iterator, but got nil")
+	}
+	write := func(w io.Writer) error {
+		number := 0
+		for record, err := range records {
+			if number++; err == nil {
+				err = tfrecord.Write(w, record)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: record %d: %w", path, number, err)
+			}
+		}
+		return nil
+	}
+	if !o.Gzip && !strings.HasSuffix(path, ".gz") {
+		return atomicfs.WriteFile(path, write)
+	}
+	return atomicfs.WriteFile(path, func(w io.Writer) error {
+		compressor := gzip.NewWriter(w)
+		if err := write(compressor); err != nil {
+			return err
+		}
+		return compressor.Close()
+	})
+}
