@@ -85,11 +85,7 @@ func closeTensors(tensors []*tf.Tensor) {
 
 // share returns new references, which have no scope.
 func share(tensors []*tf.Tensor) []*tf.Tensor {
-	shared := bridge.Unwrap(tensors)
-	for i, t := range shared {
-		shared[i] = t.Detach()
-	}
-	return bridge.Wrap(shared)
+	return bridge.Wrap(mapEach(bridge.Unwrap(tensors), (*engine.Tensor).Detach))
 }
 
 // checkTensors accepts one or more tensors that have values.
