@@ -69,10 +69,10 @@ func AddN(ts ...*Tensor) *Tensor {
 	return rawAddN(ts)
 }
 
-// Cast converts t to another dtype. It returns t itself if t has that dtype.
+// Cast converts t to another dtype. It runs no op if t has that dtype.
 func (t *Tensor) Cast(dtype DType) *Tensor {
 	if t.Err() == nil && t.DType() == dtype {
-		return t
+		return t.In(nil)
 	}
 	return rawCast(t, dtype)
 }

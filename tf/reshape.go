@@ -130,7 +130,7 @@ func (t *Tensor) MoveAxis(from, to int) *Tensor {
 // permute transposes by an edit of the axes in order, unless a and b are one axis.
 func (t *Tensor) permute(caller string, a, b int, edit func(perm []int, a, b int) []int) *Tensor {
 	if a == b && t.Err() == nil && t.Rank() < 0 {
-		return t
+		return t.In(nil)
 	}
 	a, err := t.resolveAxis(caller, a)
 	if err != nil {
@@ -141,7 +141,7 @@ func (t *Tensor) permute(caller string, a, b int, edit func(perm []int, a, b int
 		return Failed(err)
 	}
 	if a == b {
-		return t
+		return t.In(nil)
 	}
 	return t.Transpose(edit(axesUpTo(t.Rank()), a, b)...)
 }
