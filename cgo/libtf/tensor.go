@@ -70,6 +70,7 @@ func NewStringTensor(dims []int, values []string) (Tensor, error) {
 	if err != nil {
 		return Tensor{}, err
 	}
+	clear(t.Data()) // The memory comes uninitialized, and all zeros is the empty string.
 	sizes := make([]C.size_t, count)
 	for i, value := range values {
 		sizes[i] = C.size_t(len(value))
