@@ -12,16 +12,7 @@ import (
 
 // staticInts returns the values of an integer tensor, if they are known now.
 func staticInts(t *tf.Tensor) ([]int, bool) {
-	known := (*engine.Tensor)(t).Static()
-	if known == nil {
-		return nil, false
-	}
-	values, err := tf.Values[int64]((*tf.Tensor)(known).Cast(tf.Int64))
-	ints := make([]int, len(values))
-	for i, v := range values {
-		ints[i] = int(v)
-	}
-	return ints, err == nil
+	return (*engine.Tensor)(t).Ints()
 }
 
 // staticAxes returns the axes of x that a tensor names, counted from the front
