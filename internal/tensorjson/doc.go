@@ -1,0 +1,30 @@
+// Package tensorjson reads and writes the JSON of TensorFlow Serving's REST API.
+//
+// Requests are parsed straight into buffers of the signature's dtypes. Besides
+// standard JSON, NaN, Infinity and -Infinity are numbers, and {"b64": "…"} is a
+// string. Errors about a request have the code tf.InvalidArgument.
+package tensorjson
+
+// MaxDepth is how deeply a request may nest lists and objects.
+const MaxDepth = 64
+
+// Limits bounds what a request may make the parser allocate.
+type Limits struct {
+	// TensorBytes bounds the total size of a request's values. Zero is no limit.
+	TensorBytes int64
+}
+
+// StringOverhead is what a string counts against a limit, besides its bytes.
+const StringOverhead = 24
+
+// Format is a layout of tensors in a predict request or response.
+type Format int
+
+const (
+	// Row is "instances" and "predictions": a list with one item per row.
+	Row Format = iota
+	// Columnar is "inputs" and "outputs": whole tensors. A sole output has no key.
+	Columnar
+	// Keyed is Columnar with a key for a sole output too.
+	Keyed
+)
