@@ -9,6 +9,9 @@ import (
 )
 
 func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
+	if n.makesReference() {
+		return nil, errors.New("it makes a TensorFlow 1 reference, which exists only in a trace; use a tf.Variable")
+	}
 	if err := holdAll(n.Inputs); err != nil {
 		return nil, err
 	}

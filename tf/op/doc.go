@@ -26,12 +26,12 @@
 // connections. Do not let untrusted input choose ops, attributes or shapes.
 //
 // A wrapper exists even where the library has no kernel for the device at hand,
-// as with the TPU and XLA ops on a CPU. Such a call fails with an error.
+// as with the TPU ops on a CPU. Such a call fails with an error.
 //
 // # TensorFlow 1 references
 //
-// An op with a reference among its inputs or outputs, such as [Assign], cannot
-// run eagerly, and a reference can neither enter nor leave a traced function.
+// An op with a reference among its inputs or outputs, such as [Assign], runs only
+// in a trace, and a reference can neither enter nor leave the traced function.
 // Use [tf.Variable], or the op's namesake for resources, such as [AssignVariableOp].
 package op
 
