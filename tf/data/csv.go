@@ -39,6 +39,9 @@ type Column struct {
 // the first rows, and skips blank rows. What it cannot read for certain is an
 // error that names the line and the fix.
 func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
+	if err := checkFile(path, csvtable.Format); err != nil {
+		return failed(err)
+	}
 	readers := make([]columnReader, len(columns))
 	for i, c := range columns {
 		var err error

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"slices"
@@ -39,8 +40,8 @@ func fromRecords(paths []string, l *loader) *Dataset {
 	}
 	paths = slices.Clone(paths)
 	for _, path := range paths {
-		if _, err := os.Stat(path); err != nil {
-			return failed(filecheck.ExplainPath(path, recordFormat, err))
+		if err := checkFile(path, recordFormat); err != nil {
+			return failed(err)
 		}
 	}
 	return &Dataset{length: tf.Unknown, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
@@ -58,6 +59,15 @@ func fromRecords(paths []string, l *loader) *Dataset {
 		}
 		return nil
 	}}
+}
+
+// checkFile finds a wrong path when a dataset is made, and not hours into a pass.
+func checkFile(path string, want filecheck.Format) error {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
+		err = fs.ErrInvalid
+	}
+	return filecheck.ExplainPath(path, want, err)
 }
 
 // ReadTFRecords returns an iterator over the records of a file, which may be
