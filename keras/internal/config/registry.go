@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -267,4 +268,19 @@ func baseType(value any) reflect.Type {
 		return t.Elem()
 	}
 	return t
+}
+
+var wordStarts = []*regexp.Regexp{regexp.MustCompile(`(.)([A-Z][a-z]+)`), regexp.MustCompile(`([a-z])([A-Z])`)}
+
+// SnakeName returns the name of a value's type as Keras would make it into an
+// object's name: "MeanIoU" gives "mean_io_u".
+func SnakeName(value any) string {
+	if value == nil {
+		return ""
+	}
+	name := baseType(value).Name()
+	for _, start := range wordStarts {
+		name = start.ReplaceAllString(name, "${1}_${2}")
+	}
+	return strings.ToLower(name)
 }

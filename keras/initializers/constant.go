@@ -1,0 +1,132 @@
+package initializers
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/maths"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Zeros fills with 0.
+type Zeros struct {
+	_ struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (Zeros) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return Constant{}.Initialize(seed, shape, dtype)
+}
+
+// Ones fills with 1.
+type Ones struct {
+	_ struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (Ones) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return Constant{Value: 1}.Initialize(seed, shape, dtype)
+}
+
+// Constant fills with one number.
+type Constant struct {
+	Value float64  `keras:"value"`
+	_     struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (c Constant) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return Values{tf.Scalar(c.Value)}.Initialize(seed, shape, dtype)
+}
+
+// Values gives a tensor, such as pretrained embeddings, cast and broadcast to
+// fit. In a file it is Keras's Constant.
+type Values struct {
+	Tensor *tf.Tensor
+}
+
+// Initialize returns the value.
+func (v Values) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return initialize(v, shape, 0, func(v Values) *tf.Tensor { return v.Tensor.Cast(dtype).BroadcastTo(dims(shape)) })
+}
+
+func dims(shape tf.Shape) *tf.Tensor { return tf.Constant([]int(shape), tf.Int64) }
+
+func encodeValues(i Initializer) (config.Dict, error) {
+	tensor := i.(interface{ tensor() *tf.Tensor }).tensor()
+	flat, err := tf.Values[float64](tensor.Cast(tf.Float64))
+	if err != nil {
+		return nil, err
+	}
+	value, err := config.EncodeValue(nest(flat, tensor.Shape()))
+	array := config.Dict{"class_name": "__numpy__", "config": config.Dict{"value": value, "dtype": "float64"}}
+	return config.Dict{"value": array}, err
+}
+
+func (v Values) tensor() *tf.Tensor { return v.Tensor }
+
+func nest(flat []float64, shape tf.Shape) any {
+	if len(shape) == 0 {
+		return flat[0]
+	}
+	rows := make([]any, shape[0])
+	for i := range rows {
+		rows[i] = nest(flat[i*len(flat)/len(rows):(i+1)*len(flat)/len(rows)], shape[1:])
+	}
+	return rows
+}
+
+func decodeConstant(settings config.Dict) (Initializer, error) {
+	if _, isList := config.Unwrap(settings["value"]).([]any); !isList {
+		return config.DecodeValue[Constant](settings)
+	}
+	var array struct {
+		Value any      `keras:"value"`
+		_     struct{} `keras:"dtype,ignore"`
+	}
+	if err := config.Decode(settings, &array); err != nil {
+		return nil, err
+	}
+	flat, shape, err := flatten(array.Value)
+	if err != nil {
+		return nil, fmt.Errorf(`setting "value": %w`, err)
+	}
+	tensor := tf.FromSlice(flat, shape...)
+	return Values{tensor}, tensor.Err()
+}
+
+func flatten(value any) (flat []float64, shape []int, err error) {
+	rows, isList := config.Unwrap(value).([]any)
+	if !isList {
+		x, err := config.DecodeValue[float64](value)
+		return []float64{x}, nil, err
+	}
+	for i, row := range rows {
+		values, rowShape, err := flatten(row)
+		if err != nil {
+			return nil, nil, err
+		}
+		if i > 0 && !slices.Equal(rowShape, shape) {
+			return nil, nil, fmt.Errorf("rows have the shapes %v and %v", shape, rowShape)
+		}
+		flat, shape = append(flat, values...), rowShape
+	}
+	return flat, append([]int{len(rows)}, shape...), nil
+}
+
+// Identity gives a matrix with Gain on its diagonal.
+type Identity struct {
+	Gain float64  `keras:"gain,default=1"` // 1 by default
+	_    struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (i Identity) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	if shape.Rank() != 2 {
+		return maths.Invalid("the identity initializer needs a matrix, got shape %v", shape)
+	}
+	return initialize(i, shape, 2, func(i Identity) *tf.Tensor {
+		return tf.Range(0, shape[0], 1).ExpandDims(1).Equal(tf.Range(0, shape[1], 1)).Cast(dtype).Mul(i.Gain)
+	})
+}

@@ -1,0 +1,87 @@
+package initializers
+
+import (
+	"math"
+
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// key makes the seed of a stateless op. An initializer's own seed is reduced
+// as Keras reduces it.
+func key(own *int64, given int64) *tf.Tensor {
+	if own != nil {
+		const modulus = math.MaxInt32 - 1
+		given = (*own%modulus + modulus) % modulus
+	}
+	return tf.FromSlice([]int64{given, 0})
+}
+
+// RandomNormal draws from a normal distribution.
+type RandomNormal struct {
+	Mean   float64  `keras:"mean"`
+	Stddev float64  `keras:"stddev,default=0.05"` // 0.05 by default
+	Seed   *int64   `keras:"seed"`
+	_      struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (r RandomNormal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return initialize(r, shape, 0, func(r RandomNormal) *tf.Tensor {
+		draws := op.StatelessRandomNormal(dims(shape), key(r.Seed, seed), op.StatelessRandomNormalDtype(dtype))
+		return draws.Mul(r.Stddev).Add(r.Mean)
+	})
+}
+
+// TruncatedNormal is [RandomNormal] without draws beyond two standard deviations.
+type TruncatedNormal RandomNormal
+
+// Initialize returns the value.
+func (r TruncatedNormal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return initialize(r, shape, 0, func(r TruncatedNormal) *tf.Tensor {
+		draws := op.StatelessTruncatedNormal(dims(shape), key(r.Seed, seed), op.StatelessTruncatedNormalDtype(dtype))
+		return draws.Mul(r.Stddev).Add(r.Mean)
+	})
+}
+
+// RandomUniform draws evenly from Min up to Max.
+type RandomUniform struct {
+	Min  *float64 `keras:"minval,default=-0.05"` // -0.05 by default
+	Max  *float64 `keras:"maxval,default=0.05"`  // 0.05 by default
+	Seed *int64   `keras:"seed"`
+	_    struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (r RandomUniform) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return initialize(r, shape, 0, func(r RandomUniform) *tf.Tensor {
+		draws := op.StatelessRandomUniform(dims(shape), key(r.Seed, seed), op.StatelessRandomUniformDtype(dtype))
+		return draws.Mul(*r.Max - *r.Min).Add(*r.Min)
+	})
+}
+
+// Orthogonal gives a random matrix whose rows or columns are orthonormal,
+// times Gain. All axes but the last count as rows.
+type Orthogonal struct {
+	Gain float64  `keras:"gain,default=1"` // 1 by default
+	Seed *int64   `keras:"seed"`
+	_    struct{} `keras:"dtype,ignore"`
+}
+
+// Initialize returns the value.
+func (o Orthogonal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	return initialize(o, shape, 2, func(o Orthogonal) *tf.Tensor {
+		rows, columns := shape[:len(shape)-1].Size(), shape.Dim(-1)
+		work := tf.Float32 // QR has no kernel for the short floats
+		if dtype == tf.Float64 {
+			work = dtype
+		}
+		tall := tf.Shape{max(rows, columns), min(rows, columns)}
+		q, r := op.Qr(RandomNormal{Stddev: 1, Seed: o.Seed}.Initialize(seed, tall, work))
+		q = q.Mul(op.DiagPart(r).Sign()) // makes the decomposition unique
+		if rows < columns {
+			q = q.Transpose(1, 0)
+		}
+		return q.Reshape(shape...).Mul(o.Gain).Cast(dtype)
+	})
+}

@@ -1,0 +1,78 @@
+package initializers
+
+import (
+	"math"
+
+	"github.com/tfgopher/tfgopher/keras/internal/maths"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Side is the part of a complex kernel that [STFT] gives.
+type Side string
+
+// The sides.
+const (
+	Real      Side = "real"
+	Imaginary Side = "imag"
+)
+
+// Window is the taper of [STFT].
+type Window string
+
+// The windows.
+const (
+	Hann     Window = "hann"
+	Hamming  Window = "hamming"
+	Blackman Window = "blackman"
+	Boxcar   Window = "boxcar"
+)
+
+// Scaling is how [STFT] normalizes its window.
+type Scaling string
+
+// Density divides by the window's norm, and Spectrum by its sum.
+const (
+	Density  Scaling = "density"
+	Spectrum Scaling = "spectrum"
+)
+
+// STFT gives the kernel of a convolution that is a short-time Fourier
+// transform. Its shape is {frame length, 1, frequencies}.
+type STFT struct {
+	Side     Side    `keras:"side,default=real,oneof=real|imag"`
+	Window   Window  `keras:"window,default=hann,oneof=hann|hamming|blackman|boxcar"`
+	Scaling  Scaling `keras:"scaling,default=density,oneof=density|spectrum"`
+	Periodic bool    `keras:"periodic"`
+}
+
+// Initialize returns the value.
+func (s STFT) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	if shape.Rank() != 3 || shape[0] < 2 || shape[1] != 1 || shape[2] < 2 {
+		return maths.Invalid("the STFT initializer needs a shape {frame length, 1, frequencies}, got %v", shape)
+	}
+	return initialize(s, shape, 3, func(s STFT) *tf.Tensor {
+		count := func(n int) *tf.Tensor { return tf.Range(0, n, 1).Cast(tf.Float64) }
+		time := count(shape[0]).Reshape(-1, 1, 1)
+		angle := time.Mul(count(shape[2])).Mul(-math.Pi / float64(shape[2]-1))
+		wave := angle.Cos()
+		if s.Side == Imaginary {
+			wave = angle.Sin()
+		}
+		return wave.Mul(s.window(time, shape[0])).Cast(dtype)
+	})
+}
+
+func (s STFT) window(time *tf.Tensor, length int) *tf.Tensor {
+	if !s.Periodic {
+		length--
+	}
+	cosines := map[Window][]float64{Hann: {0.5, -0.5}, Hamming: {0.54, -0.46}, Blackman: {0.42, -0.5, 0.08}, Boxcar: {1}}
+	window := time.ZerosLike()
+	for k, amplitude := range cosines[s.Window] {
+		window = window.Add(time.Mul(2 * math.Pi * float64(k) / float64(length)).Cos().Mul(amplitude))
+	}
+	if s.Scaling == Spectrum {
+		return window.Div(window.Abs().Sum())
+	}
+	return window.Div(window.Square().Sum().Sqrt())
+}

@@ -1,0 +1,163 @@
+// Package maths holds the tensor arithmetic that several Keras families share.
+package maths
+
+import (
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/notes"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Epsilon is Keras's guard against division by zero.
+const Epsilon = 1e-7
+
+// Invalid returns a tensor that carries an InvalidArgument error.
+func Invalid(format string, args ...any) *tf.Tensor {
+	return tf.Failed(tf.Errorf(tf.InvalidArgument, format, args...))
+}
+
+// From returns c - x.
+func From(c float64, x *tf.Tensor) *tf.Tensor {
+	if x.Err() != nil {
+		return x
+	}
+	return tf.Constant(c, x.DType()).Sub(x)
+}
+
+// Normalize scales x to unit length along an axis.
+func Normalize(x *tf.Tensor, axis int) *tf.Tensor {
+	return x.Mul(x.Square().Sum(axis, tf.KeepDims).Maximum(Epsilon * Epsilon).Rsqrt())
+}
+
+// Size returns the number of elements of x, as a constant if that is known.
+func Size(x *tf.Tensor, dtype tf.DType) *tf.Tensor {
+	if shape := x.Shape(); shape.Known() {
+		return tf.Constant(float64(shape.Size()), dtype)
+	}
+	return x.DynamicShape().Prod().Cast(dtype)
+}
+
+// AlongLast applies f, which works on the last axis, to another axis of x.
+func AlongLast(x *tf.Tensor, axis int, f func(*tf.Tensor) *tf.Tensor) *tf.Tensor {
+	return SwapLast(f(SwapLast(x, axis)), axis)
+}
+
+// SwapLast exchanges an axis with the last.
+func SwapLast(x *tf.Tensor, axis int) *tf.Tensor {
+	return reorder(x, axis, func(order []int, axis int) []int {
+		order[axis], order[len(order)-1] = len(order)-1, axis
+		return order
+	})
+}
+
+// MoveLast makes an axis the last, and keeps the order of the others.
+func MoveLast(x *tf.Tensor, axis int) *tf.Tensor {
+	return reorder(x, axis, func(order []int, axis int) []int {
+		return append(append(order[:axis], order[axis+1:]...), axis)
+	})
+}
+
+func reorder(x *tf.Tensor, axis int, change func(order []int, axis int) []int) *tf.Tensor {
+	rank := x.Rank()
+	switch {
+	case x.Err() != nil || axis == -1 || axis == rank-1:
+		return x
+	case axis < -rank || axis >= rank:
+		return Invalid("axis %d is out of range for shape %v", axis, x.Shape())
+	}
+	return x.Transpose(change(Axes(0, rank), (axis+rank)%rank)...)
+}
+
+// Axes lists the numbers from start up to end.
+func Axes(start, end int) []int {
+	var axes []int
+	for axis := start; axis < end; axis++ {
+		axes = append(axes, axis)
+	}
+	return axes
+}
+
+// SameRank reconciles ranks that differ by a last axis of size 1: a vector
+// gains that axis, and otherwise it is dropped.
+func SameRank(a, b *tf.Tensor) (*tf.Tensor, *tf.Tensor) {
+	switch {
+	case b.Rank() == a.Rank()+1:
+		b, a = SameRank(b, a)
+	case a.Rank() != b.Rank()+1 || a.Shape().Dim(-1) != 1:
+	case b.Rank() == 1:
+		b = b.ExpandDims(-1)
+	default:
+		a = a.Squeeze(-1)
+	}
+	return a, b
+}
+
+// ToFloat casts predictions to the dtype that losses work in, which is float32
+// unless they are float64. They keep their logits.
+func ToFloat(x *tf.Tensor) *tf.Tensor {
+	if x.Err() != nil || x.DType() == tf.Float32 || x.DType() == tf.Float64 {
+		return x
+	}
+	if logits := notes.Logits(x); logits != nil {
+		return notes.SetLogits(x.Cast(tf.Float32), logits.Cast(tf.Float32))
+	}
+	return x.Cast(tf.Float32)
+}
+
+// Masked folds a mask into weights. Either may be nil.
+func Masked(weights, mask *tf.Tensor, dtype tf.DType) *tf.Tensor {
+	switch {
+	case mask == nil && weights == nil:
+		return nil
+	case mask == nil:
+		return weights.Cast(dtype)
+	case weights == nil:
+		return mask.Cast(dtype)
+	}
+	mask, weights = SameRank(mask.Cast(dtype), weights.Cast(dtype))
+	return Leading(weights, mask.Rank()).Mul(Leading(mask, weights.Rank()))
+}
+
+// Leading gives weights more axes at the end, up to a rank, so that they line
+// up with the batch and not with the last axis.
+func Leading(weights *tf.Tensor, rank int) *tf.Tensor {
+	for weights.Rank() > 0 && weights.Rank() < rank {
+		weights = weights.ExpandDims(-1)
+	}
+	return weights
+}
+
+// OffDiagonal returns an n by n matrix that is false on the diagonal alone.
+func OffDiagonal(n *tf.Tensor) *tf.Tensor {
+	indices := tf.Range(0, n, 1)
+	return indices.ExpandDims(1).NotEqual(indices)
+}
+
+// With calls f with checked settings that have their defaults filled in.
+func With[T any](settings T, f func(T) *tf.Tensor) *tf.Tensor {
+	resolved, err := config.Resolve(settings)
+	if err != nil {
+		return Invalid("%v", err)
+	}
+	return f(resolved)
+}
+
+// Targets is a way to encode classes.
+type Targets int
+
+// The encodings: 0 or 1, class numbers, and one-hot rows.
+const (
+	Binary Targets = iota
+	Sparse
+	Categorical
+)
+
+// KindOfTargets tells the encoding from the shapes of targets and predictions.
+func KindOfTargets(yTrue, yPred tf.Shape) Targets {
+	switch {
+	case yPred.Dim(-1) == 1 || yPred.Rank() == 1:
+		return Binary
+	case yTrue.Rank() < yPred.Rank() || yTrue.Dim(-1) == 1:
+		return Sparse
+	}
+	return Categorical
+}

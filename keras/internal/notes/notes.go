@@ -1,0 +1,58 @@
+// Package notes carries what one Keras family tells another about a tensor or
+// a variable.
+package notes
+
+import (
+	"runtime"
+	"sync"
+	"weak"
+
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+type logitsKey struct{}
+
+// SetLogits records what a softmax or sigmoid made out of, and returns out.
+func SetLogits(out, logits *tf.Tensor) *tf.Tensor {
+	if out.Err() == nil {
+		(*engine.Tensor)(out).SetNote(logitsKey{}, logits)
+	}
+	return out
+}
+
+// Logits returns what [SetLogits] recorded, if that is still open, or nil.
+func Logits(out *tf.Tensor) *tf.Tensor {
+	if out.Err() != nil {
+		return nil
+	}
+	logits, _ := (*engine.Tensor)(out).Note(logitsKey{}).(*tf.Tensor)
+	if logits == nil || logits.Err() != nil {
+		return nil
+	}
+	return logits
+}
+
+// Constrainer is a weight's constraint.
+type Constrainer interface {
+	Constrain(w *tf.Tensor) *tf.Tensor
+}
+
+var constraints sync.Map // weak.Pointer[tf.Variable] to Constrainer
+
+// SetConstraint has optimizers apply c to v after each step. A nil c does nothing.
+func SetConstraint(v *tf.Variable, c Constrainer) {
+	if c == nil {
+		return
+	}
+	key := weak.Make(v)
+	constraints.Store(key, c)
+	runtime.AddCleanup(v, func(key weak.Pointer[tf.Variable]) { constraints.Delete(key) }, key)
+}
+
+// Constraint returns what [SetConstraint] recorded, or nil.
+func Constraint(v *tf.Variable) Constrainer {
+	found, _ := constraints.Load(weak.Make(v))
+	c, _ := found.(Constrainer)
+	return c
+}

@@ -1,0 +1,62 @@
+package losses
+
+import (
+	"maps"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+)
+
+var registry = config.NewRegistry("loss", "keras.losses", []config.Class[Loss]{
+	{Value: MeanSquaredError{}, Aliases: []string{"mse"}},
+	{Value: MeanAbsoluteError{}, Aliases: []string{"mae"}},
+	{Value: MeanAbsolutePercentageError{}, Aliases: []string{"mape"}},
+	{Value: MeanSquaredLogarithmicError{}, Aliases: []string{"msle"}},
+	{Value: CosineSimilarity{}},
+	{Value: Huber{}, Aliases: []string{"huber_loss"}},
+	{Value: LogCosh{}},
+	{Value: Hinge{}},
+	{Value: SquaredHinge{}},
+	{Value: CategoricalHinge{}},
+	{Value: KLDivergence{}, Aliases: []string{"kld", "kullback_leibler_divergence"}},
+	{Value: Poisson{}},
+	{Value: BinaryCrossentropy{}, Aliases: []string{"bce"}},
+	{Value: CategoricalCrossentropy{}},
+	{Value: SparseCategoricalCrossentropy{}},
+	{Value: Crossentropy{}, Name: "crossentropy", Aliases: []string{"ce"}, Function: true},
+	{Value: BinaryFocalCrossentropy{}},
+	{Value: CategoricalFocalCrossentropy{}},
+	{Value: SparseCategoricalFocalCrossentropy{}},
+	{Value: CategoricalGeneralizedCrossEntropy{}},
+	{Value: Dice{}},
+	{Value: Tversky{}},
+	{Value: Circle{}},
+	{Value: CTC{}},
+}...)
+
+func init() { config.Codec(registry.Encode, decode) }
+
+// decode also reads the older spellings of a reduction, and the key "fn" in
+// which some versions of Keras repeat the class's own function.
+func decode(value any) (Loss, error) {
+	object, _ := value.(config.Dict)
+	settings, ok := object["config"].(config.Dict)
+	if !ok {
+		return registry.Decode(value)
+	}
+	object, settings = maps.Clone(object), maps.Clone(settings)
+	object["config"] = settings
+	if reduction, given := settings["reduction"]; given && reduction == nil {
+		settings["reduction"] = string(None)
+	} else if reduction == "auto" {
+		settings["reduction"] = string(Mean)
+	}
+	if name, ok := config.BareName(settings["fn"]); ok && object["class_name"] == "LossFunctionWrapper" {
+		object["class_name"], object["registered_name"] = name, nil
+	}
+	delete(settings, "fn")
+	return registry.Decode(object)
+}
+
+// Register lets files hold a loss of your own. Name is what Python calls it,
+// and prototype is a struct whose settings have keras tags.
+func Register(name string, prototype Loss) error { return registry.Register(name, prototype) }
