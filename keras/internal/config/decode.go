@@ -66,6 +66,8 @@ func (f field) decode(value any, v reflect.Value) error {
 		return nil
 	case f.blank:
 		return f.allow(value)
+	case value == nil && f.nullZero:
+		return decodeValue(0, v, f)
 	case value == nil && f.fallback != nil && v.Kind() == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 		return nil

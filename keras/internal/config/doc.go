@@ -7,6 +7,7 @@
 //	default=V  the zero value stands for V, which is JSON or a bare word
 //	not        a bool that holds the opposite of the key (NoBias for use_bias)
 //	null       the zero value is written as null; nil always is
+//	nullzero   for a pointer to a number, null is a pointer to zero
 //	omitzero   the zero value is not written
 //	required   the zero value is an error
 //	oneof=A|B  the only values allowed

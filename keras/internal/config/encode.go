@@ -50,6 +50,8 @@ func (f field) encode(v reflect.Value, depth int) (any, error) {
 		if err := decodeValue(f.fallback, v, f); err != nil {
 			return nil, err
 		}
+	case f.nullZero && v.Kind() == reflect.Pointer && !v.IsNil() && v.Elem().IsZero():
+		return nil, nil
 	case v.IsZero() && f.null, f.fallback != nil && v.Kind() == reflect.Slice && v.Len() == 0:
 		return nil, nil
 	}

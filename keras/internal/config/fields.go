@@ -20,7 +20,7 @@ type field struct {
 	allowed  []any
 	min, max float64
 
-	blank, ignore, not, null, omitZero, required, scalar, tuple, shape bool
+	blank, ignore, not, null, nullZero, omitZero, required, scalar, tuple, shape bool
 }
 
 var parsedFields sync.Map // reflect.Type to []field
@@ -67,7 +67,7 @@ func parseTag(member reflect.StructField, tag string) (field, error) {
 		blank: member.Name == "_", min: math.Inf(-1), max: math.Inf(1),
 	}
 	flags := map[string]*bool{
-		"ignore": &f.ignore, "not": &f.not, "null": &f.null, "omitzero": &f.omitZero,
+		"ignore": &f.ignore, "not": &f.not, "null": &f.null, "nullzero": &f.nullZero, "omitzero": &f.omitZero,
 		"required": &f.required, "scalar": &f.scalar, "tuple": &f.tuple, "shape": &f.shape,
 	}
 	for _, part := range parts[1:] {

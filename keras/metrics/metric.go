@@ -1,0 +1,212 @@
+package metrics
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/maths"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Metric adds up batches. Its variables are totals that start at zero, so that
+// they can be reset, and summed across workers. The simplest way to one of your
+// own is [MeanMetricWrapper].
+type Metric interface {
+	// Build makes the variables. Later calls keep them.
+	Build(yTrue, yPred tf.Spec) error
+	// Update adds a batch. Weights may be nil.
+	Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error
+	// Result is the value over all batches so far.
+	Result(s *tf.Scope) *tf.Tensor
+	// Variables lists the totals, in Keras's order.
+	Variables() []*tf.Variable
+}
+
+// Update adds a batch to m, with a mask that may be nil. As in Keras, the
+// built-in metrics that are not a mean over samples take no notice of masks.
+func Update(s *tf.Scope, m Metric, yTrue, yPred, weights, mask *tf.Tensor) error {
+	if m == nil {
+		return invalid("the metric is nil")
+	}
+	if builtIn, ok := m.(interface{ takesMasks() bool }); ok && !builtIn.takesMasks() {
+		mask = nil
+	}
+	return m.Update(s, yTrue, yPred, maths.Masked(weights, mask, tf.Float32))
+}
+
+// Reset sets the variables of m to zero.
+func Reset(s *tf.Scope, m Metric) error {
+	for _, v := range m.Variables() {
+		zeros := tf.Zeros(v.DType(), v.Shape()...)
+		err := v.Assign(s, zeros)
+		zeros.Close()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Name returns the name of m in logs: its field Name, or else that of its type
+// in snake case.
+func Name(m Metric) string {
+	if resolved, err := config.Resolve(m); err == nil {
+		m = resolved
+	}
+	if field := nameField(m); field.IsValid() && field.String() != "" {
+		return field.String()
+	}
+	return config.SnakeName(m)
+}
+
+func nameField(m Metric) reflect.Value {
+	if v := reflect.Indirect(reflect.ValueOf(m)); v.Kind() == reflect.Struct {
+		if field := v.FieldByName("Name"); field.Kind() == reflect.String {
+			return field
+		}
+	}
+	return reflect.Value{}
+}
+
+// Direction says which way a metric gets better. The zero value does not say.
+// A metric tells its own through a method Direction.
+type Direction int
+
+// The directions.
+const (
+	Lower  Direction = -1
+	Higher Direction = 1
+)
+
+type higherIsBetter struct{}
+
+// Direction returns [Higher].
+func (higherIsBetter) Direction() Direction { return Higher }
+
+type lowerIsBetter struct{}
+
+// Direction returns [Lower].
+func (lowerIsBetter) Direction() Direction { return Lower }
+
+func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgument, format, args...) }
+
+// totals holds the variables of a built-in metric.
+type totals struct {
+	variables []*tf.Variable
+	_         struct{} `keras:"dtype,only=float32|null"`
+}
+
+// Variables lists the totals.
+func (t *totals) Variables() []*tf.Variable { return slices.Clone(t.variables) }
+
+func (*totals) takesMasks() bool { return false }
+
+// total names a variable and gives its shape.
+type total struct {
+	name  string
+	shape tf.Shape
+}
+
+func shaped(shape tf.Shape, names ...string) []total {
+	all := make([]total, len(names))
+	for i, name := range names {
+		all[i] = total{name, shape}
+	}
+	return all
+}
+
+// maxTotalSize bounds a variable, since settings from a file decide its shape.
+const maxTotalSize = 1 << 27
+
+func (t *totals) build(dtype tf.DType, wanted ...total) error {
+	if t.variables != nil {
+		if !slices.EqualFunc(t.variables, wanted, func(v *tf.Variable, w total) bool { return v.Shape().Equal(w.shape) }) {
+			return invalid("the metric was built for predictions of another shape; use a new one")
+		}
+		return nil
+	}
+	var variables []*tf.Variable
+	for _, w := range wanted {
+		if w.shape.Size() > maxTotalSize {
+			return invalid("the metric's %s would have the shape %v, past the limit of %d elements", w.name, w.shape, maxTotalSize)
+		}
+		v, err := tf.NewVariable(tf.Zeros(dtype, w.shape...), tf.VariableOptions{Name: w.name, Frozen: true})
+		if err != nil {
+			return err
+		}
+		variables = append(variables, v)
+	}
+	t.variables = variables
+	return nil
+}
+
+func errNotBuilt() error { return tf.Errorf(tf.FailedPrecondition, "the metric is not built yet") }
+
+// add adds an amount to each variable, or to none if one has failed.
+func (t *totals) add(s *tf.Scope, amounts ...*tf.Tensor) error {
+	if t.variables == nil {
+		return errNotBuilt()
+	}
+	for _, amount := range amounts {
+		if err := amount.Err(); err != nil {
+			return err
+		}
+	}
+	var errs []error
+	for i, v := range t.variables {
+		errs = append(errs, v.AssignAdd(s, amounts[i]))
+	}
+	return errors.Join(errs...)
+}
+
+// result computes a formula of the totals.
+func (t *totals) result(s *tf.Scope, formula func(totals []*tf.Tensor) *tf.Tensor) *tf.Tensor {
+	if t.variables == nil {
+		return tf.Failed(errNotBuilt())
+	}
+	values := make([]*tf.Tensor, len(t.variables))
+	for i, v := range t.variables {
+		values[i] = v.Read(s)
+	}
+	return formula(values)
+}
+
+// resolve checks settings and fills in their defaults.
+func resolve[T any](m *T) (*T, error) {
+	resolved, err := config.Resolve(m)
+	if err != nil {
+		return nil, invalid("%v", err)
+	}
+	return resolved, nil
+}
+
+func floats(yTrue, yPred *tf.Tensor) (*tf.Tensor, *tf.Tensor) {
+	return maths.SameRank(yTrue.Cast(tf.Float32), yPred.Cast(tf.Float32))
+}
+
+// alongside gives weights the rank of x, with their axes first.
+func alongside(weights, x *tf.Tensor) *tf.Tensor {
+	weights = weights.Cast(tf.Float32)
+	if weights.Rank() == x.Rank()+1 {
+		return weights.Squeeze(-1)
+	}
+	return maths.Leading(weights, x.Rank())
+}
+
+// weigh multiplies by weights that may be nil.
+func weigh(x, weights *tf.Tensor) *tf.Tensor {
+	if weights == nil {
+		return x
+	}
+	return x.Mul(alongside(weights, x))
+}
+
+// columns returns the width of predictions that must be a matrix.
+func columns(m Metric, yPred tf.Spec) (int, error) {
+	if yPred.Shape.Rank() != 2 || yPred.Shape[1] == tf.Unknown {
+		return 0, invalid("%s needs predictions of shape {batch, n} with a known n, got %v", Name(m), yPred.Shape)
+	}
+	return yPred.Shape[1], nil
+}

@@ -1,0 +1,135 @@
+package optimizers
+
+import (
+	"iter"
+
+	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Optimizer gives the state and the update of one algorithm. To write your
+// own, embed [Common] in a struct that has a field LearningRate of type [Rate].
+type Optimizer interface {
+	// Init adds the algorithm's variables to state, and returns its update.
+	// [Build] calls it on a copy that has the defaults of its tags filled in.
+	Init(state *State) (Update, error)
+	common() *Common
+}
+
+// Rate is a learning rate: a float64 or a [Schedule]. Nil is the optimizer's default.
+type Rate interface{}
+
+// Common holds the settings that every optimizer has. At most one kind of
+// clipping may be set.
+type Common struct {
+	Name string `keras:"name,omitzero"`
+	// WeightDecay shrinks weights by this share times the learning rate, each step.
+	WeightDecay float64 `keras:"weight_decay,null,min=0"`
+	// NoDecay picks variables that do not decay. Files do not hold it.
+	NoDecay func(v *tf.Variable) bool
+
+	// ClipNorm bounds the norm of each gradient, GlobalClipNorm that of all
+	// together, and ClipValue each element.
+	ClipNorm       float64 `keras:"clipnorm,null,min=0"`
+	GlobalClipNorm float64 `keras:"global_clipnorm,null,min=0"`
+	ClipValue      float64 `keras:"clipvalue,null,min=0"`
+
+	// EMA keeps a moving average of the weights, which replaces them in
+	// [Finalize], and every EMAOverwriteEvery updates if that is set.
+	EMA               bool     `keras:"use_ema"`
+	EMAMomentum       *float64 `keras:"ema_momentum,default=0.99,min=0,max=1"` // 0.99 by default
+	EMAOverwriteEvery int      `keras:"ema_overwrite_frequency,null,min=0"`
+
+	// LossScale is a fixed factor for [ScaleLoss], by which gradients are divided.
+	LossScale float64 `keras:"loss_scale_factor,null,min=0"`
+	// AccumulationSteps makes one update from the mean gradient of this many steps.
+	AccumulationSteps int `keras:"gradient_accumulation_steps,null,min=2"`
+
+	_ struct{} `keras:"decay,only=0|null,omitzero"`
+	_ struct{} `keras:"jit_compile|is_legacy_optimizer,ignore"`
+
+	state *State
+}
+
+func (c *Common) common() *Common { return c }
+
+// Update changes the weights of a step. It is called once for each dtype.
+type Update func(step *Step) error
+
+// Step is one update of weights that share a dtype. Its tensors have that
+// dtype. Gradients are already scaled and clipped.
+type Step struct {
+	Scope        *tf.Scope
+	LearningRate *tf.Tensor
+	// Number counts updates, and is 1 in the first.
+	Number *tf.Tensor
+
+	dtype   tf.DType
+	weights []weighted
+	first   bool // of the calls that make up this update
+}
+
+// weighted is a variable with its gradient.
+type weighted struct {
+	w *tf.Variable
+	g gradients.Gradient
+}
+
+// Gradients yields each weight with its gradient, which may be sparse.
+func (s *Step) Gradients() iter.Seq2[*tf.Variable, gradients.Gradient] {
+	return func(yield func(*tf.Variable, gradients.Gradient) bool) {
+		for _, each := range s.weights {
+			if !yield(each.w, each.g) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Step) each(update func(w *tf.Variable, g gradient) error) error {
+	for w, g := range s.Gradients() {
+		if err := update(w, gradient{g.Values, g.Indices, w.Shape()}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Step) scalar(x float64) *tf.Tensor { return tf.Constant(x, s.dtype) }
+
+// unbiased returns 1 - beta^Number, which corrects an average that began at zero.
+func (s *Step) unbiased(beta float64) *tf.Tensor {
+	return s.scalar(1).Sub(s.scalar(beta).Pow(s.Number))
+}
+
+// set assigns a value to a variable and returns it, or else the error.
+func (s *Step) set(v *tf.Variable, value *tf.Tensor) *tf.Tensor {
+	if err := v.Assign(s.Scope, value); err != nil {
+		return tf.Failed(err)
+	}
+	return value
+}
+
+// average moves a variable toward x, keeping the share beta, and returns its new value.
+func (s *Step) average(v *tf.Variable, beta float64, x *tf.Tensor) *tf.Tensor {
+	return s.set(v, v.Read(s.Scope).Mul(beta).Add(x.Mul(1-beta)))
+}
+
+// gradient is dense, or has rows that belong at indices.
+type gradient struct {
+	values, indices *tf.Tensor
+	shape           tf.Shape
+}
+
+func (g gradient) sparse() bool { return g.indices != nil }
+
+// spread puts values, which are the gradient's or a function of them, in their places.
+func (g gradient) spread(values *tf.Tensor) *tf.Tensor {
+	if !g.sparse() {
+		return values
+	}
+	return values.SegmentSum(g.indices, g.shape[0])
+}
+
+func (g gradient) dense() *tf.Tensor   { return g.spread(g.values) }
+func (g gradient) squared() *tf.Tensor { return g.spread(g.values.Square()) }
