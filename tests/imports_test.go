@@ -32,7 +32,7 @@ var layoutRows = [][]string{
 		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks",
 	},
 	{"keras"},
-	{"serving", "serving/grpc"},
+	{"serving", "serving/grpc", "keras/plot"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/..."},
 }

@@ -1,11 +1,10 @@
 package activations
 
 import (
-	"math"
-
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/nn"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
@@ -16,22 +15,22 @@ var formulas = map[Function]func(x *tf.Tensor) *tf.Tensor{
 	CELU:          func(x *tf.Tensor) *tf.Tensor { return x.Maximum(0).Add(x.Minimum(0).Expm1()) },
 	ELU:           op.Elu,
 	Exponential:   (*tf.Tensor).Exp,
-	GELU:          func(x *tf.Tensor) *tf.Tensor { return x.Mul(0.5).Mul(x.Mul(1 / math.Sqrt2).Erf().Add(1)) },
+	GELU:          nn.GELU,
 	GLU:           glu,
 	HardShrink:    func(x *tf.Tensor) *tf.Tensor { return tf.Where(x.Abs().Greater(shrinkage), x, 0) },
-	HardSigmoid:   hardSigmoid,
-	HardSiLU:      func(x *tf.Tensor) *tf.Tensor { return x.Mul(hardSigmoid(x)) },
+	HardSigmoid:   nn.HardSigmoid,
+	HardSiLU:      func(x *tf.Tensor) *tf.Tensor { return x.Mul(nn.HardSigmoid(x)) },
 	HardTanh:      func(x *tf.Tensor) *tf.Tensor { return x.Clip(-1, 1) },
 	LeakyReLU:     func(x *tf.Tensor) *tf.Tensor { return op.LeakyRelu(x, op.LeakyReluAlpha(0.2)) },
 	Linear:        func(x *tf.Tensor) *tf.Tensor { return x },
-	LogSigmoid:    func(x *tf.Tensor) *tf.Tensor { return op.Softplus(x.Neg()).Neg() },
+	LogSigmoid:    nn.LogSigmoid,
 	LogSoftmax:    op.LogSoftmax,
-	Mish:          func(x *tf.Tensor) *tf.Tensor { return x.Mul(op.Softplus(x).Tanh()) },
+	Mish:          nn.Mish,
 	ReLU:          op.Relu,
 	ReLU6:         op.Relu6,
 	SELU:          op.Selu,
 	Sigmoid:       func(x *tf.Tensor) *tf.Tensor { return notes.SetLogits(x.Sigmoid(), x) },
-	SiLU:          func(x *tf.Tensor) *tf.Tensor { return x.Mul(x.Sigmoid()) },
+	SiLU:          nn.SiLU,
 	Softmax:       func(x *tf.Tensor) *tf.Tensor { return notes.SetLogits(op.Softmax(x), x) },
 	Softplus:      op.Softplus,
 	SoftShrink:    func(x *tf.Tensor) *tf.Tensor { return x.Sub(x.Clip(-shrinkage, shrinkage)) },
@@ -43,8 +42,6 @@ var formulas = map[Function]func(x *tf.Tensor) *tf.Tensor{
 	Tanh:          (*tf.Tensor).Tanh,
 	TanhShrink:    func(x *tf.Tensor) *tf.Tensor { return x.Sub(x.Tanh()) },
 }
-
-func hardSigmoid(x *tf.Tensor) *tf.Tensor { return op.Relu6(x.Add(3)).Div(6) }
 
 func glu(x *tf.Tensor) *tf.Tensor {
 	if x.Shape().Dim(-1)%2 == 1 {

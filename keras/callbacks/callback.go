@@ -49,13 +49,18 @@ type Run struct {
 	// it also has those of validation, as "val_loss". Hooks may add to it.
 	Logs map[string]float64
 
+	// Validates says that the run has validation data, though not each epoch need use it.
+	Validates bool
+
 	// Logger takes the callbacks' messages. Nil drops them.
 	Logger *slog.Logger
 	// Follower is set in each worker of a cluster but the chief. It writes no files.
 	Follower bool
 
 	stopped bool
-	kept    []any // pointers to the callbacks' own state, for backups
+	// What the callbacks themselves remember, for backups.
+	watches []*progress
+	copies  []*tf.Variable
 }
 
 // Stop ends training after the current step, without an error.

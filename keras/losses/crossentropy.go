@@ -4,7 +4,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/tf/nn"
 )
 
 // logitsOf returns the logits behind predictions, or nil if there are none.
@@ -57,8 +57,7 @@ func smoothBinary(yTrue *tf.Tensor, amount float64) *tf.Tensor {
 func binaryTerms(yTrue, yPred *tf.Tensor, fromLogits bool) *tf.Tensor {
 	yTrue = sameShape(yTrue, yPred, "")
 	if logits := logitsOf(yPred, fromLogits); logits != nil {
-		// Neither term cancels the other, as softplus(x) - x*y would for a confident hit.
-		return op.Softplus(logits.Neg()).Mul(yTrue).Add(op.Softplus(logits).Mul(maths.From(1, yTrue)))
+		return nn.SigmoidCrossEntropy(yTrue, logits)
 	}
 	p := clipProbability(yPred)
 	return yTrue.Mul(p.Log()).Add(maths.From(1, yTrue).Mul(maths.From(1, p).Log())).Neg()
@@ -81,10 +80,7 @@ func (l CategoricalCrossentropy) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor {
 		if logits == nil {
 			return yTrue.Mul(distribution(yPred, *l.Axis).Log()).Sum(*l.Axis).Neg()
 		}
-		return byRows(maths.MoveLast(logits, *l.Axis), func(rows *tf.Tensor) *tf.Tensor {
-			values, _ := op.SoftmaxCrossEntropyWithLogits(rows, asRows(maths.MoveLast(yTrue, *l.Axis)))
-			return values
-		})
+		return nn.SoftmaxCrossEntropy(maths.MoveLast(yTrue, *l.Axis), maths.MoveLast(logits, *l.Axis))
 	})
 }
 
@@ -95,26 +91,6 @@ func smoothCategorical(yTrue, yPred *tf.Tensor, amount float64, axis int) *tf.Te
 	}
 	classes := yPred.DynamicDim(axis).Cast(yPred.DType())
 	return yTrue.Mul(1 - amount).Add(classes.Reciprocal().Mul(amount))
-}
-
-func asRows(x *tf.Tensor) *tf.Tensor {
-	if x.Rank() == 2 {
-		return x
-	}
-	return x.ReshapeTo(tf.ShapeOf(-1, x.DynamicDim(-1)))
-}
-
-// byRows calls a fused kernel, which takes a matrix, and restores the leading axes.
-func byRows(logits *tf.Tensor, kernel func(rows *tf.Tensor) *tf.Tensor) *tf.Tensor {
-	values := kernel(asRows(logits))
-	switch rank := logits.Rank(); {
-	case rank == 2 || values.Err() != nil:
-		return values
-	case rank < 0:
-		return values.ReshapeTo(logits.DynamicShape().Slice(tf.To(-1)))
-	}
-	leading := logits.Shape()[:logits.Rank()-1]
-	return values.ReshapeTo(logits.DynamicShape().Slice(tf.To(-1))).EnsureShape(leading)
 }
 
 // SparseCategoricalCrossentropy is for targets that are class numbers.
@@ -136,15 +112,9 @@ func (l SparseCategoricalCrossentropy) PerSample(yTrue, yPred *tf.Tensor) *tf.Te
 			logits = clipProbability(yPred).Log()
 		}
 		logits = classesLast(logits, l.Axis)
-		values := byRows(logits, func(rows *tf.Tensor) *tf.Tensor {
-			if labels.Rank() != 1 {
-				labels = labels.Reshape(-1)
-			}
-			values, _ := op.SparseSoftmaxCrossEntropyWithLogits(rows, labels)
-			return values
-		})
+		values := nn.SparseSoftmaxCrossEntropy(labels, logits)
 		if l.LabelSmoothing > 0 {
-			logs := op.LogSoftmax(logits)
+			logs := nn.LogSoftmax(logits, -1)
 			if !l.FromLogits {
 				logs = distribution(classesLast(yPred, l.Axis), -1).Log()
 			}

@@ -3,7 +3,7 @@ package metrics
 import (
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/tf/nn"
 )
 
 // Accuracy is the binary, sparse or categorical accuracy, whichever the shapes
@@ -86,7 +86,7 @@ type TopKCategoricalAccuracy struct {
 
 // Update adds a batch.
 func (m *TopKCategoricalAccuracy) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
-	return m.include(s, maths.With(m, func(m *TopKCategoricalAccuracy) *tf.Tensor { return topHits(yTrue.ArgMax(-1), yPred, m.K) }), weights)
+	return m.include(s, maths.With(m, func(m *TopKCategoricalAccuracy) *tf.Tensor { return nn.InTopK(yTrue.ArgMax(-1), yPred, m.K) }), weights)
 }
 
 // SparseTopKCategoricalAccuracy is [TopKCategoricalAccuracy] for targets that are class numbers.
@@ -106,7 +106,7 @@ func (m *SparseTopKCategoricalAccuracy) Update(s *tf.Scope, yTrue, yPred, weight
 		if m.FromSortedIDs {
 			return yPred.Slice(tf.Ellipsis, tf.To(m.K)).Equal(labels.Cast(yPred.DType()).ExpandDims(-1)).Any(-1)
 		}
-		return topHits(labels, yPred, m.K)
+		return nn.InTopK(labels.Cast(tf.Int32), yPred, m.K)
 	}), weights)
 }
 
@@ -128,10 +128,4 @@ func withoutClassAxis(labels, scores *tf.Tensor) *tf.Tensor {
 
 func classHits(labels, scores *tf.Tensor) *tf.Tensor {
 	return scores.ArgMax(-1).Equal(withoutClassAxis(labels, scores).Cast(tf.Int64))
-}
-
-func topHits(labels, scores *tf.Tensor, k int) *tf.Tensor {
-	rows := scores.Cast(tf.Float32).ReshapeTo(tf.ShapeOf(-1, scores.DynamicDim(-1)))
-	hits := op.InTopKV2(rows, labels.Cast(tf.Int32).Reshape(-1), tf.Constant(k, tf.Int32))
-	return hits.ReshapeTo(labels.DynamicShape()).EnsureShape(labels.Shape())
 }

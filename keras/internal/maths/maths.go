@@ -28,43 +28,15 @@ func Normalize(x *tf.Tensor, axis int) *tf.Tensor {
 	return x.Mul(x.Square().Sum(axis, tf.KeepDims).Maximum(Epsilon * Epsilon).Rsqrt())
 }
 
-// Size returns the number of elements of x, as a constant if that is known.
-func Size(x *tf.Tensor, dtype tf.DType) *tf.Tensor {
-	if shape := x.Shape(); shape.Known() {
-		return tf.Constant(float64(shape.Size()), dtype)
-	}
-	return x.DynamicShape().Prod().Cast(dtype)
-}
-
-// AlongLast applies f, which works on the last axis, to another axis of x.
-func AlongLast(x *tf.Tensor, axis int, f func(*tf.Tensor) *tf.Tensor) *tf.Tensor {
-	return SwapLast(f(SwapLast(x, axis)), axis)
-}
-
-// SwapLast exchanges an axis with the last.
-func SwapLast(x *tf.Tensor, axis int) *tf.Tensor {
-	return reorder(x, axis, func(order []int, axis int) []int {
-		order[axis], order[len(order)-1] = len(order)-1, axis
-		return order
-	})
-}
+// Size returns the number of elements of x.
+func Size(x *tf.Tensor, dtype tf.DType) *tf.Tensor { return x.DynamicSize().Cast(dtype) }
 
 // MoveLast makes an axis the last, and keeps the order of the others.
 func MoveLast(x *tf.Tensor, axis int) *tf.Tensor {
-	return reorder(x, axis, func(order []int, axis int) []int {
-		return append(append(order[:axis], order[axis+1:]...), axis)
-	})
-}
-
-func reorder(x *tf.Tensor, axis int, change func(order []int, axis int) []int) *tf.Tensor {
-	rank := x.Rank()
-	switch {
-	case x.Err() != nil || axis == -1 || axis == rank-1:
+	if axis == -1 {
 		return x
-	case axis < -rank || axis >= rank:
-		return Invalid("axis %d is out of range for shape %v", axis, x.Shape())
 	}
-	return x.Transpose(change(Axes(0, rank), (axis+rank)%rank)...)
+	return x.MoveAxis(axis, -1)
 }
 
 // Axes lists the numbers from start up to end.

@@ -1,0 +1,148 @@
+package callbacks
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A backup is a zip file, which gives each part a checksum: the manifest, then
+// each variable's bytes under its number.
+const (
+	backupVersion = 1
+	manifestName  = "manifest.json"
+	maxManifest   = 64 << 20
+)
+
+var errNoBackup = errors.New("there is no backup")
+
+type manifest struct {
+	Version   int         `json:"version"`
+	Epoch     int         `json:"epoch"`
+	Step      int         `json:"step"`
+	Seed      int64       `json:"seed"`
+	Watches   []*progress `json:"watches"`
+	Variables []layout    `json:"variables"`
+}
+
+type layout struct {
+	Name  string   `json:"name"`
+	DType string   `json:"dtype"`
+	Shape tf.Shape `json:"shape"`
+}
+
+func (r *Run) backedUp() []*tf.Variable { return slices.Concat(r.State, r.copies) }
+
+func writeBackup(w io.Writer, run *Run, epoch, step int) error {
+	m := manifest{Version: backupVersion, Epoch: epoch, Step: step, Seed: run.Seed, Watches: run.watches}
+	archive := zip.NewWriter(w)
+	add := func(name string, data []byte, err error) error {
+		if err != nil {
+			return err
+		}
+		part, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
+		if err == nil {
+			_, err = part.Write(data)
+		}
+		return err
+	}
+	for i, v := range run.backedUp() {
+		m.Variables = append(m.Variables, layout{v.Name(), v.DType().String(), v.Shape()})
+		value := v.Read(nil)
+		data, err := value.Bytes()
+		value.Close()
+		if err := add(strconv.Itoa(i), data, err); err != nil {
+			return fmt.Errorf("backing up %q: %w", v.Name(), err)
+		}
+	}
+	data, err := json.Marshal(m)
+	if err := add(manifestName, data, err); err != nil {
+		return err
+	}
+	return archive.Close()
+}
+
+// restoreBackup changes nothing unless the whole backup is sound and fits the run.
+func restoreBackup(path string, run *Run) error {
+	archive, err := zip.OpenReader(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errNoBackup
+	} else if err != nil {
+		return err
+	}
+	defer archive.Close()
+	m, err := readManifest(archive, run)
+	if err != nil {
+		return err
+	}
+	variables := run.backedUp()
+	values := make([]*tf.Tensor, len(variables))
+	for i, v := range variables {
+		data, err := readPart(archive, strconv.Itoa(i), v.Shape().Size()*v.DType().Size())
+		if err == nil {
+			values[i] = tf.FromBytes(v.DType(), data, v.Shape()...)
+			defer values[i].Close()
+			err = values[i].Err()
+		}
+		if err != nil {
+			return fmt.Errorf("variable %q: %w", v.Name(), err)
+		}
+	}
+	for i, v := range variables {
+		if err := v.Assign(nil, values[i]); err != nil {
+			return err
+		}
+	}
+	for i, saved := range m.Watches {
+		*run.watches[i] = *saved
+	}
+	run.Epoch, run.Step, run.Seed = m.Epoch, m.Step, m.Seed
+	return nil
+}
+
+func readManifest(archive fs.FS, run *Run) (m manifest, err error) {
+	data, err := readPart(archive, manifestName, maxManifest)
+	if err != nil {
+		return m, err
+	}
+	err = json.Unmarshal(data, &m)
+	variables := run.backedUp()
+	switch {
+	case m.Version > backupVersion:
+		return m, invalid("it has the format version %d, and this library reads %d", m.Version, backupVersion)
+	case err != nil:
+		return m, err
+	case m.Version < 1 || m.Epoch < 0 || m.Step < 0 || slices.Contains(m.Watches, nil):
+		return m, invalid("its manifest is damaged")
+	case len(m.Variables) != len(variables) || len(m.Watches) != len(run.watches):
+		return m, invalid("it holds %d variables and %d monitors, and this run has %d and %d",
+			len(m.Variables), len(m.Watches), len(variables), len(run.watches))
+	}
+	for i, v := range variables {
+		if saved := m.Variables[i]; saved.DType != v.DType().String() || !slices.Equal(saved.Shape, v.Shape()) {
+			return m, invalid("it holds %q as %s %v, where this run has %q as %v %v",
+				saved.Name, saved.DType, saved.Shape, v.Name(), v.DType(), v.Shape())
+		}
+	}
+	return m, nil
+}
+
+func readPart(archive fs.FS, name string, limit int) ([]byte, error) {
+	part, err := archive.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer part.Close()
+	data, err := io.ReadAll(io.LimitReader(part, int64(limit)+1))
+	if len(data) > limit {
+		return nil, invalid("its part %q is longer than %d bytes", name, limit)
+	}
+	return data, err
+}
