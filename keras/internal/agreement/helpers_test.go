@@ -1,0 +1,119 @@
+package agreement
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+const tolerance = 1e-5
+
+type args = map[string]any
+
+// answer is what the functions of the script return.
+type answer struct {
+	Value, Gradient *tf.Tensor
+	Variables       []*tf.Tensor
+	Config          string
+}
+
+func ask(t *testing.T, function string, arguments args) (a answer) {
+	t.Helper()
+	reference.Call(t, "testdata/families.py", function, arguments, &a)
+	return a
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func encode[T any](t *testing.T, value T) string {
+	t.Helper()
+	object, err := config.EncodeValue(value)
+	check(t, err)
+	text, err := json.Marshal(object)
+	check(t, err)
+	return string(text)
+}
+
+func decode[T any](t *testing.T, text string) T {
+	t.Helper()
+	object, err := config.Parse([]byte(text))
+	check(t, err)
+	value, err := config.DecodeValue[T](object)
+	check(t, err)
+	return value
+}
+
+func each[T any](t *testing.T, cases []T, test func(t *testing.T, c T)) {
+	for _, c := range cases {
+		t.Run(fmt.Sprintf("%T", c), func(t *testing.T) { test(t, c) })
+	}
+}
+
+// run calls body eagerly, or traced with an unknown batch size if that is asked for.
+func run(t *testing.T, traced bool, inputs []*tf.Tensor, body func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)) []*tf.Tensor {
+	t.Helper()
+	if !traced {
+		out, err := body(tf.NewScope(t.Context()), inputs)
+		check(t, err)
+		return out
+	}
+	var given []*tf.Tensor
+	var specs []tf.Spec
+	for _, x := range inputs {
+		if x != nil {
+			given, specs = append(given, x), append(specs, tf.Spec{DType: x.DType(), Shape: append(tf.Shape{tf.Unknown}, x.Shape()[1:]...)})
+		}
+	}
+	f := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		all := make([]*tf.Tensor, len(inputs))
+		for i, x := range inputs {
+			if x != nil {
+				all[i], in = in[0], in[1:]
+			}
+		}
+		return body(s, all)
+	}, tf.FunctionOptions{Inputs: specs})
+	defer f.Close()
+	out, err := f.Call(nil, given...)
+	check(t, err)
+	return out
+}
+
+// withGradient returns f(x) and the gradient of the sum of its sines.
+func withGradient(s *tf.Scope, x *tf.Tensor, f func(*tf.Tensor) *tf.Tensor) ([]*tf.Tensor, error) {
+	tape := gradients.NewTape(s)
+	defer tape.Close()
+	x = tape.Watch(x)
+	y := f(x)
+	grads, err := tape.Gradient(y.Sin().Sum(), x)
+	if err != nil {
+		return nil, err
+	}
+	return []*tf.Tensor{y, grads[0].Dense()}, nil
+}
+
+func nearVariables(t *testing.T, label string, got []*tf.Variable, want []*tf.Tensor) {
+	t.Helper()
+	if len(got) != len(want) {
+		t.Fatalf("%s: got %d variables, want %d", label, len(got), len(want))
+	}
+	for i, v := range got {
+		reference.Near(t, fmt.Sprintf("%s: variable %d, %s", label, i, v.Name()), v.Read(nil), want[i], tolerance)
+	}
+}
+
+func normal(seed int64, dims ...int) *tf.Tensor { return reference.Normal(seed, tf.Float32, dims...) }
+
+func whole(seed int64, below float64, dims ...int) *tf.Tensor {
+	return reference.Uniform(seed, tf.Int32, 0, below, dims...)
+}
