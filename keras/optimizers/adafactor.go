@@ -51,7 +51,7 @@ func (o *Adafactor) Init(state *State) (Update, error) {
 			}
 			excess := squared.Div(velocity).Mean().Sqrt().Div(o.ClipThreshold).Maximum(1)
 			size := w.Read(s).Square().Mean().Sqrt().Maximum(o.Epsilon2)
-			return w.AssignSub(s, g.dense().Mul(velocity.Rsqrt()).Mul(size.Mul(rate).Div(excess)))
+			return w.AssignSub(s, g.Dense().Mul(velocity.Rsqrt()).Mul(size.Mul(rate).Div(excess)))
 		})
 	}, nil
 }

@@ -21,15 +21,15 @@ func (o *Adagrad) Init(state *State) (Update, error) {
 		s := step.Scope
 		return step.each(func(w *tf.Variable, g gradient) error {
 			change := func(sum *tf.Tensor) *tf.Tensor {
-				return g.values.Mul(step.LearningRate).Mul(sum.Add(o.Epsilon).Rsqrt())
+				return g.Values.Mul(step.LearningRate).Mul(sum.Add(o.Epsilon).Rsqrt())
 			}
 			if !g.sparse() {
 				return w.AssignSub(s, change(step.set(sums[w], sums[w].Read(s).Add(g.squared()))))
 			}
-			if err := op.ResourceScatterAdd(s, sums[w].Handle(s), g.indices, g.values.Square()); err != nil {
+			if err := op.ResourceScatterAdd(s, sums[w].Handle(s), g.Indices, g.Values.Square()); err != nil {
 				return err
 			}
-			return op.ResourceScatterSub(s, w.Handle(s), g.indices, change(sums[w].Gather(s, g.indices)))
+			return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change(sums[w].Gather(s, g.Indices)))
 		})
 	}, nil
 }
@@ -57,7 +57,7 @@ func (o *Ftrl) Init(state *State) (Update, error) {
 			sum := sums[w].Read(s)
 			before, after := stiffness(sum), stiffness(step.set(sums[w], sum.Add(g.squared())))
 			pull := before.Sub(after).Add(2 * o.L2Shrinkage).Mul(w.Read(s))
-			linear := step.set(linears[w], linears[w].Read(s).Add(g.dense().Add(pull)))
+			linear := step.set(linears[w], linears[w].Read(s).Add(g.Dense().Add(pull)))
 			return w.Assign(s, linear.Clip(-o.L1, o.L1).Sub(linear).Div(after.Add(ridge)))
 		})
 	}, nil

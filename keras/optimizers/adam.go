@@ -47,23 +47,23 @@ func newAdamKernel(step *Step, rate *tf.Tensor, beta1, beta2, epsilon float64) a
 
 // apply updates one weight. Peak is nil without AMSGrad.
 func (k adamKernel) apply(w *tf.Variable, g gradient, momentum, velocity, peak *tf.Variable) error {
-	s, values := k.step.Scope, g.values
+	s, values := k.step.Scope, g.Values
 	if g.sparse() {
 		// The rows go into the averages first. With a gradient of zeros, the
 		// kernel then decays those and moves all of w, in one pass.
 		var err error
 		if k.beta1 == 0 {
-			err, k.keep1 = momentum.Assign(s, g.dense()), k.step.scalar(1)
+			err, k.keep1 = momentum.Assign(s, g.Dense()), k.step.scalar(1)
 		} else {
-			err = op.ResourceScatterAdd(s, momentum.Handle(s), g.indices, values.Mul(1/k.beta1-1))
+			err = op.ResourceScatterAdd(s, momentum.Handle(s), g.Indices, values.Mul(1/k.beta1-1))
 		}
 		if err == nil {
-			err = op.ResourceScatterAdd(s, velocity.Handle(s), g.indices, values.Square().Mul(1/k.beta2-1))
+			err = op.ResourceScatterAdd(s, velocity.Handle(s), g.Indices, values.Square().Mul(1/k.beta2-1))
 		}
 		if err != nil {
 			return err
 		}
-		values = k.step.scalar(0).In(s).BroadcastTo([]int(g.shape))
+		values = k.step.scalar(0).In(s).BroadcastTo([]int(w.Shape()))
 	}
 	if peak != nil {
 		return op.ResourceApplyAdamWithAmsgrad(s, w.Handle(s), momentum.Handle(s), velocity.Handle(s), peak.Handle(s),
@@ -111,10 +111,10 @@ func (o *Adamax) Init(state *State) (Update, error) {
 		return step.each(func(w *tf.Variable, g gradient) error {
 			if !g.sparse() {
 				return op.ResourceApplyAdaMax(s, w.Handle(s), momenta[w].Handle(s), norms[w].Handle(s),
-					k.power1, k.rate, k.keep1, k.keep2, k.epsilon, g.values)
+					k.power1, k.rate, k.keep1, k.keep2, k.epsilon, g.Values)
 			}
-			momentum := step.average(momenta[w], k.beta1, g.dense())
-			norm := step.set(norms[w], norms[w].Read(s).Mul(k.beta2).Maximum(g.spread(g.values.Abs())))
+			momentum := step.average(momenta[w], k.beta1, g.Dense())
+			norm := step.set(norms[w], norms[w].Read(s).Mul(k.beta2).Maximum(g.spread(g.Values.Abs())))
 			return w.AssignSub(s, momentum.Mul(k.rate.Div(step.unbiased(k.beta1))).Div(norm.Add(k.epsilon)))
 		})
 	}, nil

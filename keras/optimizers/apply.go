@@ -29,7 +29,7 @@ func Apply(s *tf.Scope, optimizer Optimizer, grads []gradients.Gradient, weights
 		if err := checkGradient(g, weights[i]); err != nil {
 			return err
 		}
-		g.Values = g.Values.Cast(weights[i].DType())
+		g.Values, g.Rows = g.Values.Cast(weights[i].DType()), weights[i].Shape().Dim(0)
 		present = append(present, weighted{weights[i], g})
 	}
 	if len(present) == 0 {
@@ -73,8 +73,7 @@ func mapValues(all []weighted, f func(values *tf.Tensor) *tf.Tensor) []weighted 
 func densify(all []weighted) []weighted {
 	dense := make([]weighted, len(all))
 	for i, each := range all {
-		values := gradient{each.g.Values, each.g.Indices, each.w.Shape()}.dense()
-		dense[i] = weighted{each.w, gradients.Gradient{Values: values}}
+		dense[i] = weighted{each.w, gradients.Gradient{Values: each.g.Dense()}}
 	}
 	return dense
 }

@@ -71,7 +71,7 @@ func (o *Muon) Init(state *State) (Update, error) {
 			if velocities[w] != nil {
 				return adam.apply(w, g, momenta[w], velocities[w], nil)
 			}
-			return o.updateMatrix(step, w, g.dense(), momenta[w])
+			return o.updateMatrix(step, w, g.Dense(), momenta[w])
 		})
 	}, nil
 }

@@ -88,7 +88,7 @@ func (s *Step) Gradients() iter.Seq2[*tf.Variable, gradients.Gradient] {
 
 func (s *Step) each(update func(w *tf.Variable, g gradient) error) error {
 	for w, g := range s.Gradients() {
-		if err := update(w, gradient{g.Values, g.Indices, w.Shape()}); err != nil {
+		if err := update(w, gradient{g}); err != nil {
 			return err
 		}
 	}
@@ -115,21 +115,15 @@ func (s *Step) average(v *tf.Variable, beta float64, x *tf.Tensor) *tf.Tensor {
 	return s.set(v, v.Read(s.Scope).Mul(beta).Add(x.Mul(1-beta)))
 }
 
-// gradient is dense, or has rows that belong at indices.
-type gradient struct {
-	values, indices *tf.Tensor
-	shape           tf.Shape
-}
+// gradient adds what the built-in updates need to treat both forms alike.
+type gradient struct{ gradients.Gradient }
 
-func (g gradient) sparse() bool { return g.indices != nil }
+func (g gradient) sparse() bool { return g.Indices != nil }
 
-// spread puts values, which are the gradient's or a function of them, in their places.
+// spread puts a function of the gradient's values in their places.
 func (g gradient) spread(values *tf.Tensor) *tf.Tensor {
-	if !g.sparse() {
-		return values
-	}
-	return values.SegmentSum(g.indices, g.shape[0])
+	g.Values = values
+	return g.Dense()
 }
 
-func (g gradient) dense() *tf.Tensor   { return g.spread(g.values) }
-func (g gradient) squared() *tf.Tensor { return g.spread(g.values.Square()) }
+func (g gradient) squared() *tf.Tensor { return g.spread(g.Values.Square()) }

@@ -36,10 +36,10 @@ func (o *RMSprop) Init(state *State) (Update, error) {
 				return o.updateSparse(step, w, g, velocities[w], momenta[w], means[w])
 			case o.Centered:
 				return op.ResourceApplyCenteredRMSProp(s, w.Handle(s), means[w].Handle(s), velocities[w].Handle(s),
-					momenta[w].Handle(s), rate, rho, momentum, epsilon, g.values)
+					momenta[w].Handle(s), rate, rho, momentum, epsilon, g.Values)
 			}
 			return op.ResourceApplyRMSProp(s, w.Handle(s), velocities[w].Handle(s), momenta[w].Handle(s),
-				rate, rho, momentum, epsilon, g.values)
+				rate, rho, momentum, epsilon, g.Values)
 		})
 	}, nil
 }
@@ -48,11 +48,11 @@ func (o *RMSprop) updateSparse(step *Step, w *tf.Variable, g gradient, velocity,
 	s := step.Scope
 	variance := step.average(velocity, o.Rho, g.squared())
 	if o.Centered {
-		variance = variance.Sub(step.average(mean, o.Rho, g.dense()).Square())
+		variance = variance.Sub(step.average(mean, o.Rho, g.Dense()).Square())
 	}
-	change := g.values.Mul(step.LearningRate).Mul(variance.Gather(g.indices, 0).Add(o.Epsilon).Rsqrt())
+	change := g.Values.Mul(step.LearningRate).Mul(variance.Gather(g.Indices, 0).Add(o.Epsilon).Rsqrt())
 	if o.Momentum == 0 {
-		return op.ResourceScatterSub(s, w.Handle(s), g.indices, change)
+		return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change)
 	}
 	return w.AssignSub(s, step.set(momentum, momentum.Read(s).Mul(o.Momentum).Add(g.spread(change))))
 }
@@ -73,14 +73,14 @@ func (o *Adadelta) Init(state *State) (Update, error) {
 		return step.each(func(w *tf.Variable, g gradient) error {
 			if !g.sparse() {
 				return op.ResourceApplyAdadelta(s, w.Handle(s), squares[w].Handle(s), changes[w].Handle(s),
-					step.LearningRate, rho, epsilon, g.values)
+					step.LearningRate, rho, epsilon, g.Values)
 			}
 			ratio := changes[w].Read(s).Add(epsilon).Div(step.average(squares[w], o.Rho, g.squared()).Add(epsilon))
-			change := g.values.Mul(ratio.Gather(g.indices, 0).Sqrt())
+			change := g.Values.Mul(ratio.Gather(g.Indices, 0).Sqrt())
 			if err := step.average(changes[w], o.Rho, g.spread(change.Square())).Err(); err != nil {
 				return err
 			}
-			return op.ResourceScatterSub(s, w.Handle(s), g.indices, change.Mul(step.LearningRate))
+			return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change.Mul(step.LearningRate))
 		})
 	}, nil
 }

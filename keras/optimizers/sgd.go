@@ -22,7 +22,7 @@ func (o *SGD) Init(state *State) (Update, error) {
 	return func(step *Step) error {
 		s, momentum := step.Scope, step.scalar(o.Momentum)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			return op.ResourceApplyKerasMomentum(s, w.Handle(s), momenta[w].Handle(s), step.LearningRate, g.dense(), momentum,
+			return op.ResourceApplyKerasMomentum(s, w.Handle(s), momenta[w].Handle(s), step.LearningRate, g.Dense(), momentum,
 				op.ResourceApplyKerasMomentumUseNesterov(o.Nesterov))
 		})
 	}, nil
@@ -32,9 +32,9 @@ func descendPlainly(step *Step) error {
 	s := step.Scope
 	return step.each(func(w *tf.Variable, g gradient) error {
 		if g.sparse() {
-			return op.ResourceScatterSub(s, w.Handle(s), g.indices, g.values.Mul(step.LearningRate))
+			return op.ResourceScatterSub(s, w.Handle(s), g.Indices, g.Values.Mul(step.LearningRate))
 		}
-		return op.ResourceApplyGradientDescent(s, w.Handle(s), step.LearningRate, g.values)
+		return op.ResourceApplyGradientDescent(s, w.Handle(s), step.LearningRate, g.Values)
 	})
 }
 
@@ -51,7 +51,7 @@ func (o *Lion) Init(state *State) (Update, error) {
 	momenta := state.AddSlots("momentum", 0)
 	return func(step *Step) error {
 		return step.each(func(w *tf.Variable, g gradient) error {
-			dense := g.dense()
+			dense := g.Dense()
 			direction := momenta[w].Read(step.Scope).Mul(o.Beta1).Add(dense.Mul(1 - o.Beta1)).Sign()
 			if err := step.average(momenta[w], o.Beta2, dense).Err(); err != nil {
 				return err

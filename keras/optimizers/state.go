@@ -83,7 +83,9 @@ func (s *State) newVariable(name string, initial *tf.Tensor, beside *tf.Variable
 	options := tf.VariableOptions{Name: s.settings.Name + "/" + name, Frozen: true}
 	if beside != nil {
 		options.Name = s.settings.Name + "/" + beside.Name() + "/" + name
-		options.Device = beside.Device()
+		value := beside.Read(nil)
+		defer value.Close()
+		options.Device = value.Device()
 	}
 	v, err := tf.NewVariable(initial, options)
 	if s.err == nil {
