@@ -1,0 +1,53 @@
+package layers
+
+import (
+	"github.com/tfgopher/tfgopher/keras/activations"
+	"github.com/tfgopher/tfgopher/keras/constraints"
+	"github.com/tfgopher/tfgopher/keras/initializers"
+	"github.com/tfgopher/tfgopher/keras/regularizers"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/nn"
+)
+
+// Dense computes Activation(x·kernel + bias) along the last axis.
+type Dense struct {
+	Base
+	Units             int                      `keras:"units,required,min=1"`
+	Activation        activations.Activation   `keras:"activation,default=linear"`
+	NoBias            bool                     `keras:"use_bias,not"`
+	KernelInitializer initializers.Initializer `keras:"kernel_initializer,default=glorot_uniform"`
+	BiasInitializer   initializers.Initializer `keras:"bias_initializer,default=zeros"`
+	KernelRegularizer regularizers.Regularizer `keras:"kernel_regularizer"`
+	BiasRegularizer   regularizers.Regularizer `keras:"bias_regularizer"`
+	KernelConstraint  constraints.Constraint   `keras:"kernel_constraint"`
+	BiasConstraint    constraints.Constraint   `keras:"bias_constraint"`
+
+	_ struct{} `keras:"quantization_config,only=null,omitzero"`
+
+	kernel, bias *tf.Variable
+}
+
+// Build implements [Layer].
+func (l *Dense) Build(b *Builder) error {
+	b.Input()
+	b.RankAtLeast(0, 2)
+	b.KeepMask()
+	l.kernel = b.Weight("kernel", tf.Shape{b.Dim(0, -1), l.Units}, WeightOptions{
+		Initializer: l.KernelInitializer, Regularizer: l.KernelRegularizer, Constraint: l.KernelConstraint,
+	})
+	if !l.NoBias {
+		l.bias = b.Weight("bias", tf.Shape{l.Units}, WeightOptions{
+			Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
+		})
+	}
+	return nil
+}
+
+// Call implements [Layer].
+func (l *Dense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	y := inputs[0].Cast(c.DType()).MatMul(c.Read(l.kernel))
+	if l.bias != nil {
+		y = nn.BiasAdd(y, c.Read(l.bias))
+	}
+	return one(l.Activation.Apply(y))
+}

@@ -1,0 +1,26 @@
+// Package layers holds the layers of Keras, and what it takes to write one.
+//
+// A layer is a pointer to a struct whose fields are its settings. A zero field
+// means Keras's default. The first use builds the layer: it makes its weights
+// and reads its settings, and changing them afterwards has no effect. Only
+// [Base.Frozen] and [Base.Policy] are read again. A built layer is safe for
+// concurrent use.
+//
+// [Apply] runs a layer on real tensors, or wires it into a model when they come
+// from keras.Input. [ApplyWith] also takes named arguments and returns several
+// outputs. [NewCall] runs layers under a tape or in training mode.
+//
+// # Masks
+//
+// A mask is a bool tensor that travels with a value and says which of its steps
+// are real. An [Embedding] with MaskZero starts one, the layers that keep the
+// steps pass it on, and losses and metrics leave out what it hides. As in Keras,
+// plain ops and the other layers drop it; [MaskOf] and [WithMask] carry it across.
+//
+// # Writing a layer
+//
+// Embed [Base] in a struct and give it the two methods of [Layer]. Build gets
+// weights, sublayers and random numbers from its [Builder]. Call does the maths,
+// and takes all else from its [Call]. To save the layer in a model's file, tag
+// its settings with their names there, as in `keras:"units"`, and [Register] it.
+package layers

@@ -1,0 +1,116 @@
+package layers
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Parts are what a layer's own Build made, without the parts of its sublayers.
+type Parts struct {
+	Inputs    []tf.Spec // that it was built for
+	Weights   []Weight  // the trainable ones first, as in Keras's files
+	Sublayers []Sublayer
+	States    []*tf.Variable
+	Randoms   []*tf.Random
+}
+
+// A Weight is a variable of a layer, with the settings that it was made with.
+type Weight struct {
+	Variable *tf.Variable
+	WeightOptions
+
+	borrowed bool
+}
+
+// A Sublayer is a layer inside another.
+type Sublayer struct {
+	Attribute string // the name that files know it by
+	Listed    bool   // whether the attribute is a list of layers
+	Layer     Layer
+}
+
+// Parts returns what Build made, and false if the layer is not built yet.
+func (b *Base) Parts() (Parts, bool) {
+	m := b.built()
+	if m == nil {
+		return Parts{}, false
+	}
+	return Parts{slices.Clone(m.Inputs), slices.Clone(m.Weights), slices.Clone(m.Sublayers), slices.Clone(m.States), slices.Clone(m.Randoms)}, true
+}
+
+// walk lists the built layers in and under the roots, each once, in the order
+// of Keras's weights. A shared layer is frozen if any way to it is.
+func walk(roots ...*Base) (order []*built, frozen map[*built]bool) {
+	frozen = map[*built]bool{}
+	var visit func(b *Base, inherited bool)
+	visit = func(b *Base, inherited bool) {
+		m := b.built()
+		if m == nil {
+			return
+		}
+		is := inherited || b.Frozen
+		was, seen := frozen[m]
+		if seen && (was || !is) {
+			return
+		}
+		if !seen {
+			order = append(order, m)
+		}
+		frozen[m] = is
+		for _, sub := range m.Sublayers {
+			visit(sub.Layer.base(), is)
+		}
+	}
+	for _, root := range roots {
+		visit(root, false)
+	}
+	return order, frozen
+}
+
+// contains reports whether other is this layer or one under it.
+func (b *Base) contains(other Layer) bool {
+	target := other.base().state()
+	order, _ := walk(b)
+	return b.state() == target || slices.ContainsFunc(order, func(m *built) bool { return m.children[target] })
+}
+
+// Close frees the layer's variables, and closes each sublayer that no other
+// open layer or model has.
+func (b *Base) Close() error {
+	m := b.built()
+	if m == nil || m.closed.Swap(true) {
+		return nil
+	}
+	m.closeVariables()
+	released := map[*state]bool{}
+	var err error
+	for _, sub := range m.Sublayers {
+		child := sub.Layer.base().state()
+		if !released[child] && child.holders.Add(-1) == 0 {
+			err = errors.Join(err, sub.Layer.Close())
+		}
+		released[child] = true
+	}
+	return err
+}
+
+func (m *built) closeVariables() {
+	for _, w := range m.Weights {
+		if !w.borrowed {
+			_ = w.Variable.Close()
+		}
+	}
+	for _, v := range m.stateVariables() {
+		_ = v.Close()
+	}
+}
+
+func (m *built) stateVariables() []*tf.Variable {
+	variables := slices.Clone(m.States)
+	for _, random := range m.Randoms {
+		variables = append(variables, random.State())
+	}
+	return variables
+}

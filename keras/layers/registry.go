@@ -1,0 +1,74 @@
+package layers
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+)
+
+type class = config.Class[Layer]
+
+var registry = config.NewRegistry[Layer]("layer", "keras.layers")
+
+// coreClasses is one of the tables of built-in layers. Each family adds its own from an init function.
+var coreClasses = []class{
+	{Value: &Activation{}},
+	{Value: &BatchNormalization{}, Decode: decodeBatchNormalization},
+	{Value: &Dense{}},
+	{Value: &Dropout{}},
+	{Value: &Embedding{}},
+	{Value: &Flatten{}},
+	{Value: &Rescaling{}},
+	{Value: &Reshape{}},
+}
+
+func init() {
+	registry.Add(coreClasses...)
+	config.Codec(func(layer Layer) (any, error) { return registry.Encode(inEffect(layer)) }, registry.Decode)
+	config.Codec(encodePolicy, decodePolicy)
+}
+
+// Register lets files hold a layer of your own. The name is the one that Python
+// has for its class: "Name", or "package>Name". Loading copies the prototype,
+// which must not be built, and sets the fields that have keras tags.
+func Register(name string, prototype Layer) error {
+	if isNil(prototype) || prototype.base().shared.Load() != nil {
+		return invalid("register %q: want a new layer as the prototype", name)
+	}
+	return registry.Register(name, shallowCopy(prototype))
+}
+
+// ClassName returns the name that Keras has for the class of a layer, or else the name of its type.
+func ClassName(layer Layer) string {
+	if isNil(layer) {
+		return "nil"
+	}
+	if class, ok := registry.ClassOf(layer); ok {
+		return class.Name
+	}
+	return reflect.Indirect(reflect.ValueOf(layer)).Type().Name()
+}
+
+func encodePolicy(p Policy) (any, error) {
+	return config.Dict{
+		"module": "keras", "class_name": "DTypePolicy", "registered_name": nil,
+		"config": config.Dict{"name": string(cmp.Or(p, Float32))},
+	}, nil
+}
+
+func decodePolicy(value any) (Policy, error) {
+	if object, ok := value.(config.Dict); ok {
+		settings, _ := object["config"].(config.Dict)
+		if name, ok := settings["name"].(string); ok && len(settings) == 1 {
+			value = name
+		}
+	}
+	name, ok := value.(string)
+	if !ok {
+		return "", fmt.Errorf("expected the name of a dtype policy, got %s", config.Show(value))
+	}
+	_, _, err := Policy(name).dtypes()
+	return Policy(name), err
+}

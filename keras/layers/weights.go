@@ -1,0 +1,146 @@
+package layers
+
+import (
+	"math/rand/v2"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Variables returns the weights of the layer and of the layers in it, each once, in Keras's order.
+func (b *Base) Variables() []*tf.Variable {
+	all, _ := weightsOf(b)
+	return variablesOf(all)
+}
+
+// TrainableVariables returns those of Variables that training changes.
+func (b *Base) TrainableVariables() []*tf.Variable {
+	_, trainable := weightsOf(b)
+	return variablesOf(trainable)
+}
+
+func weightsOf(roots ...*Base) (all, trainable []Weight) {
+	order, frozen := walk(roots...)
+	seen := map[*tf.Variable]bool{}
+	for _, m := range order {
+		for _, w := range m.Weights {
+			if seen[w.Variable] {
+				continue
+			}
+			seen[w.Variable], all = true, append(all, w)
+			if !frozen[m] && w.Variable.Trainable() {
+				trainable = append(trainable, w)
+			}
+		}
+	}
+	return all, trainable
+}
+
+func variablesOf(weights []Weight) []*tf.Variable {
+	variables := make([]*tf.Variable, len(weights))
+	for i, w := range weights {
+		variables[i] = w.Variable
+	}
+	return variables
+}
+
+// StateVariables returns the variables that are not weights: recurrent state and the state of random numbers.
+func (b *Base) StateVariables() (variables []*tf.Variable) {
+	order, _ := walk(b)
+	for _, m := range order {
+		variables = append(variables, m.stateVariables()...)
+	}
+	return variables
+}
+
+// Weights returns the present values of Variables.
+func (b *Base) Weights() ([]*tf.Tensor, error) {
+	var values []*tf.Tensor
+	for _, v := range b.Variables() {
+		values = append(values, v.Read(nil))
+	}
+	return values, firstError(values)
+}
+
+// SetWeights assigns values to Variables. If one does not fit, none is assigned.
+func (b *Base) SetWeights(values []*tf.Tensor) error {
+	variables := b.Variables()
+	if len(values) != len(variables) {
+		return invalid("want %d weights, got %d", len(variables), len(values))
+	}
+	if err := firstError(values); err != nil {
+		return err
+	}
+	for i, spec := range specsOf(values) {
+		if v := variables[i]; spec.DType != v.DType() || !spec.Shape.Equal(v.Shape()) {
+			return invalid("want %v %v for weight %d (%s), got %v %v", v.DType(), v.Shape(), i, v.Name(), spec.DType, spec.Shape)
+		}
+	}
+	for i, v := range variables {
+		if err := v.Assign(nil, values[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ResetState sets the state of stateful recurrent layers back to zero.
+func (b *Base) ResetState() error {
+	order, _ := walk(b)
+	for _, m := range order {
+		for _, v := range m.States {
+			if err := assignAndFree(v, tf.Zeros(v.DType(), v.Shape()...)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Initialize makes a run repeatable from one seed: it draws the weights of the
+// layers that are not frozen again, and calls Reseed. Without it, weights start
+// from a random seed.
+func (b *Base) Initialize(seed int64) error {
+	if b.built() == nil {
+		return invalid("the layer has no weights to initialize before it is built")
+	}
+	seeds := rand.New(rand.NewPCG(uint64(seed), 1))
+	order, frozen := walk(b)
+	for _, m := range order {
+		for _, w := range m.Weights {
+			next := seeds.Int64()
+			if frozen[m] || w.Adapted || w.borrowed {
+				continue
+			}
+			if err := w.Variable.Assign(nil, w.Initializer.Initialize(next, w.Variable.Shape(), w.DType)); err != nil {
+				return err
+			}
+		}
+	}
+	return b.Reseed(seed)
+}
+
+// Reseed restarts the random numbers of dropout and the like, and a model's
+// shuffling, from one seed. A layer with a seed of its own restarts from that.
+func (b *Base) Reseed(seed int64) error {
+	seeds := rand.New(rand.NewPCG(uint64(seed), 2))
+	order, _ := walk(b)
+	for _, m := range order {
+		for i, random := range m.Randoms {
+			fresh, err := tf.NewRandom(valueOr(m.seeds[i], seeds.Int64()))
+			if err != nil {
+				return err
+			}
+			err = assignAndFree(random.State(), fresh.State().Read(nil))
+			_ = fresh.State().Close()
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func assignAndFree(v *tf.Variable, value *tf.Tensor) error {
+	defer value.Close()
+	return v.Assign(nil, value)
+}

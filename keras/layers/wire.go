@@ -1,0 +1,71 @@
+package layers
+
+import (
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// wire applies a layer to symbolic tensors. It traces the call once to learn
+// the dtypes and shapes of the outputs, and which of them have masks.
+func wire(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	// The model needs references of its own to constants, which the caller may close.
+	inputs, args = symbolic.Replace(inputs, args, func(t *tf.Tensor) *tf.Tensor { return (*tf.Tensor)((*engine.Tensor)(t).Detach()) })
+	operands := symbolic.Tensors(inputs, args)
+	if err := firstError(operands); err != nil {
+		return nil, err
+	}
+	var sources, standIns []*tf.Tensor
+	for _, t := range operands {
+		if !symbolic.Is(t) {
+			continue
+		}
+		sources, standIns = append(sources, t), append(standIns, t)
+		if mask := MaskOf(t); mask != nil {
+			standIns = append(standIns, mask)
+		}
+	}
+
+	var outputSpecs, maskSpecs []tf.Spec
+	trace, err := engine.Trace("layer", bridge.UnwrapSpecs(specsOf(standIns)), func(s *engine.Scope, in []*engine.Tensor) ([]*engine.Tensor, error) {
+		next := func() *tf.Tensor {
+			t := in[0]
+			in = in[1:]
+			return (*tf.Tensor)(t)
+		}
+		traced, tracedArgs := symbolic.Replace(inputs, args, func(t *tf.Tensor) *tf.Tensor {
+			if !symbolic.Is(t) {
+				return t
+			}
+			x := next()
+			if MaskOf(t) != nil {
+				attachMask(x, next())
+			}
+			return x
+		})
+		outputs, err := NewCall((*tf.Scope)(s), false).ApplyWith(layer, tracedArgs, traced...)
+		masks := make([]*tf.Tensor, len(outputs))
+		for i, y := range outputs {
+			masks[i] = MaskOf(y)
+		}
+		outputSpecs, maskSpecs = specsOf(outputs), specsOf(masks)
+		return bridge.Unwrap(outputs), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	trace.Close()
+
+	outputs := newSymbolic(symbolic.Applied{Layer: layer, Inputs: inputs, Args: args}, sources, outputSpecs)
+	for i, spec := range maskSpecs {
+		if spec.DType != 0 {
+			attachMask(outputs[i], newSymbolic(symbolic.Mask{}, outputs[i:i+1], maskSpecs[i:i+1])[0])
+		}
+	}
+	return outputs, nil
+}
+
+func newSymbolic(payload any, inputs []*tf.Tensor, outputs []tf.Spec) []*tf.Tensor {
+	return bridge.Wrap(engine.Symbolic(payload, bridge.Unwrap(inputs), bridge.UnwrapSpecs(outputs)))
+}
