@@ -1,0 +1,157 @@
+package keras
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/metrics"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A board holds the running losses and metrics of training or of evaluation,
+// under the names that Keras gives them.
+type board struct {
+	outputs   []tf.Spec // of each head
+	gauges    [][]gauge // of each head
+	lossNames []string  // of each head, or "" if its loss is not logged apart
+	all       map[string]metrics.Metric
+	means     map[string]*metrics.Mean // those of all that Step.Log feeds
+	built     bool
+}
+
+// A gauge is one metric of one head.
+type gauge struct {
+	metric   metrics.Metric
+	weighted bool
+}
+
+func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
+	b := &board{
+		gauges: make([][]gauge, len(heads)), lossNames: make([]string, len(heads)),
+		all: map[string]metrics.Metric{}, means: map[string]*metrics.Mean{},
+	}
+	names := newNamer()
+	names.unique("loss")
+	prefix := func(h head) string {
+		if len(outputs) == 1 {
+			return ""
+		}
+		return outputs[h.output].Name + "_"
+	}
+	withLoss := slices.DeleteFunc(slices.Clone(heads), func(h head) bool { return h.Loss == nil })
+	for i, h := range heads {
+		b.outputs = append(b.outputs, outputs[h.output])
+		if h.Loss != nil && len(withLoss) > 1 {
+			b.lossNames[i] = names.unique(prefix(h) + "loss")
+		}
+	}
+	for _, weighted := range []bool{false, true} {
+		for i, h := range heads {
+			list := h.Metrics
+			if weighted {
+				list = h.WeightedMetrics
+			}
+			for _, given := range list {
+				metric, err := config.Resolve(given)
+				if err != nil {
+					return nil, invalid("a metric: %v", err)
+				}
+				name := prefix(h) + metrics.Name(metric)
+				if weighted && names.taken[name] {
+					name = prefix(h) + "weighted_" + metrics.Name(metric)
+				}
+				if len(metric.Variables()) > 0 {
+					return nil, invalid("the metric %s is already in use: give Compile a new one", name)
+				}
+				b.all[names.unique(name)] = metric
+				b.gauges[i] = append(b.gauges[i], gauge{metric, weighted})
+			}
+		}
+	}
+	return b, nil
+}
+
+// build makes the variables of the metrics, which depend on the shapes of the
+// targets, and those of the losses if they are sure to be logged.
+func (b *board) build(targets []tf.Spec, withLosses bool) error {
+	if b.built {
+		return nil
+	}
+	for i, gauges := range b.gauges {
+		for _, g := range gauges {
+			if len(targets[i].Shape) > 0 {
+				targets[i].Shape[0] = tf.Unknown
+			}
+			if err := g.metric.Build(targets[i], b.outputs[i]); err != nil {
+				return fmt.Errorf("metric %s: %w", metrics.Name(g.metric), err)
+			}
+		}
+	}
+	for _, name := range append([]string{"loss"}, b.lossNames...) {
+		if name == "" || !withLosses {
+			continue
+		}
+		if _, err := b.mean(name); err != nil {
+			return err
+		}
+	}
+	b.built = true
+	return nil
+}
+
+// mean returns the running average that has a name, which it makes if need be.
+func (b *board) mean(name string) (*metrics.Mean, error) {
+	if mean := b.means[name]; mean != nil {
+		return mean, nil
+	}
+	if b.all[name] != nil {
+		return nil, invalid("the log %q is taken by a compiled metric", name)
+	}
+	mean := &metrics.Mean{Name: name}
+	if err := mean.Build(tf.Spec{}, tf.Spec{}); err != nil {
+		return nil, err
+	}
+	b.all[name], b.means[name] = mean, mean
+	return mean, nil
+}
+
+func (b *board) names() []string { return slices.Sorted(maps.Keys(b.all)) }
+
+func (b *board) variables() (variables []*tf.Variable) {
+	for _, name := range b.names() {
+		variables = append(variables, b.all[name].Variables()...)
+	}
+	return variables
+}
+
+func (b *board) reset() error {
+	_, err := eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		for _, metric := range b.all {
+			if err := metrics.Reset(s, metric); err != nil {
+				return nil, err
+			}
+		}
+		return nil, nil
+	}, nil)
+	return err
+}
+
+// read returns the results so far. Of a result with several values it gives the mean.
+func (b *board) read() (map[string]float64, error) {
+	logs := make(map[string]float64, len(b.all))
+	_, err := eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) (_ []*tf.Tensor, err error) {
+		for name, metric := range b.all {
+			result := metric.Result(s).Cast(tf.Float64)
+			if result.Rank() != 0 {
+				result = result.Mean()
+			}
+			if logs[name], err = tf.Value[float64](result); err != nil {
+				return nil, fmt.Errorf("metric %s: %w", name, err)
+			}
+		}
+		return nil, nil
+	}, nil)
+	return logs, err
+}

@@ -1,0 +1,59 @@
+package keras
+
+import (
+	"context"
+
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
+)
+
+// EvaluateOptions are the settings of one call of Evaluate.
+type EvaluateOptions struct {
+	BatchSize int // as in FitOptions
+	Steps     int // if set, the most batches to read
+}
+
+// Evaluate returns the loss and the metrics over data of the form that Fit
+// takes, under the names that they have in Fit's logs.
+func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options EvaluateOptions) (map[string]float64, error) {
+	c := m.compiled.Load()
+	if c == nil {
+		return nil, errNotCompiled
+	}
+	if options.Steps < 0 {
+		return nil, invalid("Steps must not be negative, got %d", options.Steps)
+	}
+	f, err := m.newFeed(ds, options.BatchSize)
+	if err != nil {
+		return nil, err
+	}
+	return m.evaluate(ctx, c, f, options.Steps)
+}
+
+func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed, limit int) (map[string]float64, error) {
+	if err := m.evaluating.take(ctx); err != nil {
+		return nil, err
+	}
+	defer m.evaluating.release()
+	s, steps := tf.NewScope(ctx), 0
+	for b, err := range f.pass(ctx, 0, 0) {
+		if err == nil && steps == 0 {
+			if err = c.test.prepare(b); err == nil {
+				err = c.test.locked(c.test.board.reset)
+			}
+		}
+		if err == nil {
+			err = c.test.run(s, b)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if steps++; steps == limit {
+			break
+		}
+	}
+	if steps == 0 {
+		return nil, errNoData
+	}
+	return c.test.logs()
+}

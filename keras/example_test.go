@@ -1,0 +1,59 @@
+package keras_test
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+
+	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
+)
+
+func Example() {
+	ctx := context.Background()
+	model, err := keras.Sequential(keras.Input(1), &layers.Dense{Units: 1})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer model.Close()
+	err = model.Compile(keras.CompileOptions{Optimizer: &optimizers.SGD{LearningRate: 0.1}, Loss: losses.MeanSquaredError{}})
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	x := tf.FromSlice([]float32{-1, 0, 1, 2})
+	if _, err := model.Fit(ctx, data.FromTensors(x, x.Mul(2).Add(1)), keras.FitOptions{Epochs: 100, Progress: io.Discard}); err != nil {
+		log.Fatal(err)
+	}
+	y, err := model.Predict(ctx, tf.FromSlice([]float32{10}))
+	if err != nil {
+		log.Fatal(err)
+	}
+	values, err := tf.Values[float32](y)
+	fmt.Printf("%.1f %v\n", values, err)
+	// Output: [21.0] <nil>
+}
+
+func ExampleFunctional() {
+	input := keras.Input(8)
+	hidden := layers.Apply(&layers.Dense{Units: 8}, input)
+	output := layers.Apply(&layers.Dense{Units: 2}, hidden.Mul(0.5).Add(input))
+	model, err := keras.Functional([]*tf.Tensor{input}, []*tf.Tensor{output})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer model.Close()
+	for _, v := range model.Variables() {
+		fmt.Println(v.Name(), v.Shape().Size())
+	}
+	// Output:
+	// kernel 64
+	// bias 8
+	// kernel 16
+	// bias 2
+}

@@ -1,0 +1,160 @@
+package keras
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/keras/callbacks"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
+)
+
+// FitOptions are the settings of one call of Fit.
+type FitOptions struct {
+	// Epochs is the number of the epoch before which training ends, 1 by default.
+	// InitialEpoch is that of the first, counting from 0.
+	Epochs, InitialEpoch int
+
+	// BatchSize is 32 by default, or the one that the model's input fixes. Other
+	// data than whole arrays is batched only if it is set.
+	BatchSize int
+	// NoShuffle keeps the rows of whole arrays in order. Fit never shuffles other data.
+	NoShuffle bool
+	// StepsPerEpoch, if set, is the length of an epoch. The data then runs on from
+	// one epoch to the next and starts again at its end, and may have no end.
+	StepsPerEpoch int
+	// ClassWeights weights each training sample by its class. A class that it lacks has weight 1.
+	ClassWeights map[int]float64
+
+	// Validation is evaluated after each epoch, and logged as "val_loss" and so on.
+	Validation *data.Dataset
+	// ValidationSplit instead holds out this share of whole arrays, from their end, before shuffling.
+	ValidationSplit float64
+	// ValidationBatchSize is by default BatchSize for whole arrays.
+	ValidationBatchSize int
+	// ValidationSteps, if set, limits each validation to so many batches.
+	ValidationSteps int
+	// ValidationEvery, if set, validates only after every so many epochs.
+	ValidationEvery int
+
+	Callbacks []callbacks.Callback
+
+	// Progress gets a progress bar if it is a terminal, and otherwise a line for
+	// each epoch. The default is os.Stderr; io.Discard turns it off.
+	Progress io.Writer
+	// Logger gets the messages of callbacks.
+	Logger *slog.Logger
+}
+
+// History holds the logs of each epoch that Fit completed.
+type History struct {
+	Epochs []int                // their numbers, from 0
+	Logs   []map[string]float64 // such as "loss", "accuracy" and "val_loss"
+}
+
+// Series returns the values of one log, from the epochs that have it.
+func (h History) Series(name string) (values []float64) {
+	for _, logs := range h.Logs {
+		if value, ok := logs[name]; ok {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// Fit trains the model. An element of the data is the model's inputs, then its
+// targets, then optionally sample weights: one tensor, or one for each target.
+// Whole arrays, from data.FromTensors, are the fastest: Fit shuffles them and
+// makes the batches. The elements of any other dataset are batches, whose sizes
+// and sequence lengths may vary.
+//
+// When ctx ends, Fit finishes the current step and returns ctx's error. With any
+// error it returns the history so far. Calls of Fit on one model take turns.
+func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (History, error) {
+	c := m.compiled.Load()
+	if c == nil {
+		return History{}, errNotCompiled
+	}
+	if ctx.Value(fitting{m}) != nil {
+		return History{}, invalid("a callback cannot call Fit on the model that is being fitted")
+	}
+	if !slices.Equal(c.trainable, m.TrainableVariables()) {
+		return History{}, tf.Errorf(tf.FailedPrecondition, "layers were frozen or unfrozen since Compile: call Compile again")
+	}
+	if err := options.check(); err != nil {
+		return History{}, err
+	}
+	options.Epochs = cmp.Or(options.Epochs, 1)
+	training, validation, err := m.fitFeeds(ds, options)
+	if err != nil {
+		return History{}, err
+	}
+	if len(options.ClassWeights) > 0 {
+		table, err := newClassTable(m, c, options.ClassWeights)
+		if err != nil {
+			return History{}, err
+		}
+		defer table.weights.Close()
+		if training.weigh = table.weigh; training.arrays != nil {
+			weights, err := table.weigh(training.arrays)
+			if err != nil {
+				return History{}, err
+			}
+			defer weights.Close()
+			training.arrays = append(slices.Clip(training.arrays), weights)
+		}
+	}
+
+	if err := m.training.take(ctx); err != nil {
+		return History{}, err
+	}
+	defer m.training.release()
+	t := &trainer{model: m, compiled: c, options: options, reader: reader{feed: training}, validation: validation}
+	defer t.reader.close()
+	err = t.fit(context.WithValue(ctx, fitting{m}, true))
+	return t.history, err
+}
+
+// fitting marks the context that a model's callbacks get.
+type fitting struct{ model *Model }
+
+func (o FitOptions) check() error {
+	for _, setting := range []struct {
+		name  string
+		value int
+	}{
+		{"Epochs", o.Epochs}, {"InitialEpoch", o.InitialEpoch}, {"StepsPerEpoch", o.StepsPerEpoch},
+		{"ValidationBatchSize", o.ValidationBatchSize}, {"ValidationSteps", o.ValidationSteps}, {"ValidationEvery", o.ValidationEvery},
+	} {
+		if setting.value < 0 {
+			return invalid("%s must not be negative, got %d", setting.name, setting.value)
+		}
+	}
+	if o.InitialEpoch > max(o.Epochs, 1) {
+		return invalid("InitialEpoch %d is past Epochs %d, which is where training ends", o.InitialEpoch, max(o.Epochs, 1))
+	}
+	if o.Validation != nil && o.ValidationSplit != 0 {
+		return invalid("Validation and ValidationSplit cannot both be set")
+	}
+	return nil
+}
+
+func (m *Model) fitFeeds(ds *data.Dataset, o FitOptions) (training, validation *feed, err error) {
+	if training, err = m.newFeed(ds, o.BatchSize); err != nil {
+		return nil, nil, err
+	}
+	training.shuffle = !o.NoShuffle
+	switch {
+	case o.ValidationSplit != 0:
+		validation, err = training.splitOff(o.ValidationSplit, o.ValidationBatchSize)
+	case o.Validation != nil:
+		if _, whole := o.Validation.Tensors(); whole {
+			o.ValidationBatchSize = cmp.Or(o.ValidationBatchSize, o.BatchSize)
+		}
+		validation, err = m.newFeed(o.Validation, o.ValidationBatchSize)
+	}
+	return training, validation, err
+}

@@ -1,0 +1,178 @@
+package keras
+
+import (
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A Model is a graph of layers that can be trained, run and exported. Make one
+// with [Sequential], [Functional] or [Wrap]. It is itself a layer, and has the
+// settings and methods of layers.Base, among them Initialize, which makes a run
+// repeatable from one seed, and ResetState.
+type Model struct {
+	layers.Base
+
+	graph           *graph
+	sequential      bool
+	inputs, outputs []tf.Spec  // under their keys
+	shuffling       *tf.Random // never advanced; a variable, so that seeding and backups include it
+
+	// stepping is locked by whatever changes the weights, and read-locked by whatever wants those of one step.
+	stepping sync.RWMutex
+
+	training, evaluating turn
+
+	compiled   atomic.Pointer[compiled]
+	prediction traceCache
+}
+
+// Sequential returns the model that passes an input through the layers in turn.
+func Sequential(input *tf.Tensor, list ...layers.Layer) (*Model, error) {
+	if len(list) == 0 {
+		return nil, invalid("a sequential model needs at least one layer")
+	}
+	if _, err := newGraph([]*tf.Tensor{input}, []*tf.Tensor{input}); err != nil {
+		return nil, err
+	}
+	x := input
+	for _, layer := range list {
+		x = layers.Apply(layer, x)
+	}
+	g, err := newGraph([]*tf.Tensor{input}, []*tf.Tensor{x})
+	if err != nil {
+		return nil, err
+	}
+	return newModel(g, true)
+}
+
+// Functional returns the model that computes the outputs from the inputs. Both
+// are symbolic: they come from [Input], through layers and plain ops.
+func Functional(inputs, outputs []*tf.Tensor) (*Model, error) {
+	g, err := newGraph(inputs, outputs)
+	if err != nil {
+		return nil, err
+	}
+	return newModel(g, false)
+}
+
+// Wrap returns the model that applies one layer, such as your own, to inputs from [Input].
+func Wrap(layer layers.Layer, inputs ...*tf.Tensor) (*Model, error) {
+	outputs, err := layers.ApplyWith(layer, nil, inputs...)
+	if err != nil {
+		return nil, err
+	}
+	return Functional(inputs, outputs)
+}
+
+func newModel(g *graph, sequential bool) (*Model, error) {
+	m := &Model{
+		graph: g, sequential: sequential,
+		inputs: g.specs(g.inputs, "input"), outputs: g.specs(g.outputs, "output"),
+		training: newTurn(), evaluating: newTurn(),
+	}
+	if err := layers.Build(m, m.inputs...); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+var errNoGraph = errors.New("a keras.Model must come from Sequential, Functional or Wrap")
+
+// Build implements layers.Layer. A model is built when it is made.
+func (m *Model) Build(b *layers.Builder) error {
+	if m.graph == nil {
+		return errNoGraph
+	}
+	b.KeepDTypes()
+	b.Sublayers("layers", m.graph.layers...)
+	m.shuffling = b.Random(nil)
+	return nil
+}
+
+// Call implements layers.Layer. To call a model, use layers.Apply, or
+// layers.NewCall for training mode and tapes.
+func (m *Model) Call(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	for i, want := range m.inputs {
+		if inputs[i] = conform(inputs[i], want); inputs[i].Err() != nil {
+			return nil, inputs[i].Err()
+		}
+	}
+	return m.graph.run(c, inputs)
+}
+
+// Inputs returns the model's symbolic inputs, from which to make another model.
+func (m *Model) Inputs() []*tf.Tensor { return slices.Clone(m.graph.inputs) }
+
+// Outputs returns the model's symbolic outputs.
+func (m *Model) Outputs() []*tf.Tensor { return slices.Clone(m.graph.outputs) }
+
+// Layers returns the model's layers in Keras's order. A nested model is one layer.
+func (m *Model) Layers() []layers.Layer { return slices.Clone(m.graph.layers) }
+
+// Layer returns the layer that has a name in this model, as Summary shows it.
+func (m *Model) Layer(name string) (layers.Layer, error) {
+	names := mapSlice(m.graph.layers, func(layer layers.Layer) string { return m.graph.names[layer] })
+	if i := slices.Index(names, name); i >= 0 {
+		return m.graph.layers[i], nil
+	}
+	return nil, tf.Errorf(tf.NotFound, "the model has no layer %q; its layers are %q", name, names)
+}
+
+// LayerOutput returns the first symbolic output of a named layer where the model first uses it.
+func (m *Model) LayerOutput(name string) *tf.Tensor {
+	layer, err := m.Layer(name)
+	if err != nil {
+		return tf.Failed(err)
+	}
+	first := slices.IndexFunc(m.graph.nodes, func(n *engine.Node) bool { return layerOf(n) == layer })
+	return (*tf.Tensor)(m.graph.nodes[first].Outputs[0])
+}
+
+// Weights returns the values of the model's weights, in Keras's order, all from between the same two steps.
+func (m *Model) Weights() ([]*tf.Tensor, error) {
+	m.stepping.RLock()
+	defer m.stepping.RUnlock()
+	return m.Base.Weights()
+}
+
+// SetWeights assigns the model's weights between two steps. If one does not fit, none is assigned.
+func (m *Model) SetWeights(values []*tf.Tensor) error {
+	m.stepping.Lock()
+	defer m.stepping.Unlock()
+	return m.Base.SetWeights(values)
+}
+
+// Close waits for the steps that are running, and frees the model's traces,
+// its metrics, its optimizer's state, and the weights of the layers that no
+// other open model has.
+func (m *Model) Close() error {
+	m.stepping.Lock()
+	defer m.stepping.Unlock()
+	m.prediction.close()
+	if c := m.compiled.Swap(nil); c != nil {
+		c.close()
+		closeVariables(c.optimizerVariables())
+	}
+	return m.Base.Close()
+}
+
+// invalid is the error for a bad setting or input.
+func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgument, format, args...) }
+
+func closeAll(tensors []*tf.Tensor) {
+	for _, t := range tensors {
+		t.Close()
+	}
+}
+
+func closeVariables(variables []*tf.Variable) {
+	for _, v := range variables {
+		_ = v.Close()
+	}
+}

@@ -1,0 +1,142 @@
+package keras
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// A stepper builds and runs the steps of training or of evaluation, for one
+// goroutine at a time. A step is one traced call, and returns nothing: its
+// results stay in the variables of the weights and of the board.
+type stepper struct {
+	model    *Model
+	compiled *compiled
+	name     string
+	step     func(*Step) error
+	lock     sync.Locker
+	board    *board
+
+	direct     traceCache // of steps that take a batch
+	gathering  traceCache // of steps that take whole arrays, and gather their own batch
+	gatherSize int
+}
+
+func newStepper(m *Model, c *compiled, training bool) (*stepper, error) {
+	st := &stepper{model: m, compiled: c, name: "test_step", step: testStep, lock: m.stepping.RLocker()}
+	custom := c.options.TestStep
+	if training {
+		st.name, st.step, st.lock, custom = "train_step", trainStep, &m.stepping, c.options.TrainStep
+	}
+	if custom != nil {
+		st.step = custom
+	}
+	var err error
+	st.board, err = newBoard(m.outputs, c.heads)
+	return st, err
+}
+
+var errRecompiled = errors.New("the model was closed or compiled again while it was in use")
+
+// locked runs f between two steps, unless the stepper is closed.
+func (st *stepper) locked(f func() error) error {
+	st.lock.Lock()
+	defer st.lock.Unlock()
+	if st.compiled.closed {
+		return errRecompiled
+	}
+	return f()
+}
+
+// prepare builds the metrics for batches like b.
+func (st *stepper) prepare(b batch) error {
+	return st.locked(func() error {
+		step, err := st.split(b.tensors)
+		if err != nil {
+			return err
+		}
+		return st.board.build(specsOf(step.Targets), st.compiled.options.TrainStep == nil)
+	})
+}
+
+// run takes one step.
+func (st *stepper) run(s *tf.Scope, b batch) error {
+	return st.locked(func() error {
+		if b.order == nil {
+			return st.call(s, &st.direct, st.onBatch, b.tensors)
+		}
+		if st.gatherSize != b.size {
+			st.gathering.close()
+			st.gatherSize = b.size
+		}
+		start := tf.FromSlice([]int64{int64(b.start)})
+		defer start.Close()
+		return st.call(s, &st.gathering, st.onArrays, append([]*tf.Tensor{b.order, start}, b.tensors...))
+	})
+}
+
+func (st *stepper) call(s *tf.Scope, cache *traceCache, b body, in []*tf.Tensor) (err error) {
+	options := st.compiled.options
+	if options.Eager {
+		_, err = eagerly(s, b, in)
+	} else {
+		_, err = cache.function(b, tf.FunctionOptions{Name: st.name, XLA: options.XLA}, in).Call(s, in...)
+	}
+	return err
+}
+
+// onArrays is the body of a step whose inputs are an order of rows, a place in it, and the whole arrays.
+func (st *stepper) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+	order, start, arrays := in[0], in[1], in[2:]
+	rows := op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
+	return st.onBatch(s, gatherRows(arrays, rows.EnsureShape(tf.Shape{st.gatherSize})))
+}
+
+// onBatch is the body of a step whose inputs are a batch.
+func (st *stepper) onBatch(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+	step, err := st.split(in)
+	if err != nil {
+		return nil, err
+	}
+	step.scope = s
+	return nil, st.step(step)
+}
+
+// split divides an element of the data into inputs, targets and weights.
+func (st *stepper) split(element []*tf.Tensor) (*Step, error) {
+	inputs, targets := len(st.model.inputs), len(st.compiled.heads)
+	if targets == 0 {
+		targets = max(len(element)-inputs, 0)
+	}
+	weights := len(element) - inputs - targets
+	if weights != 0 && weights != 1 && weights != targets {
+		return nil, invalid("want %d inputs, then %d targets, then optional sample weights in each element of the data, got %d tensors",
+			inputs, targets, len(element))
+	}
+	step := &Step{
+		Inputs: slices.Clone(element[:inputs]), Targets: slices.Clone(element[inputs : inputs+targets]),
+		Weights: slices.Clone(element[inputs+targets:]), stepper: st,
+	}
+	if weights == 1 {
+		step.Weights = slices.Repeat(step.Weights, targets)
+	}
+	return step, nil
+}
+
+// logs reads the board.
+func (st *stepper) logs() (logs map[string]float64, err error) {
+	err = st.locked(func() error {
+		logs, err = st.board.read()
+		return err
+	})
+	return logs, err
+}
+
+func (st *stepper) close() {
+	st.direct.close()
+	st.gathering.close()
+	closeVariables(st.board.variables())
+}

@@ -1,0 +1,70 @@
+package keras
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Summary returns a table of the layers, with their output shapes, their
+// numbers of parameters and what feeds them, followed by the totals.
+func (m *Model) Summary() string {
+	g := m.graph
+	shapes, sources := map[any][]string{}, map[any][]string{}
+	for _, n := range g.nodes {
+		operation := operationOf(n)
+		for _, y := range bridge.Wrap(n.Outputs) {
+			shapes[operation] = append(shapes[operation], y.Shape().String())
+		}
+		for _, p := range feeds(n) {
+			sources[operation] = append(sources[operation], printable(g.sourceName(p)))
+		}
+	}
+
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	row := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) }
+	row("Layer", "Class", "Output shape", "Parameters", "Connected to")
+	for _, x := range g.inputs {
+		row(printable(g.sourceName(portOf(x))), "InputLayer", x.Shape().String(), "0", "-")
+	}
+	for _, layer := range g.layers {
+		row(printable(g.names[layer]), className(layer), strings.Join(slices.Compact(shapes[layer]), ", "),
+			withCommas(parameters(layers.BaseOf(layer).Variables())), strings.Join(sources[layer], ", "))
+	}
+	total, trainable := parameters(m.Variables()), parameters(m.TrainableVariables())
+	row()
+	row("Total parameters:", withCommas(total))
+	row("Trainable:", withCommas(trainable))
+	row("Not trainable:", withCommas(total-trainable))
+	_ = table.Flush()
+	return text.String()
+}
+
+func parameters(variables []*tf.Variable) (n int) {
+	for _, v := range variables {
+		n += v.Shape().Size()
+	}
+	return n
+}
+
+func withCommas(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
+}
+
+// printable quotes a name that would upset a table or a terminal.
+func printable(name string) string {
+	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(name)
+	}
+	return name
+}

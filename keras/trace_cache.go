@@ -1,0 +1,117 @@
+package keras
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// exactTraces is how many shapes of a batch get a trace of their own: enough for
+// full and short batches of two datasets. Static shapes make faster graphs.
+const exactTraces = 4
+
+// A body is code on tensors that runs traced or eagerly.
+type body func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)
+
+// A traceCache holds the traces of one body. Past exactTraces, each new trace
+// leaves open the sizes that have varied, so their number stays small however
+// many lengths of sequence come.
+type traceCache struct {
+	mu     sync.Mutex
+	traces []trace
+}
+
+type trace struct {
+	inputs   []tf.Spec
+	function *tf.Function
+}
+
+// function returns a function of the body that accepts the tensors.
+func (c *traceCache) function(b body, options tf.FunctionOptions, tensors []*tf.Tensor) *tf.Function {
+	specs := specsOf(tensors)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.traces {
+		if slices.EqualFunc(t.inputs, specs, accepts) {
+			return t.function
+		}
+	}
+	if len(c.traces) >= exactTraces {
+		for _, t := range c.traces {
+			relax(specs, t.inputs)
+		}
+	}
+	options.Inputs = specs
+	c.traces = append(c.traces, trace{specs, tf.NewFunction(b, options)})
+	return c.traces[len(c.traces)-1].function
+}
+
+func accepts(traced, given tf.Spec) bool {
+	return traced.DType == given.DType && traced.Shape.Compatible(given.Shape)
+}
+
+// relax forgets the sizes in which specs differ from others of the same kind.
+func relax(specs, others []tf.Spec) {
+	sameKind := func(a, b tf.Spec) bool { return a.DType == b.DType && len(a.Shape) == len(b.Shape) }
+	if !slices.EqualFunc(specs, others, sameKind) {
+		return
+	}
+	for i, spec := range specs {
+		for axis, size := range others[i].Shape {
+			if spec.Shape[axis] != size {
+				spec.Shape[axis] = tf.Unknown
+			}
+		}
+	}
+}
+
+// close frees the traces. The cache can be filled again.
+func (c *traceCache) close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, t := range c.traces {
+		_ = t.function.Close()
+	}
+	c.traces = nil
+}
+
+func specsOf(tensors []*tf.Tensor) []tf.Spec {
+	return mapSlice(tensors, func(t *tf.Tensor) tf.Spec { return tf.Spec{DType: t.DType(), Shape: slices.Clone(t.Shape())} })
+}
+
+// eagerly runs a body op by op, and frees all that it made but the results, which are the caller's to close.
+func eagerly(s *tf.Scope, b body, in []*tf.Tensor) ([]*tf.Tensor, error) {
+	out, err := engine.Tidy((*engine.Scope)(s), func(inner *engine.Scope) ([]*engine.Tensor, error) {
+		s := (*tf.Scope)(inner)
+		out, err := b(s, mapSlice(in, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
+		for _, t := range out {
+			err = cmp.Or(err, t.Err())
+		}
+		return bridge.Unwrap(out), err
+	})
+	return bridge.Wrap(out), err
+}
+
+// A turn is a mutex that one can stop waiting for.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (t turn) release() { <-t }
