@@ -1,0 +1,102 @@
+package layers
+
+import (
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/image"
+)
+
+// UpSampling1D repeats each step of sequences.
+type UpSampling1D struct {
+	Base
+	Size int `keras:"size,default=2,min=1"`
+}
+
+// Build implements [Layer].
+func (l *UpSampling1D) Build(b *Builder) error {
+	b.spatialInput(1)
+	return nil
+}
+
+// Call implements [Layer].
+func (l *UpSampling1D) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	return one(inputs[0].Repeat(l.Size, 1))
+}
+
+// UpSampling2D enlarges images by whole factors.
+type UpSampling2D struct {
+	Base
+	Size          Size          `keras:"size,default=2,scalar,min=1"`
+	DataFormat    DataFormat    `keras:"data_format,default=channels_last,oneof=channels_last|channels_first"`
+	Interpolation Interpolation `keras:"interpolation,default=nearest,oneof=nearest|bilinear|bicubic|lanczos3|lanczos5|area|gaussian|mitchellcubic"`
+
+	factors []int
+}
+
+// Build implements [Layer].
+func (l *UpSampling2D) Build(b *Builder) error {
+	b.spatialInput(2)
+	l.factors = b.spread("Size", l.Size, 2)
+	return nil
+}
+
+// Call implements [Layer].
+func (l *UpSampling2D) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	x := l.DataFormat.toLast(inputs[0])
+	height, width := x.DynamicDim(1).Mul(l.factors[0]), x.DynamicDim(2).Mul(l.factors[1])
+	if l.Interpolation == Nearest {
+		return one(l.DataFormat.fromLast(image.Resize(x, height, width, image.ResizeOptions{Method: image.Nearest})))
+	}
+	// These methods give float32, and not all have gradients for other dtypes.
+	y := image.Resize(x.Cast(tf.Float32), height, width, image.ResizeOptions{Method: l.Interpolation.method()})
+	return one(l.DataFormat.fromLast(y.Cast(c.DType())))
+}
+
+// UpSampling3D repeats each element of volumes along each spatial axis.
+type UpSampling3D struct {
+	Base
+	Size       Size       `keras:"size,default=2,scalar,min=1"`
+	DataFormat DataFormat `keras:"data_format,default=channels_last,oneof=channels_last|channels_first"`
+
+	factors []int
+}
+
+// Build implements [Layer].
+func (l *UpSampling3D) Build(b *Builder) error {
+	b.spatialInput(3)
+	l.factors = b.spread("Size", l.Size, 3)
+	return nil
+}
+
+// Call implements [Layer].
+func (l *UpSampling3D) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	x := inputs[0]
+	for i, axis := range l.DataFormat.spatialAxes(3) {
+		x = x.Repeat(l.factors[i], axis)
+	}
+	return one(x)
+}
+
+// RepeatVector makes a sequence of N equal steps from each vector.
+type RepeatVector struct {
+	Base
+	N int `keras:"n,required,min=1"`
+}
+
+// Build implements [Layer].
+func (l *RepeatVector) Build(b *Builder) error {
+	b.Input()
+	b.Rank(0, 2)
+	return nil
+}
+
+// Call implements [Layer].
+func (l *RepeatVector) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	return one(inputs[0].ExpandDims(1).Tile(1, l.N, 1))
+}
+
+func init() {
+	registry.Add([]class{
+		{Value: &UpSampling1D{}}, {Value: &UpSampling2D{}}, {Value: &UpSampling3D{}},
+		{Value: &RepeatVector{}}, {Value: &Permute{}},
+	}...)
+}
