@@ -46,7 +46,9 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newInspectCommand(),
 		newInstallCommand(),
+		newPredictCommand(),
 	)
 	return root
 }

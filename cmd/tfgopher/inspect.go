@@ -1,0 +1,149 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+func newInspectCommand() *cobra.Command {
+	var asJSON bool
+	var libraries opLibraries
+	cmd := &cobra.Command{
+		Use:   "inspect MODEL",
+		Short: "Show a model's signatures, variables and ops",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := libraries.load(); err != nil {
+				return err
+			}
+			summaries, err := formatOf(args[0]).inspect(args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				return printSummariesAsJSON(cmd.OutOrStdout(), summaries)
+			}
+			return printSummaries(cmd.OutOrStdout(), summaries)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, for programs")
+	libraries.register(cmd.Flags())
+	return cmd
+}
+
+func printSummaries(out io.Writer, summaries []saving.Summary) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	// Flush reports a failed write.
+	line := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
+	rows := func(indent string, specs []tf.Spec) {
+		for _, spec := range specs {
+			line("%s%s\t%v\t%v", indent, printable(spec.Name), spec.DType, spec.Shape)
+		}
+	}
+	for _, s := range summaries {
+		if len(s.Tags) > 0 {
+			line("Tags: %s", printable(strings.Join(s.Tags, ",")))
+		}
+		if s.Version != "" {
+			line("Written by: %s", printable(s.Version))
+		}
+		for _, sig := range s.Signatures {
+			line("\nSignature %s%s", printable(sig.Key), map[bool]string{true: " (stateful)"}[sig.Stateful])
+			rows("  input\t", sig.Inputs)
+			rows("  output\t", sig.Outputs)
+			if sig.Err != nil {
+				line("  %s", printable(sig.Err.Error()))
+			}
+		}
+		if len(s.Signatures) == 0 && len(s.Functions) > 0 {
+			line("\nFunctions: %d", len(s.Functions))
+			for _, name := range s.Functions {
+				line("  %s", printable(name))
+			}
+		}
+		elements := 0
+		for _, v := range s.Variables {
+			elements += max(0, v.Shape.Size())
+		}
+		line("\nVariables: %d, with %d elements", len(s.Variables), elements)
+		rows("  ", s.Variables)
+		line("\nOps: %d kinds", len(s.Ops))
+		for _, op := range slices.Sorted(maps.Keys(s.Ops)) {
+			line("  %s\t%d", printable(op), s.Ops[op])
+		}
+		line("")
+	}
+	return table.Flush()
+}
+
+// printable quotes a name from a file if it would otherwise steer the terminal.
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// The JSON that inspect prints. A shape has -1 for an unknown size, and is null if its rank is unknown.
+type (
+	graphJSON struct {
+		Tags       []string                 `json:"tags"`
+		Version    string                   `json:"version,omitempty"`
+		Signatures map[string]signatureJSON `json:"signatures"`
+		Functions  []string                 `json:"functions"`
+		Variables  []specJSON               `json:"variables"`
+		Ops        map[string]int           `json:"ops"`
+	}
+	signatureJSON struct {
+		Method   string              `json:"method"`
+		Inputs   map[string]specJSON `json:"inputs"`
+		Outputs  map[string]specJSON `json:"outputs"`
+		Stateful bool                `json:"stateful"`
+		Error    string              `json:"error,omitempty"`
+	}
+	specJSON struct {
+		Name  string `json:"name"`
+		DType string `json:"dtype"`
+		Shape []int  `json:"shape"`
+	}
+)
+
+func printSummariesAsJSON(out io.Writer, summaries []saving.Summary) error {
+	convert := func(spec tf.Spec) specJSON { return specJSON{spec.Name, spec.DType.String(), spec.Shape} }
+	byName := func(specs []tf.Spec) map[string]specJSON {
+		named := map[string]specJSON{}
+		for _, spec := range specs {
+			named[spec.Name] = convert(spec)
+		}
+		return named
+	}
+	var graphs []graphJSON
+	for _, s := range summaries {
+		graph := graphJSON{append([]string{}, s.Tags...), s.Version, map[string]signatureJSON{}, append([]string{}, s.Functions...), []specJSON{}, s.Ops}
+		for _, sig := range s.Signatures {
+			converted := signatureJSON{Method: sig.Method, Inputs: byName(sig.Inputs), Outputs: byName(sig.Outputs), Stateful: sig.Stateful}
+			if sig.Err != nil {
+				converted.Error = sig.Err.Error()
+			}
+			graph.Signatures[sig.Key] = converted
+		}
+		for _, v := range s.Variables {
+			graph.Variables = append(graph.Variables, convert(v))
+		}
+		graphs = append(graphs, graph)
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(map[string]any{"graphs": graphs})
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A model is what the commands need of a loaded model, whatever its format.
+type model interface {
+	// signature finds a function by its key. The empty key is the default one.
+	signature(key string) (signature, error)
+	Close() error
+}
+
+// A signature is one function of a model.
+type signature interface {
+	Inputs() []tf.Spec
+	Outputs() []tf.Spec
+	Predict(ctx context.Context, inputs tf.Named) (tf.Named, error)
+}
+
+// A modelFormat opens and describes one kind of model file.
+type modelFormat struct {
+	matches func(path string) bool
+	open    func(path string, flags modelFlags) (model, error)
+	inspect func(path string) ([]saving.Summary, error)
+}
+
+// modelFormats are tried in order. What none matches is left to savedModelFormat,
+// whose errors say what a file is instead.
+var modelFormats []modelFormat
+
+var savedModelFormat = modelFormat{
+	open: func(path string, flags modelFlags) (model, error) {
+		m, err := saving.LoadWith(path, saving.LoadOptions{Tags: flags.tags})
+		return savedModel{m}, err
+	},
+	inspect: saving.Inspect,
+}
+
+type savedModel struct{ *saving.Model }
+
+func (m savedModel) signature(key string) (signature, error) { return m.Signature(key) }
+
+func formatOf(path string) modelFormat {
+	for _, format := range modelFormats {
+		if format.matches(path) {
+			return format
+		}
+	}
+	return savedModelFormat
+}
+
+// modelFlags are the flags of every command that opens a model.
+type modelFlags struct {
+	tags      []string
+	libraries opLibraries
+}
+
+func (f *modelFlags) register(flags *pflag.FlagSet) {
+	flags.StringSliceVar(&f.tags, "tags", nil, "take the SavedModel's graph with these `TAGS`, separated by commas (default: the only graph, or serve)")
+	f.libraries.register(flags)
+}
+
+func openModel(path string, flags modelFlags) (model, error) {
+	if err := flags.libraries.load(); err != nil {
+		return nil, err
+	}
+	return formatOf(path).open(path, flags)
+}
+
+// opLibraries are the paths of shared libraries with custom ops.
+type opLibraries []string
+
+func (l *opLibraries) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar((*[]string)(l), "op-library", nil, "load custom ops from the shared library at `PATH`; may be repeated")
+}
+
+func (l opLibraries) load() error {
+	for _, path := range l {
+		if err := tf.LoadOpLibrary(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}

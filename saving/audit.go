@@ -1,0 +1,127 @@
+package saving
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
+
+// An audit is what can be told about a signature from its ops, before any call.
+type audit struct {
+	stateful    bool
+	bounded     bool // It has no loop, and waits for nothing.
+	elementwise bool // It does arithmetic with one input and single numbers, so any shape is right.
+	err         error
+}
+
+// Families of ops, by how their names start.
+var (
+	// TensorFlow marks these as stateful, but they change nothing that outlives a call.
+	readingOps = strings.Fields(`VarHandleOp Variable ReadVariable VarIsInitialized IsVariableInitialized ResourceGather
+		DisableCopyOnRead HashTable MutableHashTable MutableDenseHashTable LookupTableFind LookupTableSize LookupTableExport
+		StatefulPartitionedCall If Case While Assert Print CheckNumerics TensorArray Stack TemporaryVariable
+		DestroyTemporaryVariable RefIdentity RefSwitch RefEnter RefExit RefMerge RefNextIteration ReadFile XlaCallModule
+		Sentencepiece WordpieceTokenize SimpleMLInference SimpleMLCreate BoostedTreesPredict BoostedTreesEnsembleResourceHandle`)
+	pythonOps      = strings.Fields("PyFunc EagerPyFunc")
+	loopingOps     = strings.Fields("While StatelessWhile NextIteration RefNextIteration For ReduceDataset BatchFunction")
+	elementwiseOps = strings.Fields(`Add AddV2 Sub Mul RealDiv Identity Const NoOp Variable VariableV2
+		VarHandleOp ReadVariableOp PartitionedCall StatefulPartitionedCall`)
+)
+
+func inFamily(op string, family []string) bool {
+	return slices.ContainsFunc(family, func(start string) bool { return strings.HasPrefix(op, start) })
+}
+
+// auditOps examines nodes and the functions that they call.
+func auditOps(index *graphdef.Index, nodes []*tfpb.NodeDef) audit {
+	functions := index.Callees(nodes...)
+	compiled := slices.ContainsFunc(functions, func(f *tfpb.FunctionDef) bool { return f.Attr["_XlaMustCompile"].GetB() })
+	ops := index.Ops(nodes, functions)
+	a := audit{bounded: true, err: checkRegistered(ops)}
+	for _, op := range slices.Sorted(maps.Keys(ops)) {
+		def, err := engine.OpDef(op)
+		if err != nil {
+			return audit{err: a.err}
+		}
+		takesReference := slices.ContainsFunc(def.InputArg, (*tfpb.OpDef_ArgDef).GetIsRef)
+		a.stateful = a.stateful || (def.IsStateful || takesReference) && !inFamily(op, readingOps)
+		a.bounded = a.bounded && !inFamily(op, loopingOps)
+		if a.err == nil {
+			a.err = checkRunnable(op, compiled)
+		}
+	}
+	a.bounded = a.bounded && !a.stateful
+	return a
+}
+
+func allElementwise(nodes []*tfpb.NodeDef, functions []*tfpb.FunctionDef) bool {
+	for node := range graphdef.Walk(nodes, functions) {
+		if !slices.Contains(elementwiseOps, node.Op) || (node.Op == "Const" || isVariable(node)) && !holdsOneElement(node) {
+			return false
+		}
+	}
+	return true
+}
+
+func holdsOneElement(node *tfpb.NodeDef) bool {
+	shape := cmp.Or(node.Attr["shape"].GetShape(), node.Attr["value"].GetTensor().GetTensorShape())
+	return graphdef.Spec("", 0, shape).Shape.Size() == 1
+}
+
+// auditSignature examines what the graph runs for a signature.
+func auditSignature(index *graphdef.Index, inputs, outputs graphdef.Ports) audit {
+	nodes := index.Needed(outputs.Tensors, inputs.Tensors)
+	a := auditOps(index, nodes)
+	a.elementwise = len(inputs.Specs) == 1 && allElementwise(nodes, index.Callees(nodes...))
+	return a
+}
+
+func checkRegistered(ops map[string]int) error {
+	if _, err := tf.Version(); err != nil {
+		return err // Without the library, every op would seem unknown.
+	}
+	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(ops)), func(op string) bool {
+		_, err := engine.OpDef(op)
+		return err == nil
+	})
+	if len(unknown) == 0 {
+		return nil
+	}
+	return tf.Errorf(tf.NotFound, "the model uses ops that are not registered: %s; call tf.LoadOpLibrary with the shared library "+
+		"that defines them before loading it (the command takes --op-library)", listOf(unknown))
+}
+
+// checkRunnable refuses an op that would fail at every call. XLA has kernels of its own.
+func checkRunnable(op string, compiled bool) error {
+	if inFamily(op, pythonOps) {
+		return tf.Errorf(tf.Unimplemented, "it calls back into Python (the op %s, from tf.py_function or tf.numpy_function), "+
+			"and a SavedModel holds no Python code; write that step with TensorFlow ops and export again", op)
+	}
+	if compiled || strings.HasPrefix(op, "Xla") {
+		return nil
+	}
+	devices, err := tf.Devices()
+	if err != nil {
+		return err
+	}
+	kinds, err := engine.KernelDevices(op)
+	if err != nil || slices.ContainsFunc(devices, func(d tf.Device) bool { return slices.Contains(kinds, d.Type) }) || slices.Contains(kinds, "DEFAULT") {
+		return err
+	}
+	cure := "export the model again on a machine like this one"
+	if strings.HasPrefix(op, "Cudnn") {
+		cure = "run it on a GPU, or export it again with use_cudnn=False or on a machine with no GPU"
+	}
+	return tf.Errorf(tf.Unimplemented, "the op %s has no kernel for this machine's devices; %s", op, cure)
+}
+
+func missingVariable(name string) error {
+	return tf.Errorf(tf.FailedPrecondition, "it reads the variable %q, which the checkpoint lacks; export the model again, "+
+		"and for Keras 3 use model.export rather than tf.saved_model.save", name)
+}

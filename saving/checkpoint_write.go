@@ -1,0 +1,102 @@
+package saving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
+
+// WriteCheckpoint stores the variables' values in the folder dir, in
+// TensorFlow's format. A slash in a name nests objects: Python restores
+// "dense/kernel" into the attribute kernel of tf.train.Checkpoint(dense=...).
+//
+// It creates missing folders and replaces an earlier checkpoint of its own
+// atomically. It refuses a folder that holds anything else.
+func WriteCheckpoint(ctx context.Context, dir string, variables map[string]*tf.Variable) error {
+	names := slices.Sorted(maps.Keys(variables))
+	values := make([]*tf.Tensor, len(names))
+	defer closeAll(values)
+	for i, name := range names {
+		if variables[name] == nil || slices.Contains(strings.Split(name, "/"), "") {
+			return tf.Errorf(tf.InvalidArgument, "a checkpoint needs a variable, and a name with no empty part, for %q", name)
+		}
+		values[i] = variables[name].Read(nil)
+	}
+	return replaceFolder(ctx, dir, "a checkpoint", []string{"variables.index", "variables.data-*", stateFile}, func(staged string) error {
+		if err := writeBundle(filepath.Join(staged, "variables"), names, values); err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(staged, stateFile), []byte("model_checkpoint_path: \"variables\"\n"), 0o666)
+	})
+}
+
+// replaceFolder writes dir atomically. What is there must be empty, or of this
+// kind: it holds the first of parts, and nothing that matches none of them.
+func replaceFolder(ctx context.Context, dir, kind string, parts []string, fill func(staged string) error) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write %s: %w", kind, err)
+	}
+	matches := func(entry fs.DirEntry, pattern string) bool {
+		ok, _ := filepath.Match(pattern, entry.Name())
+		return ok
+	}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".DS_Store" })
+	ofKind := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matches(entry, parts[0]) })
+	for _, entry := range entries {
+		if !ofKind || !slices.ContainsFunc(parts, func(part string) bool { return matches(entry, part) }) {
+			return tf.Errorf(tf.AlreadyExists, "%s holds %q, which is no part of %s and would be lost; choose a new or empty folder", dir, entry.Name(), kind)
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return atomicfs.WriteDir(dir, func(staged string) error {
+		if err := fill(staged); err != nil {
+			return err
+		}
+		return ctx.Err()
+	})
+}
+
+// writeBundle writes values, and the tree of objects that their names describe.
+func writeBundle(prefix string, names []string, values []*tf.Tensor) error {
+	objects := &tfpb.TrackableObjectGraph{Nodes: []*tfpb.TrackableObjectGraph_TrackableObject{{}}}
+	ids := map[string]int32{"": 0}
+	keys := []string{objectGraphKey}
+	for _, name := range names {
+		path := ""
+		for part := range strings.SplitSeq(name, "/") {
+			parent := objects.Nodes[ids[path]]
+			if path += "/" + part; ids[path] == 0 {
+				ids[path] = int32(len(objects.Nodes))
+				objects.Nodes = append(objects.Nodes, &tfpb.TrackableObjectGraph_TrackableObject{})
+				parent.Children = append(parent.Children, &child{NodeId: ids[path], LocalName: part})
+			}
+		}
+		keys = append(keys, name+valueSuffix)
+		objects.Nodes[ids[path]].Attributes = []*tfpb.TrackableObjectGraph_TrackableObject_SerializedTensor{
+			{Name: valueAttribute, FullName: name, CheckpointKey: name + valueSuffix},
+		}
+	}
+	data, err := proto.Marshal(objects)
+	if err != nil {
+		return err
+	}
+	own := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice(keys), tf.FromSlice(make([]string, len(keys))), tf.Scalar(string(data))}
+	defer closeAll(own)
+	return op.SaveV2(nil, own[0], own[1], own[2], slices.Concat(own[3:], values))
+}

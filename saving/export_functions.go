@@ -1,0 +1,229 @@
+package saving
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
+
+// An addedFunction is a function that is in the library and in the tree of objects.
+type addedFunction struct {
+	id       int32
+	def      *tfpb.FunctionDef
+	library  []*tfpb.FunctionDef // It and its callees.
+	captures []placement
+}
+
+// call adds a call of f to the graph.
+func (b *modelBuilder) call(f addedFunction, name string, inputs ...string) string {
+	for _, capture := range f.captures {
+		inputs = append(inputs, capture.tensor)
+	}
+	return b.graph.Call(name, f.def, inputs...)
+}
+
+func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.SignatureDef, int32, error) {
+	inputs, outputs := sortedByName(e.inputs), sortedByName(e.outputs)
+	f, err := b.addFunction(key, e.function, inputs, graphdef.Dict(outputs))
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := checkSelfContained(f.library); err != nil {
+		return nil, 0, err
+	}
+	// Python passes and expects a dict's tensors in the order of their keys.
+	sortArguments(f.def, namesOf(e.inputs), namesOf(e.outputs))
+	var fed, fetched graphdef.Ports
+	var placeholders []string
+	for _, spec := range inputs {
+		node := b.graph.Placeholder(tf.Spec{Name: key + "_" + spec.Name, DType: spec.DType, Shape: spec.Shape})
+		placeholders = append(placeholders, node)
+		fed.Add(spec, graphdef.TensorName(node, 0))
+	}
+	call := b.call(f, "StatefulPartitionedCall", placeholders...)
+	for i, spec := range outputs {
+		fetched.Add(spec, graphdef.TensorName(call, i))
+	}
+	return &tfpb.SignatureDef{Inputs: fed.Infos(), Outputs: fetched.Infos(), MethodName: predictMethod}, f.id, nil
+}
+
+// checkSelfContained refuses a function that finds a table by name, since what fills that table is unknown here.
+func checkSelfContained(library []*tfpb.FunctionDef) error {
+	for node := range graphdef.Walk(nil, library) {
+		if len(node.Attr["shared_name"].GetS()) > 0 && (node.Op == "VarHandleOp" || strings.Contains(node.Op, "Table")) {
+			return tf.Errorf(tf.Unimplemented, "the function reaches state by name (the op %s), as models converted from TensorFlow 1 do, "+
+				"and its contents would be lost; use tf.Variable and saving.Table", node.Op)
+		}
+	}
+	return nil
+}
+
+// sortArguments puts the first inputs of def, and its outputs, in the order of these names.
+func sortArguments(def *tfpb.FunctionDef, inputs, outputs []string) {
+	order := func(names []string) []int {
+		positions := make([]int, len(names))
+		for i := range positions {
+			positions[i] = i
+		}
+		slices.SortFunc(positions, func(i, j int) int { return cmp.Compare(names[i], names[j]) })
+		return positions
+	}
+	old, oldAttrs := proto.CloneOf(def.Signature), maps.Clone(def.ArgAttr)
+	for to, from := range order(inputs) {
+		attrs := graphdef.Attrs{"_user_specified_name": graphdef.String(inputs[from])}
+		if shapes := oldAttrs[uint32(from)].GetAttr()["_output_shapes"]; shapes != nil {
+			attrs["_output_shapes"] = shapes
+		}
+		def.Signature.InputArg[to], def.ArgAttr[uint32(to)] = old.InputArg[from], &tfpb.FunctionDef_ArgAttrs{Attr: attrs}
+	}
+	delete(def.Attr, "_input_shapes")
+	for to, from := range order(outputs) {
+		def.Signature.OutputArg[to] = old.OutputArg[from]
+	}
+}
+
+var pythonName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// addFunction adds a copy of function, which the caller may change, and all that it calls and captures.
+func (b *modelBuilder) addFunction(name string, function *engine.Concrete, inputs []tf.Spec, result *graphdef.Value) (f addedFunction, err error) {
+	saved := &tfpb.SavedConcreteFunction{
+		CanonicalizedInputSignature: graphdef.Tuple(graphdef.Tuple(), graphdef.Dict(inputs)),
+		OutputSignature:             result,
+	}
+	for _, capture := range function.Captures() {
+		place, err := b.place(ownerOf(capture))
+		if err != nil {
+			return f, err
+		}
+		f.captures, saved.BoundInputs = append(f.captures, place), append(saved.BoundInputs, place.id)
+	}
+	if f.library, err = function.Library(); err != nil {
+		return f, err
+	}
+	f.def = f.library[0]
+	name = "__inference_" + b.functionNames.Take(strings.ReplaceAll(graphdef.ValidName(name), "/", "_")) + "_0"
+	f.def.Signature.Name = name
+	b.functions[name], b.objects.ConcreteFunctions[name] = f.def, saved
+	for _, callee := range f.library[1:] {
+		b.functions[callee.Signature.Name] = callee
+	}
+	keywords := namesOf(inputs)
+	bare := &tfpb.SavedBareConcreteFunction{ConcreteFunctionName: name, ArgumentKeywords: keywords}
+	if len(inputs) == 1 {
+		bare.AllowedPositionalArguments = 1
+	}
+	if !slices.ContainsFunc(keywords, func(keyword string) bool { return !pythonName.MatchString(keyword) }) {
+		bare.FunctionSpec = graphdef.KeywordSpec(keywords)
+	}
+	f.id = b.addObject(&tfpb.SavedObject{Kind: &tfpb.SavedObject_BareConcreteFunction{BareConcreteFunction: bare}})
+	return f, nil
+}
+
+// place returns where owner is in the model, and adds it first if need be.
+func (b *modelBuilder) place(owner any) (placement, error) {
+	if place, ok := b.placed[owner]; ok {
+		return place, nil
+	}
+	var err error
+	switch owner := owner.(type) {
+	case *resource:
+		err = b.addResource(owner)
+	case *assetFile:
+		b.addAsset(owner)
+	case *engine.Tensor:
+		err = b.addConstant(owner)
+	}
+	return b.placed[owner], err
+}
+
+func (b *modelBuilder) addConstant(t *engine.Tensor) error {
+	if tf.DType(t.DType()) == tf.Resource {
+		return tf.Errorf(tf.InvalidArgument, "the function uses a resource that cannot be made again; use tf.Variable, saving.Table or a loaded model's")
+	}
+	value, err := t.Proto()
+	if err != nil {
+		return err
+	}
+	node := b.graph.Const("constant", value)
+	id := b.addObject(&tfpb.SavedObject{Kind: &tfpb.SavedObject_Constant{Constant: &tfpb.SavedConstant{Operation: node}}})
+	b.placed[t] = placement{id, node, node}
+	return nil
+}
+
+// addAsset adds a file. A session is fed its path only while it initializes, so a variable keeps it.
+func (b *modelBuilder) addAsset(file *assetFile) {
+	name := filepath.Base(file.path)
+	if taken := b.assetNames.Take(name); taken != name {
+		name = b.assetNames.Take(fmt.Sprint(len(b.assets), "_", name))
+	}
+	b.assetPaths[name] = file.path
+	id, _ := b.addToRoot("asset", &tfpb.SavedObject{Kind: &tfpb.SavedObject_Asset{Asset: &tfpb.SavedAsset{AssetFileDefIndex: int32(len(b.assets))}}})
+	fed := b.graph.Const("asset/path", graphdef.Strings(tf.Shape{}, name))
+	b.assets = append(b.assets, &tfpb.AssetFileDef{Filename: name, TensorInfo: &tfpb.TensorInfo{
+		Encoding: &tfpb.TensorInfo_Name{Name: graphdef.TensorName(fed, 0)},
+	}})
+	dtype := graphdef.Attrs{"dtype": graphdef.Type(tf.String)}
+	kept := b.graph.Variable(tf.Spec{Name: "asset/kept", DType: tf.String, Shape: tf.Shape{}})
+	b.initOps = append(b.initOps, "^"+b.graph.Add("asset/keep", "AssignVariableOp", dtype, kept, fed))
+	b.placed[file] = placement{id, b.graph.Add("asset/read", "ReadVariableOp", dtype, kept), fed}
+}
+
+func (b *modelBuilder) addResource(r *resource) error {
+	handle := tf.Spec{DType: tf.DType(r.handle.DType()), Shape: tf.Shape{}}
+	create, err := b.addFunction("create_resource", r.create, nil, graphdef.TensorSpec(handle))
+	if err != nil {
+		return err
+	}
+	id, _ := b.addToRoot("resource", &tfpb.SavedObject{Kind: &tfpb.SavedObject_Resource{Resource: &tfpb.SavedResource{}}})
+	b.addChild(id, "_create_resource", create.id)
+	node := b.call(create, "resource")
+	b.placed[r] = placement{id, node, node}
+
+	initialize := r.initialize
+	if contents := b.state.contents[r]; contents != nil {
+		initialize, err = engine.Trace("fill_table", nil, func(s *engine.Scope, _ []*engine.Tensor) ([]*engine.Tensor, error) {
+			return nil, op.LookupTableImportV2((*tf.Scope)(s), (*tf.Tensor)(r.handle), contents[0], contents[1])
+		})
+		if err != nil {
+			return err
+		}
+		defer initialize.Close()
+	}
+	if initialize == nil {
+		return nil
+	}
+	return b.addInitializer(id, initialize)
+}
+
+func (b *modelBuilder) addInitializer(resource int32, initialize *engine.Concrete) error {
+	var results []*graphdef.Value
+	for _, spec := range bridge.WrapSpecs(initialize.Outputs()) {
+		results = append(results, graphdef.TensorSpec(spec))
+	}
+	f, err := b.addFunction("initialize_resource", initialize, nil, graphdef.Tuple(results...))
+	if err != nil {
+		return err
+	}
+	b.addChild(resource, "_initialize", f.id)
+	var inputs []string
+	for _, capture := range f.captures {
+		inputs = append(inputs, capture.atInit)
+	}
+	// One initializer may need what an earlier one made.
+	inputs = append(inputs, b.initOps[max(0, len(b.initOps)-1):]...)
+	b.initOps = append(b.initOps, "^"+b.graph.Call("resource/initialize", f.def, inputs...))
+	return nil
+}

@@ -1,0 +1,96 @@
+package bundle
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+)
+
+// The index is a LevelDB table: blocks of sorted entries, a block that lists
+// those blocks, and a footer that points to the list.
+const (
+	footerSize  = 48
+	trailerSize = 5 // A compression byte and a checksum follow each block.
+	tableMagic  = 0xdb4775248b80fb57
+)
+
+var (
+	errDamaged = errors.New("an entry is damaged")
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+)
+
+// readTable calls visit for each entry, in the order of the keys.
+func readTable(file []byte, visit func(key string, value []byte) error) error {
+	if len(file) < footerSize || binary.LittleEndian.Uint64(file[len(file)-8:]) != tableMagic {
+		return errors.New("its footer is missing, so it is cut short or of another format")
+	}
+	footer := cursor{data: file[len(file)-footerSize:]}
+	footer.number() // Skip the place of the metadata block, which is empty.
+	footer.number()
+	return readBlock(file, footer, func(_ string, place []byte) error {
+		return readBlock(file, cursor{data: place}, visit)
+	})
+}
+
+// readBlock visits the entries of the block whose offset and size are next in place.
+func readBlock(file []byte, place cursor, visit func(key string, value []byte) error) error {
+	rest := cursor{data: file}
+	rest.take(place.number())
+	block, trailer := rest.take(place.number()), rest.take(trailerSize)
+	if place.failed || rest.failed || len(block) < 4 {
+		return io.ErrUnexpectedEOF
+	}
+	sum := crc32.Update(crc32.Checksum(block, castagnoli), castagnoli, trailer[:1])
+	if masked := (sum>>15 | sum<<17) + 0xa282ead8; masked != binary.LittleEndian.Uint32(trailer[1:]) {
+		return errors.New("its checksum does not match")
+	}
+	if trailer[0] != 0 {
+		return errors.New("it is compressed, as only TensorFlow 1.1 wrote it; save it again with a later version")
+	}
+	// The block ends with offsets for a binary search, and their count.
+	end := int64(len(block)) - 4*(1+int64(binary.LittleEndian.Uint32(block[len(block)-4:])))
+	if end < 0 {
+		return errDamaged
+	}
+	var key []byte
+	for entries := (cursor{data: block[:end]}); len(entries.data) > 0; {
+		shared, fresh, size := entries.number(), entries.number(), entries.number()
+		suffix, value := entries.take(fresh), entries.take(size)
+		if entries.failed || shared > uint64(len(key)) {
+			return errDamaged
+		}
+		key = append(key[:shared], suffix...)
+		if err := visit(string(key), value); err != nil {
+			return fmt.Errorf("entry %q: %w", key, err)
+		}
+	}
+	return nil
+}
+
+// A cursor reads from data, and notes when that runs out.
+type cursor struct {
+	data   []byte
+	failed bool
+}
+
+func (c *cursor) number() uint64 {
+	value, size := binary.Uvarint(c.data)
+	if size <= 0 {
+		c.failed = true
+		return 0
+	}
+	c.data = c.data[size:]
+	return value
+}
+
+func (c *cursor) take(size uint64) []byte {
+	if size > uint64(len(c.data)) {
+		c.failed = true
+		return nil
+	}
+	taken := c.data[:size]
+	c.data = c.data[size:]
+	return taken
+}

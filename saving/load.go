@@ -1,0 +1,136 @@
+package saving
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// LoadOptions are the settings of [LoadWith] and [LoadFS].
+type LoadOptions struct {
+	// Tags choose among a SavedModel's graphs, and must be all the tags of one.
+	// The default is the only graph, or else the one tagged "serve".
+	Tags []string
+	// Session runs a TensorFlow 2 model in a [Session] too, for code that feeds
+	// and fetches tensors by their names in the graph.
+	Session bool
+	// Name is what errors call the root of the file system given to [LoadFS].
+	Name string
+}
+
+// Load is [LoadWith] with the default options.
+func Load(path string) (*Model, error) { return LoadWith(path, LoadOptions{}) }
+
+// LoadWith loads the SavedModel in the folder at path, or the frozen graph in
+// the file at path.
+//
+// It succeeds even if some signatures cannot run, so that the others can; see
+// [Signature.Err]. A frozen graph gets one signature, with the keys
+// "serving_default" and "predict". Its inputs are the placeholders, and its
+// outputs are the nodes that nothing reads, each under its tensor's name.
+func LoadWith(path string, options LoadOptions) (*Model, error) {
+	dir, err := modelFolder(path)
+	if err != nil {
+		return nil, err
+	}
+	if dir == "" {
+		return loadFrozen(path)
+	}
+	// An export may swap the folder between two of our reads.
+	const attempts = 10
+	for range attempts {
+		before, _ := os.Stat(dir)
+		m, err := loadFolder(dir, options, nil)
+		if after, _ := os.Stat(dir); after == nil || os.SameFile(before, after) && before.ModTime().Equal(after.ModTime()) {
+			return m, err
+		}
+		if err == nil {
+			_ = m.Close()
+		}
+	}
+	return nil, tf.Errorf(tf.Aborted, "%s changed during each of %d attempts to load it", dir, attempts)
+}
+
+// LoadFS loads the SavedModel at the root of fsys; use [fs.Sub] for one further
+// down. TensorFlow reads only real files, so unless fsys is a view of a folder,
+// like [os.DirFS], the model is copied to a temporary one. Its assets stay
+// there until Close.
+func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
+	if fsys == nil {
+		return nil, tf.Errorf(tf.InvalidArgument, "LoadFS needs a file system")
+	}
+	if dir := folderOnDisk(fsys); dir != "" {
+		return LoadWith(dir, options)
+	}
+	dir, err := os.MkdirTemp("", "tfgopher-model-")
+	if err != nil {
+		return nil, err
+	}
+	copied := &temporaryFolder{dir}
+	runtime.AddCleanup(copied, temporaryFolder.remove, *copied)
+	name := cmp.Or(options.Name, ".")
+	if err := copyFolder(dir, fsys, "."); err != nil {
+		copied.remove()
+		return nil, fmt.Errorf("reading the model in %s: %w", name, err)
+	}
+	m, err := loadFolder(dir, options, copied)
+	if err != nil {
+		copied.remove()
+		return nil, &renamedError{err, dir, name}
+	}
+	m.own(copied.remove)
+	_ = os.RemoveAll(filepath.Join(dir, variablesFolder)) // Close tries again.
+	return m, nil
+}
+
+// A temporaryFolder lasts until its model is closed, or neither a model nor an asset holds it.
+type temporaryFolder struct{ dir string }
+
+func (f temporaryFolder) remove() { _ = os.RemoveAll(f.dir) }
+
+// A renamedError speaks of the user's file system rather than of our copy.
+type renamedError struct {
+	error
+	from, to string
+}
+
+func (e *renamedError) Error() string { return strings.ReplaceAll(e.error.Error(), e.from, e.to) }
+func (e *renamedError) Unwrap() error { return e.error }
+
+func loadFolder(dir string, options LoadOptions, copied *temporaryFolder) (*Model, error) {
+	graphs, err := readMetaGraphs(dir)
+	if err != nil {
+		return nil, err
+	}
+	meta, available := chooseMetaGraph(graphs, options.Tags)
+	if meta == nil {
+		return nil, tf.Errorf(tf.NotFound, "%s has no graph with the tags %q; its tag sets are %s",
+			dir, cmp.Or(tagSet(options.Tags), serveTag), listOf(available))
+	}
+	graphdef.ClearDevices(meta.GraphDef)
+	assets, err := findAssets(dir, meta, copied)
+	if err != nil {
+		return nil, err
+	}
+	source := &source{dir, meta, graphdef.NewIndex(meta.GraphDef), assets}
+	reason := "it is a TensorFlow 1 graph"
+	if options.Session {
+		reason = "it was loaded with LoadOptions.Session"
+	} else if len(meta.ObjectGraphDef.GetNodes()) > 0 {
+		m, err := loadObjects(source)
+		unsupported, ok := errors.AsType[needsSession](err)
+		if !ok {
+			return m, err
+		}
+		reason = string(unsupported)
+	}
+	return loadGraph(source, reason)
+}

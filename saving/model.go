@@ -1,0 +1,120 @@
+package saving
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// DefaultSignature is the key of the signature that callers get when they name none.
+const DefaultSignature = "serving_default"
+
+// A Model is a loaded SavedModel or frozen graph.
+type Model struct {
+	*lifetime
+	signatures []*Signature
+	objects    *objectLoader // Nil if the model runs in a session.
+	session    *Session
+}
+
+// Signatures returns the model's signatures, sorted by key.
+func (m *Model) Signatures() []*Signature { return slices.Clone(m.signatures) }
+
+// Signature returns the signature with this key. The empty key stands for
+// [DefaultSignature] or, without that, for the only signature.
+func (m *Model) Signature(key string) (*Signature, error) {
+	if key == "" && len(m.signatures) == 1 {
+		return m.signatures[0], nil
+	}
+	if key == "" {
+		key = DefaultSignature
+	}
+	for _, sig := range m.signatures {
+		if sig.key == key {
+			return sig, nil
+		}
+	}
+	var keys []string
+	for _, sig := range m.signatures {
+		keys = append(keys, sig.key)
+	}
+	if len(keys) == 0 && len(m.Functions()) > 0 {
+		return nil, tf.Errorf(tf.NotFound, "the model has no signatures; Model.Function gives its functions %s", listOf(m.Functions()))
+	}
+	return nil, tf.Errorf(tf.NotFound, "the model has no signature %q; it has %s", key, listOf(keys))
+}
+
+// Predict is [Signature.Predict] on the default signature.
+func (m *Model) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
+	sig, err := m.Signature("")
+	if err != nil {
+		return nil, err
+	}
+	return sig.Predict(ctx, inputs)
+}
+
+// Variables returns the live variables of a TensorFlow 2 model, trainable or
+// not: those that its functions use, and those of its root object. Others, like
+// an optimizer's state, can be read with [OpenCheckpoint]. A model that runs in
+// a session has none.
+func (m *Model) Variables() []*tf.Variable {
+	if m.objects == nil {
+		return nil
+	}
+	return slices.Clone(m.objects.ordered)
+}
+
+// Session returns the session that runs the model. A TensorFlow 2 model has one
+// only if it was loaded with [LoadOptions].Session. Closing either closes both.
+func (m *Model) Session() (*Session, error) {
+	if m.session == nil {
+		return nil, tf.Errorf(tf.FailedPrecondition, "the model runs without a session; load it with LoadOptions.Session to get one")
+	}
+	return m.session, nil
+}
+
+// Close waits for running calls, and frees the model with its variables, tables
+// and functions. Later calls fail. It may be called again.
+func (m *Model) Close() error {
+	m.close()
+	return nil
+}
+
+// A lifetime lets any number of calls use what it owns, until it is closed.
+type lifetime struct {
+	calls  sync.RWMutex
+	closed bool
+	owned  []func()
+}
+
+// own hands over something to free. The caller keeps other calls of own away.
+func (l *lifetime) own(free func()) { l.owned = append(l.owned, free) }
+
+// enter starts a call. If it succeeds, leave must follow.
+func (l *lifetime) enter() error {
+	l.calls.RLock()
+	if l.closed {
+		l.calls.RUnlock()
+		return tf.Errorf(tf.FailedPrecondition, "the model is closed")
+	}
+	return nil
+}
+
+func (l *lifetime) leave() { l.calls.RUnlock() }
+
+func (l *lifetime) close() {
+	l.calls.Lock()
+	defer l.calls.Unlock()
+	for _, free := range slices.Backward(l.owned) {
+		free()
+	}
+	l.closed, l.owned = true, nil
+}
+
+// abandon closes what a failed load has made so far, and returns its error.
+func (l *lifetime) abandon(cause error) error {
+	l.close()
+	return cause
+}

@@ -1,0 +1,65 @@
+package saving
+
+import (
+	"crypto/rand"
+	"runtime"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// origin is the key of the note that tells Export what a captured tensor stands
+// for: a *resource or an *assetFile.
+type origin struct{}
+
+// A resource is native state other than a variable, such as a table, with what
+// it takes to make it again in another process.
+type resource struct {
+	handle       *engine.Tensor
+	create       *engine.Concrete
+	initialize   *engine.Concrete // May be nil.
+	keys, values tf.DType         // Set for a table that is exported by its contents.
+	backstop     runtime.Cleanup
+	spare        *engine.Tensor // A second reference, with no note, which does not keep the resource from the collector.
+}
+
+// start creates the native resource.
+func (r *resource) start(create *engine.Concrete) error {
+	results, err := create.Call(nil, nil)
+	if err != nil {
+		return err
+	}
+	if len(results) != 1 {
+		return tf.Errorf(tf.InvalidArgument, "expected one handle, got %d results", len(results))
+	}
+	r.create, r.handle = create, results[0]
+	r.spare = r.handle.Detach()
+	r.handle.SetNote(origin{}, r)
+	r.backstop = runtime.AddCleanup(r, destroy, r.spare)
+	return nil
+}
+
+// close frees the native resource.
+func (r *resource) close() {
+	r.backstop.Stop()
+	destroy(r.spare)
+	r.handle.Close()
+}
+
+func destroy(handle *engine.Tensor) {
+	if t := (*tf.Tensor)(handle); t.Err() == nil && t.DType() == tf.Resource {
+		_ = op.DestroyResourceOp(nil, t) // It fails only for a resource that frees itself.
+	}
+	handle.Close()
+}
+
+// uniqueName returns a name that no other resource has, here or in any export.
+func uniqueName(prefix string) string { return prefix + "_" + rand.Text() }
+
+func runAndDiscard(f *engine.Concrete) error {
+	results, err := f.Call(nil, nil)
+	closeAll(bridge.Wrap(results))
+	return err
+}
