@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -108,6 +109,9 @@ type tracedEndpoint struct {
 	inputs, outputs []tf.Spec
 }
 
+var pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else except
+	finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
+
 func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	if e.Function == nil {
 		return traced, tf.Errorf(tf.InvalidArgument, "it has no function")
@@ -125,6 +129,11 @@ func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	}
 	if traced.inputs, err = named("input", traced.inputs, namesOf(traced.inputs)); err != nil {
 		return traced, err
+	}
+	for _, input := range traced.inputs {
+		if slices.Contains(pythonKeywords, input.Name) {
+			return traced, tf.Errorf(tf.InvalidArgument, "Python cannot load an input called %q, which is one of its keywords; choose another name", input.Name)
+		}
 	}
 	traced.outputs, err = named("output", traced.outputs, e.Outputs)
 	return traced, err

@@ -54,5 +54,5 @@ def restored(folder):
     dense = tf.Module()
     dense.kernel = tf.Variable([0.0, 0.0])
     step = tf.Variable(0, dtype=tf.int64)
-    tf.train.Checkpoint(dense=dense, step=step).restore(tf.train.latest_checkpoint(folder)).assert_consumed()
+    tf.train.Checkpoint(dense=dense, step=step).read(tf.train.latest_checkpoint(folder)).assert_consumed()
     return {"dense/kernel": dense.kernel, "step": step}

@@ -103,9 +103,9 @@ def graph_model(path):
         with tf1.Session(config=tf1.ConfigProto(allow_soft_placement=True)) as session:
             session.run(tf1.global_variables_initializer())
             builder = tf1.saved_model.Builder(path)
-            common = {"main_op": tf1.tables_initializer(), "assets_collection": tf1.get_collection("asset_filepaths")}
-            builder.add_meta_graph_and_variables(session, ["serve"], signatures, **common)
-            builder.add_meta_graph(["train", "gpu"], {"count": signature({"steps": steps}, {"last": last})}, **common)
+            assets = tf1.get_collection("asset_filepaths")
+            builder.add_meta_graph_and_variables(session, ["serve"], signatures, assets, main_op=tf1.tables_initializer())
+            builder.add_meta_graph(["train", "gpu"], {"count": signature({"steps": steps}, {"last": last})})
             builder.save()
     os.remove(vocabulary)
 
@@ -159,5 +159,5 @@ class Recurrent(tf.Module):
         for step in tf.range(tf.shape(x)[1]):
             state = tf.tanh(x[:, step] @ self.kernel + state @ self.recurrent)
             if step % 2 == 0:
-                state = tf.nn.silu(state)
-        return state
+                state = tf.sin(state)
+        return tf.nn.silu(state)

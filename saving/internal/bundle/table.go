@@ -39,7 +39,7 @@ func readBlock(file []byte, place cursor, visit func(key string, value []byte) e
 	rest := cursor{data: file}
 	rest.take(place.number())
 	block, trailer := rest.take(place.number()), rest.take(trailerSize)
-	if place.failed || rest.failed || len(block) < 4 {
+	if place.failed || rest.failed {
 		return io.ErrUnexpectedEOF
 	}
 	sum := crc32.Update(crc32.Checksum(block, castagnoli), castagnoli, trailer[:1])
@@ -47,7 +47,13 @@ func readBlock(file []byte, place cursor, visit func(key string, value []byte) e
 		return errors.New("its checksum does not match")
 	}
 	if trailer[0] != 0 {
-		return errors.New("it is compressed, as only TensorFlow 1.1 wrote it; save it again with a later version")
+		var err error
+		if block, err = decompress(block); err != nil {
+			return err
+		}
+	}
+	if len(block) < 4 {
+		return errDamaged
 	}
 	// The block ends with offsets for a binary search, and their count.
 	end := int64(len(block)) - 4*(1+int64(binary.LittleEndian.Uint32(block[len(block)-4:])))
@@ -82,6 +88,14 @@ func (c *cursor) number() uint64 {
 		return 0
 	}
 	c.data = c.data[size:]
+	return value
+}
+
+// fixed reads a little-endian number of size bytes.
+func (c *cursor) fixed(size uint64) (value uint64) {
+	for i, b := range c.take(size) {
+		value |= uint64(b) << (8 * i)
+	}
 	return value
 }
 
