@@ -110,7 +110,7 @@ type tracedEndpoint struct {
 }
 
 var pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else except
-	finally for from global if import in is lambda nonlocal not or pass raise return try while with yield`)
+	finally for from global if import in is lambda nonlocal not or pass raise return self try while with yield`)
 
 func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	if e.Function == nil {
@@ -132,7 +132,7 @@ func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	}
 	for _, input := range traced.inputs {
 		if slices.Contains(pythonKeywords, input.Name) {
-			return traced, tf.Errorf(tf.InvalidArgument, "Python cannot load an input called %q, which is one of its keywords; choose another name", input.Name)
+			return traced, tf.Errorf(tf.InvalidArgument, "Python cannot load an input called %q, a word that it reserves; choose another name", input.Name)
 		}
 	}
 	traced.outputs, err = named("output", traced.outputs, e.Outputs)

@@ -52,7 +52,7 @@ func TestEveryConsumerTakesAnExport(t *testing.T) {
 }
 
 func TestInputsKeepTheirNames(t *testing.T) {
-	for _, names := range [][]string{{"z", "a"}, {"user id", "Größe/cm"}, {"self", "1st"}} {
+	for _, names := range [][]string{{"z", "a"}, {"user id", "Größe/cm"}, {"a.b", "1st"}} {
 		inputs := []tf.Spec{rows(names[0], tf.Float32), {Name: names[1], DType: tf.Int64, Shape: tf.Shape{}}}
 		dir := export(t, moduleOf(endpoint(func(_ *tf.Scope, in []*tf.Tensor) []*tf.Tensor {
 			return []*tf.Tensor{in[0].Neg(), in[1]}

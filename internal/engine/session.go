@@ -112,6 +112,7 @@ type Plan struct {
 	session        *Session
 	inputs         []Endpoint
 	slots          []int // for each input, its place in feeds, which names each tensor once
+	echoes         []int // for each result, the input that it is, which TensorFlow would not fetch, or -1
 	feeds, fetches []libtf.Output
 	targets        []libtf.Operation
 	bounded        bool
@@ -133,8 +134,15 @@ func (s *Session) Prepare(inputs, fetches []Endpoint, targets []string, bounded 
 		}
 		p.slots = append(p.slots, slices.Index(p.feeds, feed))
 	}
-	if p.fetches, err = tryMap(fetches, s.find); err != nil {
-		return nil, err
+	for _, endpoint := range fetches {
+		fetch, err := s.find(endpoint)
+		if err != nil {
+			return nil, err
+		}
+		echo := slices.Index(inputs, endpoint)
+		if p.echoes = append(p.echoes, echo); echo < 0 {
+			p.fetches = append(p.fetches, fetch)
+		}
 	}
 	p.targets, err = tryMap(targets, s.graph.Operation)
 	return p, Wrap(err)
@@ -170,7 +178,14 @@ func (p *Plan) Run(ctx context.Context, inputs []*Tensor) ([]*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	outputs := mapSlice(results, p.adopt)
+	outputs := make([]*Tensor, len(p.echoes))
+	for i, echo := range p.echoes {
+		if echo >= 0 {
+			outputs[i] = inputs[echo].Detach()
+		} else {
+			outputs[i], results = p.adopt(results[0]), results[1:]
+		}
+	}
 	return outputs, FirstError(outputs)
 }
 
@@ -180,7 +195,7 @@ const quickRun = time.Millisecond
 var onCallersThread, _ = proto.Marshal(&tfpb.RunOptions{InterOpThreadPool: -1})
 
 func (p *Plan) run(ctx context.Context, values []libtf.Tensor, size int64) (results []libtf.Tensor, err error) {
-	if err := ctx.Err(); err != nil {
+	if err := ctx.Err(); err != nil || len(p.fetches)+len(p.targets) == 0 {
 		return nil, err
 	}
 	var options []byte
