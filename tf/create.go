@@ -1,5 +1,7 @@
 package tf
 
+import "cmp"
+
 // Zeros returns a tensor of zeros, of false or of empty strings.
 func Zeros(dtype DType, dims ...int) *Tensor { return rawFill(asIndex(dims), zeroOf(dtype)) }
 
@@ -33,9 +35,13 @@ func Linspace(start, stop Operand, n int) *Tensor {
 		return invalid("Linspace cannot make %d numbers", n)
 	}
 	dtype := commonDType(start, stop, 0.0)
+	first, last := asDType(start, dtype), asDType(stop, dtype)
+	if err := cmp.Or(first.Err(), last.Err()); err != nil {
+		return Failed(err)
+	}
 	share := Range(0, n, 1).Cast(dtype).Div(max(n-1, 1))
 	// This form, unlike start + share*(stop-start), gives both ends exactly.
-	return share.Neg().Add(1).Mul(start).Add(share.Mul(stop))
+	return share.Neg().Add(1).Mul(first).Add(share.Mul(last))
 }
 
 // Eye returns the identity matrix with n rows.
@@ -50,7 +56,7 @@ func (t *Tensor) OneHot(depth Operand, dtype DType) *Tensor {
 // SequenceMask turns each length in t into a bool vector of size elements
 // along a new last axis, of which the first length are true.
 func (t *Tensor) SequenceMask(size Operand) *Tensor {
-	return Range(0, asIndex(size), 1).Cast(t.DType()).Less(t.ExpandDims(-1))
+	return t.ExpandDims(-1).Greater(Range(0, asIndex(size), 1).Cast(t.DType()))
 }
 
 // Meshgrid turns n vectors into n grids. Grid i repeats vector i, which runs

@@ -11,7 +11,8 @@ import (
 // ConvTranspose spreads each element of x over a window of the result: the
 // transpose of Conv, which enlarges by the strides. The kernel has shape
 // [spatial..., output channels, input channels]. Sizes are those of Keras: with
-// Same and no OutputPadding, the input's times the stride.
+// Same and no OutputPadding, the input's times the stride. As in Keras, it
+// cannot have both strides and dilations.
 func ConvTranspose(x, kernel *tf.Tensor, options ConvOptions) *tf.Tensor {
 	if options.Groups > 1 || options.Padding == Causal {
 		return check.Refuse(x, "ConvTranspose takes no Groups or Causal padding")
@@ -24,56 +25,66 @@ func ConvTranspose(x, kernel *tf.Tensor, options ConvOptions) *tf.Tensor {
 	if n := x.Rank() - 2; len(extra) > 1 && len(extra) != n {
 		return check.Refuse(x, "ConvTranspose: OutputPadding must have one value, or one for each of %d spatial axes; got %v", n, extra)
 	}
+	overhangs, err := c.overhangs(extra)
+	if err != nil {
+		return tf.Failed(err)
+	}
+	if slices.Max(c.dilations) > 1 {
+		return c.leave(c.transposeDilated(overhangs))
+	}
 	dims := []tf.Operand{c.x.DynamicDim(0)}
-	for axis := range c.sizes {
-		if c.sequence && axis == 0 {
-			dims = append(dims, 1)
-			continue
-		}
-		dims = append(dims, c.transposedSize(axis, extra))
+	for axis, stride := range c.strides {
+		dims = append(dims, c.x.DynamicDim(axis+1).Sub(1).Mul(stride).Add(overhangs[axis]))
 	}
 	shape := tf.ShapeOf(append(dims, kernel.Shape().Dim(-2))...)
-	kernel, strides := c.dilatedKernel(), withOuterAxes(c.strides)
 	if len(c.sizes) == 3 {
-		return c.leave(op.Conv3DBackpropInputV2(shape, kernel, c.x, strides, c.paddingName()))
+		return c.leave(op.Conv3DBackpropInputV2(shape, c.kernel, c.x, withOuterAxes(c.strides), c.paddingName()))
 	}
-	return c.leave(op.Conv2DBackpropInput(shape, kernel, c.x, strides, c.paddingName()))
+	return c.leave(op.Conv2DBackpropInput(shape, c.kernel, c.x, withOuterAxes(c.strides), c.paddingName()))
 }
 
-func (c *convolution) transposedSize(axis int, outputPadding []int) *tf.Tensor {
-	stride, span := c.strides[axis], c.span(axis)
-	last := stride // what the last input element adds to the size
-	if c.padding == Valid {
-		last = max(span, stride)
-	}
-	if len(outputPadding) > 0 {
-		extra := outputPadding[axis%len(outputPadding)]
-		if extra < 0 || extra >= stride {
-			return check.Refuse(c.x, "ConvTranspose: OutputPadding must be from 0 to the stride less one, got %d for stride %d", extra, stride)
-		}
-		last = span + extra
-		if c.padding == Same {
-			last = span%2 + extra
-		}
-	}
-	return c.x.DynamicDim(axis + 1).Sub(1).Mul(stride).Add(last)
-}
-
-// dilatedKernel puts zeros between the kernel's elements, since the CPU cannot
-// transpose a dilated convolution.
-func (c *convolution) dilatedKernel() *tf.Tensor {
-	kernel := c.kernel
-	for axis, dilation := range c.dilations {
-		if dilation == 1 || kernel.Err() != nil {
+// overhangs says how much the last input element adds to each axis of the
+// result. Every other element adds the stride.
+func (c *convolution) overhangs(outputPadding []int) ([]int, error) {
+	overhangs := slices.Clone(c.strides)
+	for axis, stride := range c.strides {
+		span := c.span(axis)
+		if len(outputPadding) == 0 || c.sequence && axis == 0 {
+			if c.padding == Valid {
+				overhangs[axis] = max(span, stride)
+			}
 			continue
 		}
-		dims := slices.Clone(kernel.Shape())
-		dims[axis] *= dilation
-		gaps := make([][2]int, len(dims)+1)
-		gaps[axis+1][1] = dilation - 1
-		trim := make([]tf.Index, axis+1)
-		trim[axis] = tf.To(c.span(axis))
-		kernel = kernel.ExpandDims(axis+1).Pad(gaps, tf.PadOptions{}).Reshape(dims...).Slice(trim...)
+		extra := outputPadding[axis%len(outputPadding)]
+		if extra < 0 || extra >= stride {
+			return nil, tf.Errorf(tf.InvalidArgument, "ConvTranspose: OutputPadding must be from 0 to the stride less one, got %d for stride %d", extra, stride)
+		}
+		overhangs[axis] = span + extra
+		if c.padding == Same {
+			overhangs[axis] = span%2 + extra
+		}
 	}
-	return kernel
+	return overhangs, nil
+}
+
+// transposeDilated stands in for an op that the CPU lacks. Without strides, the
+// transpose is a convolution of the padded input with the kernel turned around.
+func (c *convolution) transposeDilated(overhangs []int) *tf.Tensor {
+	if slices.Max(c.strides) > 1 {
+		return check.Refuse(c.x, "ConvTranspose takes Strides or Dilations above 1, but not both")
+	}
+	widths := make([][2]int, c.x.Rank())
+	var spatial []int
+	for axis, overhang := range overhangs {
+		reach := c.span(axis) - 1
+		before := reach
+		if c.padding == Same {
+			before -= reach / 2
+		}
+		widths[axis+1] = [2]int{before, reach - before + overhang - 1}
+		spatial = append(spatial, axis)
+	}
+	padded := *c.window
+	padded.padding = Valid
+	return padded.slide(c.x.Pad(widths, tf.PadOptions{}), denseKernel(c.kernel.Reverse(spatial...).SwapAxes(-1, -2)))
 }
