@@ -119,16 +119,7 @@ func concatAlong(parts tensors, axis *tf.Tensor) *tf.Tensor {
 func sliceGrad(b *Backward) tensors {
 	before := b.Input(1).Cast(tf.Int32)
 	after := b.Input(0).DynamicShape().Sub(b.Output(0).DynamicShape()).Sub(before)
-	return tensors{b.shapedAsInput(op.Pad(b.Grad(0), tf.Stack(1, before, after)), 0)}
-}
-
-// shapedAsInput tells a trace what shape inference could not: that g has the
-// shape of input i.
-func (b *Backward) shapedAsInput(g *tf.Tensor, i int) *tf.Tensor {
-	if shape := b.Input(i).Shape(); shape != nil && !g.Shape().Equal(shape) {
-		return g.EnsureShape(shape)
-	}
-	return g
+	return tensors{op.Pad(b.Grad(0), tf.Stack(1, before, after))}
 }
 
 func stridedSliceGrad(b *Backward) tensors {

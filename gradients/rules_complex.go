@@ -74,7 +74,7 @@ func realFFTGrad(inverse transform) Rule {
 		full := tf.Concat(0, g.DynamicShape().Slice(tf.To(-1)), lengths.Slice(tf.From(-1)))
 		signal := realPart(inverse(cropOrPad(g, full)))
 		signal = signal.Mul(lengths.Prod().Cast(signal.DType()))
-		return tensors{b.shapedAsInput(cropOrPad(signal, b.Input(0).DynamicShape()), 0)}
+		return tensors{cropOrPad(signal, b.Input(0).DynamicShape())}
 	}
 }
 
@@ -88,6 +88,6 @@ func inverseRealFFTGrad(forward transform) Rule {
 		mirrored := op.FloorMod(tf.Range(0, count, 1).Mul(2), length).NotEqual(0)
 		weights := mirrored.Cast(tf.Float64).Add(1).Div(lengths.Prod().Cast(tf.Float64)).Cast(x.DType())
 		spectrum := forward(b.Grad(0).Cast(x.DType())).Slice(tf.Ellipsis, tf.To(count))
-		return tensors{b.shapedAsInput(cropOrPad(spectrum.Mul(weights), x.DynamicShape()), 0)}
+		return tensors{cropOrPad(spectrum.Mul(weights), x.DynamicShape())}
 	}
 }

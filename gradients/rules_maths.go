@@ -39,13 +39,13 @@ var mathRules = ruleSet{
 		func(g, y, x, _ *tf.Tensor) *tf.Tensor { return g.Mul(x).Div(x.Square().Add(y.Square())) },
 		func(g, y, x, _ *tf.Tensor) *tf.Tensor { return g.Mul(y.Neg()).Div(x.Square().Add(y.Square())) }),
 	"Xlogy": binary(
-		func(g, _, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(y.Log()) },
+		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xlogy(oneUnlessZero(x), y)) },
 		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xdivy(x, y)) }),
 	"Xlog1py": binary(
-		func(g, _, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(y.Log1p()) },
+		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xlog1py(oneUnlessZero(x), y)) },
 		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xdivy(x, y.Add(1))) }),
 	"Xdivy": binary(
-		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xdivy(x.NotEqual(0).Cast(x.DType()), y)) },
+		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xdivy(oneUnlessZero(x), y)) },
 		func(g, x, y, _ *tf.Tensor) *tf.Tensor { return g.Mul(op.Xdivy(x.Neg(), y.Square())) }),
 
 	"Abs":    slope(func(x, _ *tf.Tensor) *tf.Tensor { return x.Sign() }),
@@ -86,6 +86,8 @@ var mathRules = ruleSet{
 var addGrad = binary(unchanged, unchanged)
 
 func unchanged(g, _, _, _ *tf.Tensor) *tf.Tensor { return g }
+
+func oneUnlessZero(x *tf.Tensor) *tf.Tensor { return x.NotEqual(0).Cast(x.DType()) }
 
 func minusTwice(y *tf.Tensor) *tf.Tensor { return y.Mul(-2) }
 

@@ -36,7 +36,7 @@ var segmentRules = ruleSet{
 // names. A negative id drops the row, so that gets zeros.
 func (b *Backward) ofOwnSegment(perSegment *tf.Tensor) *tf.Tensor {
 	zeros := tf.Fill(tf.Concat(0, int32s(1), rowShape(perSegment)), 0, perSegment.DType())
-	return b.shapedAsInput(tf.Concat(0, zeros, perSegment).Gather(b.Input(1).Add(1).Maximum(0), 0), 0)
+	return tf.Concat(0, zeros, perSegment).Gather(b.Input(1).Add(1).Maximum(0), 0)
 }
 
 // segmentSums sums x, which has the data's shape, over this op's segments.
@@ -69,7 +69,7 @@ func segmentProdGrad(b *Backward) tensors {
 
 func sparseSegmentGrad(kernel string) Rule {
 	return func(b *Backward) tensors {
-		return tensors{b.shapedAsInput(b.run(kernel, b.Grad(0), b.Input(1), b.Input(2), b.Input(0).DynamicDim(0)), 0)}
+		return tensors{b.run(kernel, b.Grad(0), b.Input(1), b.Input(2), b.Input(0).DynamicDim(0))}
 	}
 }
 

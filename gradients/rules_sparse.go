@@ -11,7 +11,7 @@ var sparseRules = ruleSet{
 	"SparseToDense":       byPosition("SparseToDense", 0, 2, 3),
 	"SparseFillEmptyRows": fillEmptyRowsGrad("SparseFillEmptyRowsGrad"),
 	"SparseSlice": func(b *Backward) tensors {
-		return tensors{nil, b.shapedAsInput(op.SparseSliceGrad(b.Grad(1), b.Input(0), b.Input(3), b.Output(0)), 1)}
+		return tensors{nil, op.SparseSliceGrad(b.Grad(1), b.Input(0), b.Input(3), b.Output(0))}
 	},
 	"SparseAdd": func(b *Backward) tensors {
 		left, right := op.SparseAddGrad(b.Grad(1), b.Input(0), b.Input(3), b.Output(0))

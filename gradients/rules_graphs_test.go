@@ -1,0 +1,136 @@
+package gradients
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// backwardNodes traces f, and returns the ops that the gradient of its first input adds.
+func backwardNodes(t *testing.T, f func(in tensors) *tf.Tensor, shapes ...tf.Shape) []*engine.Node {
+	t.Helper()
+	var specs []engine.Spec
+	for _, shape := range shapes {
+		specs = append(specs, engine.Spec{DType: engine.Float32, Shape: engine.Shape(shape)})
+	}
+	traced, err := engine.Trace("backward", specs, func(s *engine.Scope, args []*engine.Tensor) ([]*engine.Tensor, error) {
+		tape := NewTape((*tf.Scope)(s))
+		defer tape.Close()
+		in := bridge.Wrap(args)
+		in[0] = tape.Watch(in[0])
+		y := f(in)
+		found, err := tape.GradientWith(Options{Seed: op.DeepCopy(y)}, y, in[0])
+		if err != nil {
+			return nil, err
+		}
+		return bridge.Unwrap(tensors{found[0].Values}), nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(traced.Close)
+	nodes := traced.Nodes()
+	return nodes[1+slices.IndexFunc(nodes, func(n *engine.Node) bool { return n.Op == "DeepCopy" }):]
+}
+
+func TestRulesAddFewOps(t *testing.T) {
+	const n = tf.Unknown
+	add := func(in tensors) *tf.Tensor { return in[0].Add(in[1]) }
+	matMul := func(in tensors) *tf.Tensor { return in[1].MatMul(in[0]) }
+	for name, c := range map[string]struct {
+		f      func(in tensors) *tf.Tensor
+		shapes []tf.Shape
+		want   string
+	}{
+		"equal shapes":       {add, []tf.Shape{{2, 3}, {2, 3}}, ""},
+		"batch beside bias":  {add, []tf.Shape{{n, 3}, {3}}, ""},
+		"bias beside batch":  {add, []tf.Shape{{3}, {n, n, 3}}, "Sum"},
+		"two unknown sizes":  {add, []tf.Shape{{n, 3}, {n, 3}}, "Shape Shape BroadcastGradientArgs Sum Shape Reshape"},
+		"only what is asked": {matMul, []tf.Shape{{3, 4}, {n, 3}}, "MatMul"},
+		"shared kernel":      {func(in tensors) *tf.Tensor { return op.BatchMatMulV2(in[1], in[0]) }, []tf.Shape{{3, 4}, {n, n, 3}}, "Reshape Reshape MatMul"},
+		"fused activation":   {func(in tensors) *tf.Tensor { return op.Relu(in[0]).Tanh() }, []tf.Shape{{n, 3}}, "TanhGrad ReluGrad"},
+	} {
+		var got []string
+		for _, node := range backwardNodes(t, c.f, c.shapes...) {
+			if node.Op != "Const" && node.Op != "Identity" {
+				got = append(got, node.Op)
+			}
+		}
+		if strings.Join(got, " ") != c.want {
+			t.Errorf("%s: the gradient takes %v, want [%s]", name, got, c.want)
+		}
+	}
+}
+
+// Two sizes that a trace does not know may differ, if one of them is 1.
+func TestUnknownSizesMayBroadcast(t *testing.T) {
+	spec := tf.Spec{DType: tf.Float64, Shape: tf.Shape{tf.Unknown}}
+	sum := func(_ *tf.Scope, in tensors) *tf.Tensor { return in[0].Mul(in[1]).Sum() }
+	f := tf.NewFunction(func(s *tf.Scope, in tensors) (tensors, error) {
+		return gradientsOf(sum, s, in, []int{0})
+	}, tf.FunctionOptions{Inputs: []tf.Spec{spec, spec}})
+	defer f.Close()
+	for x, want := range map[*tf.Tensor]*tf.Tensor{reals(5): reals(3), reals(5, 6): reals(1, 2)} {
+		got, err := f.Call(nil, x, reals(1, 2))
+		if err != nil {
+			t.Fatal(err)
+		}
+		reference.Near(t, "gradient", got[0], want, 0)
+	}
+}
+
+func TestSelectionsOfImagesHaveNoScalarOperand(t *testing.T) {
+	selections := 0
+	for _, node := range backwardNodes(t, func(in tensors) *tf.Tensor {
+		x := in[0].Maximum(0).Minimum(in[1])
+		x = op.ClipByValue(x, number(0, x), number(1, x))
+		return tf.Where(x.Greater(0.5), x, 0).Pow(x)
+	}, tf.Shape{tf.Unknown, 4, 4, 3}, tf.Shape{}) {
+		if node.Op != "SelectV2" {
+			continue
+		}
+		selections++
+		if slices.ContainsFunc(bridge.Wrap(node.Inputs), func(x *tf.Tensor) bool { return x.Rank() != 4 }) {
+			t.Errorf("SelectV2 has operands %v", engine.Specs(node.Inputs))
+		}
+	}
+	if selections < 5 {
+		t.Errorf("saw %d selections, want one for each of five rules", selections)
+	}
+}
+
+func TestRulesRefuseWhatHasNoGradient(t *testing.T) {
+	d := &draws{}
+	for want, p := range map[string]program{
+		"disabled: by me":  raw("PreventGradient", d.real(2)).with("message", "by me"),
+		"full_matrices":    raw("Qr", d.real(3, 2)).with("full_matrices", true),
+		"square matrices":  raw("Svd", d.real(3, 2)).with("full_matrices", true),
+		"complex singular": raw("Svd", d.complex(2, 2)),
+		"fast method":      raw("MatrixSolveLs", d.real(3, 2), d.real(3, 1), fixed{tf.Scalar(0.0)}).with("fast", false),
+		"on a gate":        recurrentCases(d)[0].output(0),
+		"RandomGammaGrad":  raw("RandomGammaGrad", d.positive(2), d.positive(2)),
+	} {
+		c := newTrial(t, p)
+		if _, err := gradientsOf(c.loss(false), nil, c.leaves, c.sources); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives the error %v, want %q in it", p.op, err, want)
+		}
+	}
+}
+
+// The mean of a gamma distribution is its alpha.
+func TestGammaSamplesFollowTheirMean(t *testing.T) {
+	mean := func(s *tf.Scope, in tensors) *tf.Tensor {
+		return op.RandomGamma(s, int32s(10000), in[0], op.RandomGammaSeed(1)).Mean(0).Sum()
+	}
+	got, err := gradientsOf(mean, nil, tensors{reals(0.7, 3)}, []int{0})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reference.Near(t, "gradient", got[0], reals(1, 1), 0.03)
+}
