@@ -20,7 +20,7 @@ var testedApart = []string{
 
 // builtIn returns the ops that have a rule, and those marked as having no gradient.
 func builtIn() (ruled, marked []string) {
-	for _, set := range ruleSets() {
+	for _, set := range slices.Concat(coreRuleSets(), opRuleSets()) {
 		for opType, rule := range set {
 			if rule != nil {
 				ruled = append(ruled, opType)
@@ -46,8 +46,11 @@ func TestEveryRuleHasACase(t *testing.T) {
 			covered = append(covered, flatten(p).ops...)
 		}
 	}
+	for _, set := range coreRuleSets() { // tested with the tape
+		covered = slices.AppendSeq(covered, maps.Keys(set))
+	}
 	ruled, _ := builtIn()
-	if missing := except(ruled, covered, testedApart, slices.Collect(maps.Keys(coreRules))); len(missing) > 0 {
+	if missing := except(ruled, covered, testedApart); len(missing) > 0 {
 		t.Errorf("these rules have no case: %v", missing)
 	}
 }

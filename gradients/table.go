@@ -2,6 +2,7 @@ package gradients
 
 import (
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
@@ -16,14 +17,21 @@ var (
 	rules   = ruleSet{}
 )
 
+// coreRuleSets are for variables, calls and control flow.
+func coreRuleSets() []ruleSet { return []ruleSet{variableRules} }
+
+// opRuleSets are for all other ops, by subject.
+func opRuleSets() []ruleSet {
+	return []ruleSet{
+		activationRules, arrayRules, complexRules, constantRules, convolutionRules, decompositionRules, gatherRules,
+		imageRules, listRules, mathRules, matMulRules, matrixRules, normalizationRules, poolingRules,
+		quantizationRules, randomRules, recurrentRules, reductionRules, segmentRules, sparseRules, specialRules,
+	}
+}
+
 // The table is filled here, since some rules use tapes, which use the table.
 func init() {
-	for _, set := range []ruleSet{
-		constantRules, variableRules,
-		activationRules, arrayRules, complexRules, convolutionRules, decompositionRules, gatherRules, imageRules,
-		listRules, mathRules, matMulRules, matrixRules, normalizationRules, poolingRules, quantizationRules,
-		randomRules, recurrentRules, reductionRules, segmentRules, sparseRules, specialRules,
-	} {
+	for _, set := range slices.Concat(coreRuleSets(), opRuleSets()) {
 		maps.Copy(rules, set)
 	}
 }
