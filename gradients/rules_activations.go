@@ -30,7 +30,6 @@ var activationRules = ruleSet{
 	"SoftmaxCrossEntropyWithLogits":       crossEntropyGrad,
 	"SparseSoftmaxCrossEntropyWithLogits": func(b *Backward) tensors { return tensors{logitsGrad(b)} },
 	"CTCLoss":                             ctcLossGrad,
-	"CTCLossV2":                           ctcLossGrad,
 
 	"BiasAdd":   biasAddGrad,
 	"BiasAddV1": biasAddGrad,

@@ -11,7 +11,6 @@ var arrayRules = ruleSet{
 	"DeepCopy":               passOn,
 	"EnsureShape":            passOn,
 	"PlaceholderWithDefault": passOn,
-	"DebugGradientIdentity":  passOn,
 	"DebugIdentityV2":        passOn,
 	"IdentityN":              identityNGrad,
 	"CheckNumerics":          adjoint("CheckNumerics"),

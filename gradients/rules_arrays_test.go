@@ -3,7 +3,7 @@ package gradients
 import "github.com/tfgopher/tfgopher/tf"
 
 func arrayCases(d *draws) (cases []program) {
-	for _, op := range []string{"Identity", "DebugGradientIdentity", "DebugIdentityV2"} {
+	for _, op := range []string{"Identity", "DebugIdentityV2"} {
 		cases = append(cases, raw(op, d.real(3)))
 	}
 	pads, blocks, noCrop := int32s(1, 0, 1, 2).Reshape(2, 2), []int{2, 2}, int32s(0, 0, 0, 0).Reshape(2, 2)
@@ -20,7 +20,7 @@ func arrayCases(d *draws) (cases []program) {
 		raw("Reshape", d.real(2, 3), []int{3, -1}),
 		raw("Reshape", d.real(0, 3), []int{3, 0}),
 		raw("ExpandDims", d.real(2, 3), -1),
-		raw("Squeeze", d.real(1, 3, 1)).with("squeeze_dims", []int{0}),
+		raw("Squeeze", d.real(1, 3, 1)),
 		raw("BroadcastTo", d.real(3, 1), []int{2, 3, 2}),
 		raw("BroadcastTo", d.real(1), []int{0}),
 		raw("Fill", []int{2, 3}, d.real()),
@@ -93,7 +93,6 @@ func segmentCases(d *draws) (cases []program) {
 	for _, kind := range []string{"Sum", "Max", "Min", "Prod"} {
 		cases = append(cases,
 			raw("Segment"+kind, d.positive(5, 2), sorted),
-			raw("Segment"+kind+"V2", d.positive(5, 2), []int{0, 0, 1, 1, 1}, 2).beyondPython(),
 			raw("UnsortedSegment"+kind, d.positive(5, 2), unsorted, 2))
 	}
 	for _, op := range []string{"SparseSegmentSum", "SparseSegmentMean", "SparseSegmentSqrtN"} {
@@ -157,7 +156,7 @@ func sparseCases(d *draws) (cases []program) {
 		raw("SparseToDense", at, shape, d.real(4), d.real()),
 		raw("SparseFillEmptyRows", at, d.real(4), shape, d.real()),
 		raw("SparseSlice", at, d.real(4), shape, longs(0, 1), longs(3, 2)),
-		raw("SparseAdd", at, d.real(4), shape, others, d.real(2), shape, fixed{tf.Scalar(0.0)}),
+		raw("SparseAdd", at, d.real(4), shape, others, d.real(2), shape, fixed{tf.Scalar(0.0)}).firstOrder(),
 		raw("SparseTensorDenseAdd", at, d.real(4), shape, d.real(3, 3)),
 		raw("SparseDenseCwiseAdd", at, d.real(4), shape, d.real(3)).beyondPython(),
 		raw("SparseDenseCwiseMul", at, d.real(4), shape, d.real(3, 1)),

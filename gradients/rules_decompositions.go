@@ -57,9 +57,10 @@ func tallQRGrad(q, r, dq, dr *tf.Tensor) *tf.Tensor {
 // singular values leave the gradient finite.
 func softReciprocal(x *tf.Tensor) *tf.Tensor { return x.Div(x.Square().Add(1e-20)) }
 
-// inverseGaps has 1/(values[j]-values[i]) at row i and column j.
+// inverseGaps has 1/(values[j]-values[i]) at row i and column j, and a zero diagonal.
 func inverseGaps(values *tf.Tensor) *tf.Tensor {
-	return softReciprocal(values.ExpandDims(-2).Sub(values.ExpandDims(-1)))
+	gaps := values.ExpandDims(-2).Sub(values.ExpandDims(-1))
+	return op.MatrixSetDiag(softReciprocal(gaps), values.ZerosLike())
 }
 
 // selfAdjointEigGrad is lower triangular, since the op reads no more.

@@ -21,7 +21,7 @@ type einsumTerm struct {
 }
 
 func einsumGrad(b *Backward) tensors {
-	terms, ok := einsumTerms(b.Str("equation"), append(slices.Clone(b.Inputs()), b.Grad(0)))
+	terms, ok := einsumTerms(b.Str("equation"), append(b.Inputs(), b.Grad(0)))
 	if !ok {
 		return b.failNotStatic("the rank of an operand with an ellipsis")
 	}

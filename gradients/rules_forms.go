@@ -1,8 +1,6 @@
 package gradients
 
 import (
-	"slices"
-
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -113,7 +111,7 @@ func int32Scalar(value int) *tf.Tensor { return tf.Constant(value, tf.Int32) }
 func (b *Backward) through(n int, formula func(inputs tensors) tensors) tensors {
 	tape := NewTape(b.Scope())
 	defer tape.Close()
-	inputs := slices.Clone(b.Inputs()[:n])
+	inputs := b.Inputs()[:n]
 	var sources []Source
 	for i := range inputs {
 		if b.Needs(i) {
@@ -141,23 +139,28 @@ func (b *Backward) through(n int, formula func(inputs tensors) tensors) tensors 
 }
 
 // byPosition is the rule of an op that only copies elements of some inputs to
-// one output. It runs the op again on the elements' positions, to see where each
-// went. Positions count from 1, so that padding belongs to no input.
+// one output.
 func byPosition(opType string, output int, moved ...int) Rule {
 	return func(b *Backward) tensors {
-		inputs := slices.Clone(b.Inputs())
-		bounds := tensors{tf.Constant(1, tf.Int64)}
-		for n, i := range moved {
-			bounds = append(bounds, bounds[n].Add(sizeOf(inputs[i]).Cast(tf.Int64)))
-			inputs[i] = reshapeLike(tf.Range(bounds[n], bounds[n+1], 1), inputs[i])
-		}
-		sums := op.UnsortedSegmentSum(b.Grad(output), b.like(opType, inputs...)[output], bounds[len(moved)])
-		result := make(tensors, len(inputs))
-		for n, i := range moved {
-			if b.Needs(i) {
-				result[i] = reshapeLike(sums.Slice(tf.Span(bounds[n], bounds[n+1])), b.Input(i))
-			}
-		}
-		return result
+		return b.sendBack(output, moved, func(inputs tensors) *tf.Tensor { return b.like(opType, inputs...)[output] })
 	}
+}
+
+// sendBack reruns the op on the positions of the moved inputs' elements, to see
+// where each went. Positions count from 1, so that padding belongs to no input.
+func (b *Backward) sendBack(output int, moved []int, rerun func(inputs tensors) *tf.Tensor) tensors {
+	inputs := b.Inputs()
+	bounds := tensors{tf.Constant(1, tf.Int64)}
+	for n, i := range moved {
+		bounds = append(bounds, bounds[n].Add(sizeOf(inputs[i]).Cast(tf.Int64)))
+		inputs[i] = reshapeLike(tf.Range(bounds[n], bounds[n+1], 1), inputs[i])
+	}
+	sums := op.UnsortedSegmentSum(b.Grad(output), rerun(inputs), bounds[len(moved)])
+	result := make(tensors, len(inputs))
+	for n, i := range moved {
+		if b.Needs(i) {
+			result[i] = reshapeLike(sums.Slice(tf.Span(bounds[n], bounds[n+1])), b.Input(i))
+		}
+	}
+	return result
 }

@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +26,7 @@ func backwardNodes(t *testing.T, f func(in tensors) *tf.Tensor, shapes ...tf.Sha
 		in := bridge.Wrap(args)
 		in[0] = tape.Watch(in[0])
 		y := f(in)
-		found, err := tape.GradientWith(Options{Seed: op.DeepCopy(y)}, y, in[0])
+		found, err := tape.GradientWith(Options{Seed: op.DeepCopy(nil, y)}, y, in[0])
 		if err != nil {
 			return nil, err
 		}
@@ -133,4 +134,20 @@ func TestGammaSamplesFollowTheirMean(t *testing.T) {
 		t.Fatal(err)
 	}
 	reference.Near(t, "gradient", got[0], reals(1, 1), 0.03)
+}
+
+// Shifting or scaling all the parameters does the same to a sample. Python's rule
+// breaks this, since it ignores the bounds for the mean and the deviation.
+func TestTruncatedNormalsShiftAndScale(t *testing.T) {
+	sample := func(_ *tf.Scope, in tensors) *tf.Tensor {
+		return op.StatelessParameterizedTruncatedNormal(int32s(2), int32s(1, 2), in[0], in[1], in[2], in[3])
+	}
+	in := tensors{reals(0.3, -1), reals(1.5, 0.5), reals(-1, -2), reals(0.5, math.Inf(1))}
+	d, err := gradientsOf(sample, nil, in, []int{0, 1, 2, 3})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reference.Near(t, "shift", tf.AddN(d[0], d[2], d[3]), reals(1, 1), 1e-12)
+	scale := op.MulNoNan(tf.Stack(0, in...), tf.Stack(0, d...)).Sum(0)
+	reference.Near(t, "scale", scale, sample(nil, in), 1e-12)
 }

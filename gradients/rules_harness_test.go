@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -256,14 +257,15 @@ func (c *trial) checkTraced(t *testing.T, known knowledge, eager tensors) {
 	}, tf.FunctionOptions{Inputs: specs})
 	defer traced.Close()
 	got, err := traced.Call(nil, pick(c.leaves, fed)...)
+	mayRefuse := known == nothingKnown || known == ranksKnown && slices.Contains(needMatrixSizes, c.op)
 	switch {
 	case err == nil:
 		c.agree(t, "traced with "+string(known), got, slices.DeleteFunc(slices.Clone(eager), isNil))
-	case !strings.Contains(err.Error(), "must be known while tracing") || known == shapesKnown ||
-		known == ranksKnown && !slices.Contains(needMatrixSizes, c.op):
+	case !mayRefuse || !errors.Is(err, errForward) && !strings.Contains(err.Error(), "must be known while tracing"):
 		t.Errorf("traced with %s: %v", known, err)
 	}
 }
 
-// needMatrixSizes are the ops whose rules differ for tall and wide matrices.
-var needMatrixSizes = []string{"Qr", "MatrixSolveLs"}
+// needMatrixSizes are the ops whose rules differ for tall and wide matrices,
+// and those for which TensorFlow's shape inference needs the sizes.
+var needMatrixSizes = []string{"Qr", "MatrixSolveLs", "MatrixDiagV2", "MatrixDiagV3", "MatrixSetDiagV3"}

@@ -1,8 +1,6 @@
 package gradients
 
 import (
-	"slices"
-
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -48,7 +46,7 @@ func projectiveGrad(opType string) Rule {
 			flat := b.Input(1).Reshape(-1, 8)
 			matrices := tf.Concat(1, flat, flat.Slice(tf.All, tf.To(1)).OnesLike()).Reshape(-1, 3, 3)
 			inverse := op.MatrixInverse(matrices).Reshape(-1, 9)
-			inputs := slices.Clone(b.Inputs())
+			inputs := b.Inputs()
 			inputs[0] = b.Grad(0)
 			inputs[1] = inverse.Slice(tf.All, tf.To(8)).Div(inverse.Slice(tf.All, tf.From(8)))
 			inputs[2] = tf.ShapeOf(dimOf(b.Input(0), 1), dimOf(b.Input(0), 2))

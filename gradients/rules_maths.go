@@ -9,13 +9,12 @@ import (
 )
 
 var mathRules = ruleSet{
-	"Add":           addGrad,
-	"AddV2":         addGrad,
-	"AddN":          addNGrad,
-	"AccumulateNV2": addNGrad,
-	"Sub":           subGrad,
-	"Neg":           adjoint("Neg"),
-	"Mul":           binary(timesRight, timesLeft),
+	"Add":   addGrad,
+	"AddV2": addGrad,
+	"AddN":  addNGrad,
+	"Sub":   subGrad,
+	"Neg":   adjoint("Neg"),
+	"Mul":   binary(timesRight, timesLeft),
 	"MulNoNan": binary(
 		func(g, _, y, _ *tf.Tensor) *tf.Tensor { return op.MulNoNan(g, conj(y)) },
 		func(g, x, _, _ *tf.Tensor) *tf.Tensor { return op.MulNoNan(conj(x), g) }),
@@ -73,14 +72,14 @@ var mathRules = ruleSet{
 	"Rsqrt":          outputKernel(op.RsqrtGrad),
 	"Reciprocal":     outputKernel(op.ReciprocalGrad),
 	"Inv":            outputKernel(op.ReciprocalGrad),
-	"Tanh":           outputKernel(op.TanhGrad),
-	"Sigmoid":        outputKernel(op.SigmoidGrad),
+	"Tanh":           outputKernel(conjugating(op.TanhGrad)),
+	"Sigmoid":        outputKernel(conjugating(op.SigmoidGrad)),
 	"SqrtGrad":       outputKernelGrad(op.SqrtGrad, func(y *tf.Tensor) *tf.Tensor { return number(-0.5, y).Div(y.Square()) }),
 	"RsqrtGrad":      outputKernelGrad(op.RsqrtGrad, func(y *tf.Tensor) *tf.Tensor { return y.Square().Mul(-1.5) }),
 	"ReciprocalGrad": outputKernelGrad(op.ReciprocalGrad, minusTwice),
 	"InvGrad":        outputKernelGrad(op.ReciprocalGrad, minusTwice),
-	"TanhGrad":       outputKernelGrad(op.TanhGrad, minusTwice),
-	"SigmoidGrad":    outputKernelGrad(op.SigmoidGrad, func(y *tf.Tensor) *tf.Tensor { return minusTwice(y).Add(1) }),
+	"TanhGrad":       plainKernelGrad(op.TanhGrad, minusTwice),
+	"SigmoidGrad":    plainKernelGrad(op.SigmoidGrad, func(y *tf.Tensor) *tf.Tensor { return minusTwice(y).Add(1) }),
 }
 
 var addGrad = binary(unchanged, unchanged)
@@ -164,13 +163,27 @@ func castGrad(b *Backward) tensors {
 	return tensors{b.Grad(0).Cast(from)}
 }
 
+type gradientKernel = func(y, g *tf.Tensor) *tf.Tensor
+
+// conjugating adapts the kernels that, unlike the rest, do not conjugate y.
+func conjugating(kernel gradientKernel) gradientKernel {
+	return func(y, g *tf.Tensor) *tf.Tensor { return kernel(conj(y), g) }
+}
+
+// plainKernelGrad is the rule of kernel(y, dy) = dy * h(y), given h's derivative.
+func plainKernelGrad(kernel gradientKernel, derivative transform) Rule {
+	return binary(
+		func(g, y, dy, _ *tf.Tensor) *tf.Tensor { return g.Mul(conj(dy.Mul(derivative(y)))) },
+		func(g, y, _, _ *tf.Tensor) *tf.Tensor { return kernel(conj(y), g) })
+}
+
 // outputKernel is the rule of y = f(x) whose gradient is one kernel(y, g).
-func outputKernel(kernel func(y, g *tf.Tensor) *tf.Tensor) Rule {
+func outputKernel(kernel gradientKernel) Rule {
 	return unary(func(g, _, y *tf.Tensor) *tf.Tensor { return kernel(y, g) })
 }
 
 // outputKernelGrad is the rule of kernel(y, dy) = dy * h(conj(y)), given h's derivative.
-func outputKernelGrad(kernel func(y, g *tf.Tensor) *tf.Tensor, derivative func(y *tf.Tensor) *tf.Tensor) Rule {
+func outputKernelGrad(kernel gradientKernel, derivative transform) Rule {
 	return func(b *Backward) tensors {
 		g, y := b.Grad(0), conj(b.Input(0))
 		return b.each(

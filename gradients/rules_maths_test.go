@@ -41,7 +41,6 @@ func mathCases(d *draws) (cases []program) {
 	return append(cases,
 		raw("Mul", x, x),
 		raw("AddN", list{x, d.real(2, 3), x}),
-		raw("AccumulateNV2", list{x, d.real(2, 3)}).with("shape", tf.Shape{2, 3}),
 		raw("ClipByValue", d.real(2, 5), d.within(-0.5, -0.2), d.within(0.2, 0.5)),
 		raw("ClipByValue", d.real(6), d.within(-0.5, 0, 6), d.within(0, 0.5, 6)),
 		raw("Select", flags, d.real(2, 3), d.real(2, 3)),
@@ -75,10 +74,11 @@ func specialCases(d *draws) (cases []program) {
 	} {
 		cases = append(cases, raw(op, d.within(0.2, 0.9, 3)))
 	}
-	for _, op := range []string{"BesselI0e", "BesselI1", "BesselI1e", "BesselJ1"} {
+	for _, op := range []string{"BesselI0e", "BesselI1e", "BesselJ1"} {
 		cases = append(cases, raw(op, reals(-1, 0)).byConvention().firstOrder())
 	}
 	return append(cases,
+		raw("BesselI1", reals(0)).beyondPython().firstOrder(), // Python has 1 for the slope, which is 1/2
 		raw("Spence", reals(1)).firstOrder(),
 		raw("Igamma", d.positive(2, 1), d.positive(3)),
 		raw("Igammac", d.positive(2, 1), d.positive(3)),
@@ -172,7 +172,8 @@ func randomCases(d *draws) []program {
 	return []program{
 		raw("StatelessRandomGammaV2", []int{4, 3}, seed, d.positive(3)).byConvention(),
 		raw("StatelessRandomGammaV3", []int{4, 3}, key, counter, 1, d.positive(3)).byConvention(),
+		// For the mean and deviation, see TestTruncatedNormalsShiftAndScale.
 		raw("StatelessParameterizedTruncatedNormal", []int{4, 3}, seed,
-			d.real(3), d.positive(), d.within(-2, -1, 3), d.positive(1)).byConvention().firstOrder(),
+			fixed{d.real(3)}, fixed{d.positive()}, d.within(-2, -1, 3), d.positive(1)).byConvention().firstOrder(),
 	}
 }

@@ -53,7 +53,7 @@ func matrixCases(d *draws) (cases []program) {
 		raw("DiagPart", d.real(3, 3)),
 		raw("MatrixBandPart", d.real(2, 3, 4), 1, 0),
 		raw("MatrixDiag", d.real(2, 3)),
-		raw("MatrixDiagV2", d.real(2, 3), 1, -1, -1, d.real()),
+		raw("MatrixDiagV2", d.real(2, 3), 1, 4, 4, d.real()),
 		raw("MatrixDiagV3", d.real(3, 3), band, 3, 3, zero).with("align", "LEFT_RIGHT"),
 		raw("MatrixDiagPart", d.real(2, 3, 2)),
 		raw("MatrixDiagPartV2", d.real(3, 4), band, d.real()),
@@ -83,7 +83,6 @@ func decompositionCases(d *draws) (cases []program) {
 			raw("Cholesky", raw("BatchMatMulV2", x, x).with("adj_y", true)),
 			raw("Qr", d.of(dtype, 2, 4, 3)),
 			raw("Qr", d.of(dtype, 2, 3)),
-			raw("Svd", d.of(dtype, 3, 2)).with("compute_uv", false).output(0).firstOrder(),
 			raw("Eig", d.of(dtype, 3, 3)).with("Tout", tf.Complex128, "compute_v", false).output(0).firstOrder(),
 			// The moduli of eigenvectors do not depend on their arbitrary phase.
 			raw("ComplexAbs", raw("Eig", d.of(dtype, 3, 3)).with("Tout", tf.Complex128).output(1)).with("Tout", tf.Float64).firstOrder())
@@ -94,6 +93,8 @@ func decompositionCases(d *draws) (cases []program) {
 		raw("SelfAdjointEigV2", d.real(2, 3, 3)),
 		raw("SelfAdjointEigV2", d.real(3, 3)).with("compute_v", false).output(0),
 		raw("SelfAdjointEigV2", reals(2, 0, 0, 2).Reshape(2, 2)).byConvention().firstOrder(),
+		raw("Svd", d.real(3, 2)).with("compute_uv", false).output(0),
+		raw("Real", raw("Svd", d.complex(3, 2)).with("compute_uv", false).output(0)).with("Tout", tf.Float64).firstOrder(),
 		raw("Svd", d.real(2, 4, 2)),
 		raw("Svd", d.real(2, 3)),
 		raw("Svd", d.real(3, 3)),

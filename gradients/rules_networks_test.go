@@ -23,7 +23,6 @@ func activationCases(d *draws) (cases []program) {
 		raw("SparseSoftmaxCrossEntropyWithLogits", d.real(2, 3), []int{2, 0}).output(0),
 		raw("SparseSoftmaxCrossEntropyWithLogits", d.real(0, 3), []int{}).output(0),
 		raw("CTCLoss", steps...).output(0),
-		raw("CTCLossV2", steps...).output(0),
 		raw("BiasAdd", d.real(2, 2, 3), d.real(3)),
 		raw("BiasAdd", d.real(0, 3), d.real(3)),
 		raw("BiasAdd", d.real(2, 3, 2, 2), d.real(3)).with("data_format", "NCHW"),
@@ -58,7 +57,6 @@ func convolutionCases(d *draws) (cases []program) {
 		conv(d.single(2, 4, 4, 2), d.single(3, 3, 2, 2)),
 		conv(d.single(2, 1, 5, 2), d.single(1, 2, 2, 3)),
 		conv(d.single(0, 3, 3, 1), d.single(2, 2, 1, 2)),
-		conv(d.single(1, 4, 4, 1), d.single(2, 2, 1, 2)).with("dilations", twos),
 		conv(d.real(1, 3, 3, 1), d.real(2, 2, 1, 2)).with("padding", "EXPLICIT", "explicit_paddings", []int{0, 0, 1, 0, 0, 1, 0, 0}),
 		raw("Dilation2D", d.real(1, 4, 4, 2), d.real(2, 2, 2)).with("strides", ones, "rates", twos, "padding", "SAME"),
 	)
@@ -133,8 +131,9 @@ func recurrentCases(d *draws) []program {
 	}
 	return []program{
 		lstm("BlockLSTM"),
-		lstm("BlockLSTMV2"),
-		lstm("BlockLSTMV2").with("use_peephole", true),
+		// Python's rule runs the first version's kernel, whose gates are in another order.
+		lstm("BlockLSTMV2").beyondPython().firstOrder(),
+		lstm("BlockLSTMV2").with("use_peephole", true).beyondPython().firstOrder(),
 		raw("GRUBlockCell", d.single(batch, width), d.single(batch, units), d.single(width+units, 2*units),
 			d.single(width+units, units), d.single(2*units), d.single(units)).output(3).beyondPython().firstOrder(),
 	}

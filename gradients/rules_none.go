@@ -35,7 +35,7 @@ var constantRules = withoutGradient(`
 	TensorArrayGradWithShape TensorArraySize TensorArraySizeV2 TensorArraySizeV3 TensorArrayV2 TensorArrayV3
 	TensorListConcatLists TensorListElementShape TensorListLength TensorListPushBackBatch TensorSummary
 	TensorSummaryV2 TextLineReader Timestamp TruncateDiv TruncatedNormal VarIsInitializedOp VariableShape
-	WholeFileReader XlaVariadicReduce ZerosLike
+	WholeFileReader ZerosLike
 `)
 
 func withoutGradient(opTypes string) ruleSet {

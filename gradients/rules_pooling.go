@@ -1,10 +1,6 @@
 package gradients
 
-import (
-	"slices"
-
-	"github.com/tfgopher/tfgopher/tf"
-)
+import "github.com/tfgopher/tfgopher/tf"
 
 var poolingRules = ruleSet{
 	"AvgPool":       avgPoolGrad("AvgPoolGrad"),
@@ -53,7 +49,7 @@ func maxPoolGrad(kernel string) Rule {
 // the maxima. The transpose moves it back.
 func maxPoolGradGrad(transpose string) Rule {
 	return func(b *Backward) tensors {
-		inputs := slices.Clone(b.Inputs())
+		inputs := b.Inputs()
 		inputs[2] = b.Grad(0)
 		return b.each(inputs[0].ZerosLike, inputs[1].ZerosLike, func() *tf.Tensor { return b.run(transpose, inputs...) })
 	}

@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -103,6 +104,8 @@ func (f *flattened) addAll(operands []any) []node {
 
 func isContinuous(t *tf.Tensor) bool { return t.DType().IsFloat() || t.DType().IsComplex() }
 
+var errForward = errors.New("the forward pass failed")
+
 func evaluate(s *tf.Scope, n node, leaves tensors) tensors {
 	if i, ok := n["leaf"].(int); ok {
 		return tensors{leaves[i]}
@@ -124,7 +127,7 @@ func evaluate(s *tf.Scope, n node, leaves tensors) tensors {
 	}
 	results, err := call.Run()
 	if err != nil {
-		return tensors{tf.Failed(fmt.Errorf("the case itself is wrong: %w", err))}
+		return tensors{tf.Failed(fmt.Errorf("%w: %w", errForward, err))}
 	}
 	all := bridge.Wrap(results)
 	if picked := n["outputs"].([]int); picked != nil {

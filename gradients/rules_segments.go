@@ -12,11 +12,6 @@ var segmentRules = ruleSet{
 	"SegmentMin":  segmentExtremeGrad,
 	"SegmentProd": segmentProdGrad,
 
-	"SegmentSumV2":  func(b *Backward) tensors { return tensors{b.Grad(0).Gather(b.Input(1), 0)} },
-	"SegmentMaxV2":  segmentExtremeGrad,
-	"SegmentMinV2":  segmentExtremeGrad,
-	"SegmentProdV2": segmentProdGrad,
-
 	"UnsortedSegmentSum":  func(b *Backward) tensors { return tensors{b.ofOwnSegment(b.Grad(0))} },
 	"UnsortedSegmentMax":  segmentExtremeGrad,
 	"UnsortedSegmentMin":  segmentExtremeGrad,

@@ -28,14 +28,27 @@ var sparseRules = ruleSet{
 	"SparseTensorDenseMatMul": sparseMatMulGrad,
 
 	"RaggedFillEmptyRows":  fillEmptyRowsGrad("RaggedFillEmptyRowsGrad"),
-	"RaggedTensorToTensor": byPosition("RaggedTensorToTensor", 0, 1, 2),
-	"RaggedGather": func(b *Backward) tensors {
-		return byPosition("RaggedGather", len(b.Outputs())-1, len(b.Inputs())-2)(b)
-	},
+	"RaggedTensorToTensor": raggedToTensorGrad,
+	"RaggedGather":         raggedGatherGrad,
 	"RaggedTensorToSparse": func(b *Backward) tensors {
 		last := len(b.Inputs()) - 1
 		return append(make(tensors, last), reshapeLike(b.Grad(1), b.Input(last)))
 	},
+}
+
+func raggedToTensorGrad(b *Backward) tensors {
+	kinds, _ := b.node.Attr("row_partition_types").([]string)
+	return b.sendBack(0, []int{1, 2}, func(in tensors) *tf.Tensor {
+		return op.RaggedTensorToTensor(in[0], in[1], in[2], in[3:], kinds)
+	})
+}
+
+func raggedGatherGrad(b *Backward) tensors {
+	values, gathered := len(b.Inputs())-2, len(b.Outputs())-1
+	return b.sendBack(gathered, []int{values}, func(in tensors) *tf.Tensor {
+		_, positions := op.RaggedGather(in[:values], in[values], in[values+1], gathered)
+		return positions
+	})
 }
 
 func fillEmptyRowsGrad(kernel string) Rule {

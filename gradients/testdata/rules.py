@@ -1,5 +1,7 @@
 """Differentiates small programs of raw ops, for the tests of the gradient rules."""
 
+import inspect
+
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry, ops
 
@@ -15,10 +17,12 @@ def evaluate(node, leaves):
     for attr in definition.attr:
         if attr.name in arguments and attr.type in ("type", "list(type)"):
             arguments[attr.name] = tf.nest.map_structure(tf.as_dtype, arguments[attr.name])
-    for arg, operand in zip(definition.input_arg, node["operands"], strict=True):
+    wrapper = getattr(tf.raw_ops, node["op"])
+    names = inspect.signature(wrapper).parameters  # Python renames some inputs.
+    for name, arg, operand in zip(names, definition.input_arg, node["operands"], strict=False):
         values = evaluate(operand, leaves)
-        arguments[arg.name] = values if arg.number_attr or arg.type_list_attr else values[0]
-    outputs = tf.nest.flatten(getattr(tf.raw_ops, node["op"])(**arguments))
+        arguments[name] = values if arg.number_attr or arg.type_list_attr else values[0]
+    outputs = tf.nest.flatten(wrapper(**arguments))
     return [outputs[i] for i in node["outputs"]] if node["outputs"] else outputs
 
 
