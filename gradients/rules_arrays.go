@@ -12,6 +12,7 @@ var arrayRules = ruleSet{
 	"EnsureShape":            passOn,
 	"PlaceholderWithDefault": passOn,
 	"DebugIdentityV2":        passOn,
+	"Print":                  passOn,
 	"IdentityN":              identityNGrad,
 	"CheckNumerics":          adjoint("CheckNumerics"),
 	"CheckNumericsV2":        adjoint("CheckNumericsV2"),

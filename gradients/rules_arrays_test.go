@@ -13,6 +13,7 @@ func arrayCases(d *draws) (cases []program) {
 		raw("DeepCopy", d.real(3)).beyondPython(),
 		raw("EnsureShape", d.real(3)).with("shape", tf.Shape{3}),
 		raw("PlaceholderWithDefault", d.real(3)).with("shape", tf.Shape{3}),
+		raw("Print", d.real(3), list{1}).with("first_n", 0),
 		raw("IdentityN", list{d.real(2), d.real(3), 1}),
 		raw("CheckNumerics", d.real(3)).with("message", "x"),
 		raw("CheckNumericsV2", d.real(3)).with("message", "x"),
@@ -170,5 +171,22 @@ func sparseCases(d *draws) (cases []program) {
 		raw("RaggedTensorToTensor", longs(3, 3), d.real(4), d.real(), list{splits}).with("row_partition_types", []string{"ROW_SPLITS"}),
 		raw("RaggedGather", list{splits}, d.real(4, 2), []int{2, 0, 2}).with("OUTPUT_RAGGED_RANK", 1),
 		raw("RaggedTensorToSparse", list{splits}, d.real(4, 2)),
+	)
+}
+
+func csrCases(d *draws) (cases []program) {
+	at, shape := longs(0, 1, 0, 2, 1, 1, 2, 0, 2, 2).Reshape(5, 2), longs(3, 3)
+	matrix := func() program { return raw("SparseTensorToCSRSparseMatrix", at, d.real(5), shape) }
+	typed := func(op string, operand program) program { return raw(op, operand).with("type", tf.Float64) }
+	for _, flip := range flips {
+		cases = append(cases, raw("SparseMatrixMatMul", matrix(), d.real(3, 3)).
+			with("transpose_a", flip[0], "adjoint_b", flip[1], "transpose_output", flip[0] == flip[1]))
+	}
+	batch := raw("DenseToCSRSparseMatrix", d.real(2, 2, 3), longs(0, 0, 1, 0, 1, 2, 1, 1, 0).Reshape(3, 3))
+	return append(cases,
+		raw("SparseMatrixMatMul", batch, d.real(2, 3, 2)),
+		typed("CSRSparseMatrixToDense", batch),
+		typed("CSRSparseMatrixToSparseTensor", typed("SparseMatrixTranspose", matrix())),
+		typed("CSRSparseMatrixToDense", typed("SparseMatrixSoftmax", matrix())),
 	)
 }

@@ -16,7 +16,7 @@ const rulesScript = "testdata/rules.py"
 
 var caseTables = map[string]func(d *draws) []program{
 	"maths": mathCases, "special": specialCases, "complex": complexCases, "reductions": reductionCases,
-	"arrays": arrayCases, "gather": gatherCases, "segments": segmentCases, "lists": listCases, "sparse": sparseCases,
+	"arrays": arrayCases, "gather": gatherCases, "segments": segmentCases, "lists": listCases, "sparse": sparseCases, "csr": csrCases,
 	"matmul": matMulCases, "matrices": matrixCases, "decompositions": decompositionCases,
 	"activations": activationCases, "convolutions": convolutionCases, "pooling": poolingCases,
 	"normalization": normalizationCases, "recurrent": recurrentCases, "images": imageCases,
@@ -158,6 +158,7 @@ func (c *trial) check(t *testing.T) {
 	for _, known := range []knowledge{shapesKnown, ranksKnown, nothingKnown} {
 		c.checkTraced(t, known, first)
 	}
+	c.checkLowerPrecisions(t, first)
 	if c.noSecondOrder {
 		return
 	}
@@ -219,6 +220,37 @@ func (c *trial) matchDifferences(t *testing.T, label string, f objective, source
 		}
 		got := weightedSum(conj(found[n]), c.directions[i])
 		reference.Near(t, fmt.Sprintf("%s against differences: input %d", label, i), got, want, tolerance)
+	}
+}
+
+// checkLowerPrecisions repeats a case in the dtypes that models train in, wherever
+// TensorFlow has the kernels. In 16 bits, rounding makes ties and moves kinks, so
+// only the dtype is checked.
+func (c *trial) checkLowerPrecisions(t *testing.T, double tensors) {
+	t.Helper()
+	for _, dtype := range []tf.DType{tf.Float32, tf.Float16, tf.BFloat16} {
+		lower := func(all tensors) (lowered tensors) {
+			for _, x := range all {
+				if x.DType() == tf.Float64 {
+					x = x.Cast(dtype)
+				}
+				lowered = append(lowered, x)
+			}
+			return lowered
+		}
+		low := *c
+		low.weights = lower(c.weights)
+		leaves, loss := lower(c.leaves), low.loss(false)
+		if c.single || loss(nil, leaves).Err() != nil {
+			continue
+		}
+		got, err := gradientsOf(loss, nil, leaves, present(c.sources, double))
+		if err != nil {
+			t.Errorf("in %v: %v", dtype, err)
+		} else if dtype == tf.Float32 {
+			low.single = true
+			low.agree(t, "in float32", got, lower(slices.DeleteFunc(slices.Clone(double), isNil)))
+		}
 	}
 }
 

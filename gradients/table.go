@@ -23,8 +23,8 @@ func coreRuleSets() []ruleSet { return []ruleSet{variableRules} }
 // opRuleSets are for all other ops, by subject.
 func opRuleSets() []ruleSet {
 	return []ruleSet{
-		activationRules, arrayRules, complexRules, constantRules, convolutionRules, decompositionRules, gatherRules,
-		imageRules, listRules, mathRules, matMulRules, matrixRules, normalizationRules, poolingRules,
+		activationRules, arrayRules, complexRules, constantRules, convolutionRules, csrRules, decompositionRules,
+		gatherRules, imageRules, listRules, mathRules, matMulRules, matrixRules, normalizationRules, poolingRules,
 		quantizationRules, randomRules, recurrentRules, reductionRules, segmentRules, sparseRules, specialRules,
 	}
 }
