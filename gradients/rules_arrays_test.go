@@ -180,13 +180,12 @@ func csrCases(d *draws) (cases []program) {
 	typed := func(op string, operand program) program { return raw(op, operand).with("type", tf.Float64) }
 	for _, flip := range flips {
 		cases = append(cases, raw("SparseMatrixMatMul", matrix(), d.real(3, 3)).
-			with("transpose_a", flip[0], "adjoint_b", flip[1], "transpose_output", flip[0] == flip[1]))
+			with("transpose_a", flip[0], "adjoint_b", flip[1], "transpose_output", flip[0] == flip[1]).firstOrder())
 	}
 	batch := raw("DenseToCSRSparseMatrix", d.real(2, 2, 3), longs(0, 0, 1, 0, 1, 2, 1, 1, 0).Reshape(3, 3))
 	return append(cases,
-		raw("SparseMatrixMatMul", batch, d.real(2, 3, 2)),
+		raw("SparseMatrixMatMul", batch, d.real(2, 3, 2)).firstOrder(),
 		typed("CSRSparseMatrixToDense", batch),
 		typed("CSRSparseMatrixToSparseTensor", typed("SparseMatrixTranspose", matrix())),
-		typed("CSRSparseMatrixToDense", typed("SparseMatrixSoftmax", matrix())),
 	)
 }

@@ -20,7 +20,6 @@ var csrRules = ruleSet{
 		return tensors{op.SparseTensorToCSRSparseMatrix(b.Output(0), b.Grad(1), b.Output(2))}
 	},
 	"SparseMatrixTranspose": adjoint("SparseMatrixTranspose"),
-	"SparseMatrixSoftmax":   func(b *Backward) tensors { return tensors{b.run("SparseMatrixSoftmaxGrad", b.Output(0), b.Grad(0))} },
 	"SparseMatrixMatMul":    csrMatMulGrad,
 }
 

@@ -23,6 +23,10 @@ var caseTables = map[string]func(d *draws) []program{
 	"quantization": quantizationCases, "random": randomCases,
 }
 
+// onlyAsGiven are the subjects whose cases are not repeated in lower precisions,
+// since their results change with the dtype or their kernels lack 16 bits.
+var onlyAsGiven = []string{"decompositions", "random", "special"}
+
 // TestRules checks the gradients of two objectives for each case. The first is a
 // weighted sum of the outputs y. The second is the slope, in a fixed direction, of
 // the weighted sum of y+y², so its gradient is of second order.
@@ -30,7 +34,7 @@ func TestRules(t *testing.T) {
 	for subject, table := range caseTables {
 		t.Run(subject, func(t *testing.T) {
 			for _, p := range table(&draws{}) {
-				t.Run(p.op, func(t *testing.T) { newTrial(t, p).check(t) })
+				t.Run(p.op, func(t *testing.T) { newTrial(t, p).check(t, !slices.Contains(onlyAsGiven, subject)) })
 			}
 		})
 	}
@@ -132,7 +136,7 @@ func present(sources []int, found tensors) (have []int) {
 	return have
 }
 
-func (c *trial) check(t *testing.T) {
+func (c *trial) check(t *testing.T, inLowerPrecisions bool) {
 	var python struct{ First, Second tensors }
 	if !c.noPython {
 		reference.Call(t, rulesScript, "differentiate", map[string]any{
@@ -158,7 +162,9 @@ func (c *trial) check(t *testing.T) {
 	for _, known := range []knowledge{shapesKnown, ranksKnown, nothingKnown} {
 		c.checkTraced(t, known, first)
 	}
-	c.checkLowerPrecisions(t, first)
+	if inLowerPrecisions {
+		c.checkLowerPrecisions(t, first)
+	}
 	if c.noSecondOrder {
 		return
 	}
