@@ -55,7 +55,7 @@ func ruleFor(n *engine.Node) (Rule, error) {
 		return own, nil
 	}
 	if n.Str(engine.CustomGradientAttr) != "" {
-		return nil, tf.Errorf(tf.Unimplemented, "a loaded function has a custom gradient that was written in Python, which cannot be used here")
+		return loadedGrad, nil
 	}
 	rulesMu.RLock()
 	defer rulesMu.RUnlock()

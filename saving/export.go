@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"google.golang.org/protobuf/proto"
@@ -109,9 +108,6 @@ type tracedEndpoint struct {
 	inputs, outputs []tf.Spec
 }
 
-var pythonKeywords = strings.Fields(`False None True and as assert async await break class continue def del elif else except
-	finally for from global if import in is lambda nonlocal not or pass raise return self try while with yield`)
-
 func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	if e.Function == nil {
 		return traced, tf.Errorf(tf.InvalidArgument, "it has no function")
@@ -130,10 +126,9 @@ func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	if traced.inputs, err = named("input", traced.inputs, namesOf(traced.inputs)); err != nil {
 		return traced, err
 	}
-	for _, input := range traced.inputs {
-		if slices.Contains(pythonKeywords, input.Name) {
-			return traced, tf.Errorf(tf.InvalidArgument, "Python cannot load an input called %q, a word that it reserves; choose another name", input.Name)
-		}
+	if names := namesOf(pythonSpecs(traced.inputs)); len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+		return traced, tf.Errorf(tf.InvalidArgument, "Python could not tell the inputs %s apart, since it would call them %s",
+			listOf(namesOf(traced.inputs)), listOf(names))
 	}
 	traced.outputs, err = named("output", traced.outputs, e.Outputs)
 	return traced, err

@@ -3,13 +3,10 @@ package saving
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-
-	"google.golang.org/protobuf/proto"
+	"unicode"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
@@ -36,7 +33,9 @@ func (b *modelBuilder) call(f addedFunction, name string, inputs ...string) stri
 }
 
 func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.SignatureDef, int32, error) {
-	inputs, outputs := sortedByName(e.inputs), sortedByName(e.outputs)
+	// Python passes and expects a dict's tensors in the order of their keys.
+	inputOrder, outputOrder := orderByName(pythonSpecs(e.inputs)), orderByName(e.outputs)
+	inputs, outputs := permute(e.inputs, inputOrder), permute(e.outputs, outputOrder)
 	f, err := b.addFunction(key, e.function, inputs, graphdef.Dict(outputs))
 	if err != nil {
 		return nil, 0, err
@@ -44,8 +43,13 @@ func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.Signatu
 	if err := checkSelfContained(f.library); err != nil {
 		return nil, 0, err
 	}
-	// Python passes and expects a dict's tensors in the order of their keys.
-	sortArguments(f.def, namesOf(e.inputs), namesOf(e.outputs))
+	signature := f.def.Signature
+	copy(signature.InputArg, permute(signature.InputArg, inputOrder))
+	signature.OutputArg = permute(signature.OutputArg, outputOrder)
+	delete(f.def.Attr, "_input_shapes")
+	for i, spec := range inputs {
+		f.def.ArgAttr[uint32(i)] = graphdef.Argument(spec)
+	}
 	var fed, fetched graphdef.Ports
 	var placeholders []string
 	for _, spec := range inputs {
@@ -71,36 +75,51 @@ func checkSelfContained(library []*tfpb.FunctionDef) error {
 	return nil
 }
 
-// sortArguments puts the first inputs of def, and its outputs, in the order of these names.
-func sortArguments(def *tfpb.FunctionDef, inputs, outputs []string) {
-	order := func(names []string) []int {
-		positions := make([]int, len(names))
-		for i := range positions {
-			positions[i] = i
-		}
-		slices.SortFunc(positions, func(i, j int) int { return cmp.Compare(names[i], names[j]) })
-		return positions
+// orderByName returns the positions of specs, sorted by their names.
+func orderByName(specs []tf.Spec) []int {
+	positions := make([]int, len(specs))
+	for i := range positions {
+		positions[i] = i
 	}
-	old, oldAttrs := proto.CloneOf(def.Signature), maps.Clone(def.ArgAttr)
-	for to, from := range order(inputs) {
-		attrs := graphdef.Attrs{"_user_specified_name": graphdef.String(inputs[from])}
-		if shapes := oldAttrs[uint32(from)].GetAttr()["_output_shapes"]; shapes != nil {
-			attrs["_output_shapes"] = shapes
-		}
-		def.Signature.InputArg[to], def.ArgAttr[uint32(to)] = old.InputArg[from], &tfpb.FunctionDef_ArgAttrs{Attr: attrs}
-	}
-	delete(def.Attr, "_input_shapes")
-	for to, from := range order(outputs) {
-		def.Signature.OutputArg[to] = old.OutputArg[from]
-	}
+	slices.SortFunc(positions, func(i, j int) int { return cmp.Compare(specs[i].Name, specs[j].Name) })
+	return positions
 }
 
-var pythonName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+func permute[T any](items []T, positions []int) []T {
+	permuted := make([]T, len(positions))
+	for i, position := range positions {
+		permuted[i] = items[position]
+	}
+	return permuted
+}
+
+var reservedInPython = strings.Fields(`False None True and as assert async await break class continue def del elif else except
+	finally for from global if import in is lambda nonlocal not or pass raise return self try while with yield`)
+
+// pythonSpecs returns inputs under the names that their parameters have in Python.
+func pythonSpecs(inputs []tf.Spec) []tf.Spec {
+	renamed := slices.Clone(inputs)
+	for i, input := range inputs {
+		name := strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return r
+			}
+			return '_'
+		}, input.Name)
+		if strings.IndexFunc(name, unicode.IsLetter) != 0 {
+			name = "arg_" + name
+		} else if slices.Contains(reservedInPython, name) {
+			name += "_"
+		}
+		renamed[i].Name = name
+	}
+	return renamed
+}
 
 // addFunction adds a copy of function, which the caller may change, and all that it calls and captures.
 func (b *modelBuilder) addFunction(name string, function *engine.Concrete, inputs []tf.Spec, result *graphdef.Value) (f addedFunction, err error) {
 	saved := &tfpb.SavedConcreteFunction{
-		CanonicalizedInputSignature: graphdef.Tuple(graphdef.Tuple(), graphdef.Dict(inputs)),
+		CanonicalizedInputSignature: graphdef.Tuple(graphdef.Tuple(), graphdef.Dict(pythonSpecs(inputs))),
 		OutputSignature:             result,
 	}
 	for _, capture := range function.Captures() {
@@ -120,13 +139,11 @@ func (b *modelBuilder) addFunction(name string, function *engine.Concrete, input
 	for _, callee := range f.library[1:] {
 		b.functions[callee.Signature.Name] = callee
 	}
-	keywords := namesOf(inputs)
-	bare := &tfpb.SavedBareConcreteFunction{ConcreteFunctionName: name, ArgumentKeywords: keywords}
+	bare := &tfpb.SavedBareConcreteFunction{
+		ConcreteFunctionName: name, ArgumentKeywords: namesOf(inputs), FunctionSpec: graphdef.KeywordSpec(namesOf(pythonSpecs(inputs))),
+	}
 	if len(inputs) == 1 {
 		bare.AllowedPositionalArguments = 1
-	}
-	if !slices.ContainsFunc(keywords, func(keyword string) bool { return !pythonName.MatchString(keyword) }) {
-		bare.FunctionSpec = graphdef.KeywordSpec(keywords)
 	}
 	f.id = b.addObject(&tfpb.SavedObject{Kind: &tfpb.SavedObject_BareConcreteFunction{BareConcreteFunction: bare}})
 	return f, nil

@@ -52,7 +52,7 @@ func TestEveryConsumerTakesAnExport(t *testing.T) {
 }
 
 func TestInputsKeepTheirNames(t *testing.T) {
-	for _, names := range [][]string{{"z", "a"}, {"user id", "Größe/cm"}, {"a.b", "1st"}} {
+	for _, names := range [][]string{{"z", "a"}, {"user id", "Größe/cm"}, {"a.b", "1st"}, {"from", "class"}} {
 		inputs := []tf.Spec{rows(names[0], tf.Float32), {Name: names[1], DType: tf.Int64, Shape: tf.Shape{}}}
 		dir := export(t, moduleOf(endpoint(func(_ *tf.Scope, in []*tf.Tensor) []*tf.Tensor {
 			return []*tf.Tensor{in[0].Neg(), in[1]}
@@ -163,14 +163,14 @@ func TestExportLosesNothing(t *testing.T) {
 	closed := variable("gone", floats(1))
 	closed.Close()
 	for want, module := range map[string]saving.Module{
-		"at least one signature":             {},
-		"no function":                        moduleOf(saving.Endpoint{}),
-		"FunctionOptions.Inputs":             moduleOf(endpoint(identity, nil)),
-		"1 results and 2 names":              moduleOf(endpoint(identity, []tf.Spec{x}, "a", "b")),
-		`one input is called "x"`:            moduleOf(endpoint(identity, []tf.Spec{x, x})),
-		`cannot load an input called "from"`: moduleOf(endpoint(identity, []tf.Spec{rows("from", tf.Float32)})),
-		"variable 0 of the module":           moduleOf(endpoint(identity, []tf.Spec{x}), nil),
-		`"gone"`:                             moduleOf(endpoint(identity, []tf.Spec{x}), closed),
+		"at least one signature":       {},
+		"no function":                  moduleOf(saving.Endpoint{}),
+		"FunctionOptions.Inputs":       moduleOf(endpoint(identity, nil)),
+		"1 results and 2 names":        moduleOf(endpoint(identity, []tf.Spec{x}, "a", "b")),
+		`one input is called "x"`:      moduleOf(endpoint(identity, []tf.Spec{x, x})),
+		`would call them "a_b", "a_b"`: moduleOf(endpoint(identity, []tf.Spec{rows("a b", tf.Float32), rows("a-b", tf.Float32)})),
+		"variable 0 of the module":     moduleOf(endpoint(identity, []tf.Spec{x}), nil),
+		`"gone"`:                       moduleOf(endpoint(identity, []tf.Spec{x}), closed),
 		"saving.Table": moduleOf(endpoint(func(s *tf.Scope, _ []*tf.Tensor) []*tf.Tensor {
 			return []*tf.Tensor{op.LookupTableSizeV2(s, op.HashTableV2(s, tf.Int64, tf.Int64, op.HashTableV2SharedName("t")))}
 		}, []tf.Spec{})),

@@ -86,6 +86,7 @@ func (l *objectLoader) checkOps() error {
 
 func (l *objectLoader) importLibrary() (err error) {
 	l.scopeSharedNames()
+	l.attachGradients()
 	if l.library, err = engine.Import(l.meta.GraphDef.Library); err != nil {
 		return l.damaged("%w", err)
 	}

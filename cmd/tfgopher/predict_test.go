@@ -25,24 +25,24 @@ func succeed(t *testing.T, stdin string, args ...string) string {
 	return stdout.String()
 }
 
-// sameJSON compares decoded JSON, with float32's tolerance for numbers.
-func sameJSON(got, want any) bool {
+// sameJSON compares decoded JSON, with a tolerance for numbers.
+func sameJSON(got, want any, tolerance float64) bool {
 	a, b := reflect.ValueOf(got), reflect.ValueOf(want)
 	if a.Kind() != b.Kind() {
 		return false
 	}
 	switch want := want.(type) {
 	case float64:
-		return math.Abs(a.Float()-want) <= 1e-5*(1+math.Abs(want))
+		return math.Abs(a.Float()-want) <= tolerance*(1+math.Abs(want))
 	case []any:
 		for i := range min(a.Len(), len(want)) {
-			if !sameJSON(got.([]any)[i], want[i]) {
+			if !sameJSON(got.([]any)[i], want[i], tolerance) {
 				return false
 			}
 		}
 	case map[string]any:
 		for key, value := range want {
-			if !sameJSON(got.(map[string]any)[key], value) {
+			if !sameJSON(got.(map[string]any)[key], value, tolerance) {
 				return false
 			}
 		}
@@ -66,11 +66,15 @@ func TestPublishedModelsGiveTheirAnswers(t *testing.T) {
 			if len(cases) == 0 {
 				t.Fatal("there are no cases")
 			}
+			tolerance := 1e-5
+			if name == "basic_pitch" {
+				tolerance = 1e-4 // Python 2.21 itself is 2e-5 from these answers of 2.19.
+			}
 			for _, c := range cases {
 				answer := succeed(t, "", "predict", model, "--json", filepath.Join(c, "request.json"))
 				expected, err := os.ReadFile(filepath.Join(c, "expected.json"))
 				var got, want any
-				if err != nil || json.Unmarshal(expected, &want) != nil || json.Unmarshal([]byte(answer), &got) != nil || !sameJSON(got, want) {
+				if err != nil || json.Unmarshal(expected, &want) != nil || json.Unmarshal([]byte(answer), &got) != nil || !sameJSON(got, want, tolerance) {
 					t.Errorf("%s: got %.300s, want %.300s (%v)", filepath.Base(c), answer, expected, err)
 				}
 			}

@@ -76,7 +76,7 @@ func (f Failure) at(stack callStack) error {
 	return Publish(f)
 }
 
-var standardFrame = regexp.MustCompile(`^(runtime|iter|slices|maps|sync|reflect|testing|net/http)\.`)
+var standardFrame = regexp.MustCompile(`^(runtime|iter|slices|maps|sync|reflect|testing|net/http|github\.com/spf13/cobra)\.`)
 
 func isUsers(frame runtime.Frame) bool {
 	if strings.HasPrefix(frame.Function, libraryPrefix) {

@@ -12,6 +12,15 @@ import (
 // CustomGradientAttr marks a node whose gradient Python's code defined.
 const CustomGradientAttr = "_gradient_op_type"
 
+// These attributes give such a node its gradient: a function of the gradients of
+// its first outputs and then of some of its inputs, the positions of those
+// inputs, and the position of the input that each result is for.
+const (
+	BackwardAttr         = "_backward"
+	BackwardCapturesAttr = "_backward_captures"
+	BackwardResultsAttr  = "_backward_results"
+)
+
 // importedGraph owns the values of loaded functions, which no trace may use directly.
 var importedGraph = &graph{closed: true, trace: &trace{name: "a loaded function"}}
 
@@ -181,7 +190,9 @@ func (p *parser) attrs(def *tfpb.NodeDef) []Attr {
 			attrs = append(attrs, Attr{name, string(attr.GetS())})
 		case name == loopLayoutAttr:
 			attrs = append(attrs, Attr{name, int(attr.GetI())})
-		case strings.HasPrefix(name, "_"):
+		case name == BackwardCapturesAttr || name == BackwardResultsAttr:
+			attrs = append(attrs, Attr{name, attrFromProto("list(int)", attr)})
+		case strings.HasPrefix(name, "_") && name != BackwardAttr:
 		case callee(attr.GetFunc()) != nil:
 			attrs = append(attrs, Attr{name, callee(attr.GetFunc())})
 		case len(list) > 0 && !slices.Contains(list, nil):

@@ -148,6 +148,13 @@ def fine_tuned(path, kind, x, y, steps, rate):
     return {"weights": answers(weights), "prediction": model(tf.constant(x)).numpy()}
 
 
+@tf.custom_gradient
+def damped(x):
+    """Its gradient is not the true one, so it shows whether the saved one is used."""
+    factor = tf.exp(-x)
+    return tf.identity(x), lambda gradient: gradient * factor
+
+
 class Recurrent(tf.Module):
     def __init__(self, kernel, recurrent):
         self.kernel = tf.Variable(kernel, name="kernel")
@@ -160,4 +167,4 @@ class Recurrent(tf.Module):
             state = tf.tanh(x[:, step] @ self.kernel + state @ self.recurrent)
             if step % 2 == 0:
                 state = tf.sin(state)
-        return tf.nn.silu(state)
+        return damped(tf.nn.silu(state))

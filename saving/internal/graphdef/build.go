@@ -54,7 +54,7 @@ func (b *Builder) Call(name string, function *tfpb.FunctionDef, inputs ...string
 		return Types(list)
 	}
 	return b.Add(name, "StatefulPartitionedCall", Attrs{
-		"f":    {Value: &tfpb.AttrValue_Func{Func: &tfpb.NameAttrList{Name: function.Signature.Name}}},
+		"f":    Function(function.Signature.Name),
 		"Tin":  types(function.Signature.InputArg),
 		"Tout": types(function.Signature.OutputArg),
 	}, inputs...)
@@ -96,6 +96,16 @@ func String(value string) *tfpb.AttrValue {
 	return &tfpb.AttrValue{Value: &tfpb.AttrValue_S{S: []byte(value)}}
 }
 
+// Ints returns an attribute that lists integers.
+func Ints(values []int64) *tfpb.AttrValue {
+	return &tfpb.AttrValue{Value: &tfpb.AttrValue_List{List: &tfpb.AttrValue_ListValue{I: values}}}
+}
+
+// Function returns an attribute that names a function.
+func Function(name string) *tfpb.AttrValue {
+	return &tfpb.AttrValue{Value: &tfpb.AttrValue_Func{Func: &tfpb.NameAttrList{Name: name}}}
+}
+
 // Type returns a data type attribute.
 func Type(dtype tf.DType) *tfpb.AttrValue {
 	return &tfpb.AttrValue{Value: &tfpb.AttrValue_Type{Type: tfpb.DataType(dtype)}}
@@ -113,6 +123,14 @@ func Types(dtypes []tf.DType) *tfpb.AttrValue {
 // Shape returns a shape attribute.
 func Shape(shape tf.Shape) *tfpb.AttrValue {
 	return &tfpb.AttrValue{Value: &tfpb.AttrValue_Shape{Shape: ShapeProto(shape)}}
+}
+
+// Argument returns the attributes that give a function's argument its name and shape.
+func Argument(spec tf.Spec) *tfpb.FunctionDef_ArgAttrs {
+	shapes := &tfpb.AttrValue_ListValue{Shape: []*tfpb.TensorShapeProto{ShapeProto(spec.Shape)}}
+	return &tfpb.FunctionDef_ArgAttrs{Attr: Attrs{
+		"_user_specified_name": String(spec.Name), "_output_shapes": {Value: &tfpb.AttrValue_List{List: shapes}},
+	}}
 }
 
 // Strings returns a tensor of strings.
