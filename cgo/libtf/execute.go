@@ -139,8 +139,12 @@ func (o *Op) cancelWith(ctx context.Context) (untie func()) {
 		close(cancelled)
 	})
 	return func() {
-		if !stop() { // a cancelled manager is spent
+		ended := !stop()
+		if ended {
 			<-cancelled
+		}
+		// A cancelled manager is spent, and a function whose kernel fails cancels its own.
+		if ended || C.TF_GetCode(o.call.status) != 0 {
 			C.TFE_DeleteCancellationManager(manager)
 			o.call.cancellation = nil
 		}
