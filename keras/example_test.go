@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"os"
+	"path/filepath"
 
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -56,4 +60,44 @@ func ExampleFunctional() {
 	// bias 8
 	// kernel 16
 	// bias 2
+}
+
+func ExampleModel_Export() {
+	ctx := context.Background()
+	check := func(err error) {
+		if err != nil {
+			log.Fatal(err)
+		}
+	}
+	images, labels := tf.Ones(tf.Float32, 8, 28, 28, 1), tf.Ones(tf.Int32, 8)
+	dir, err := os.MkdirTemp("", "models")
+	check(err)
+	defer func() { check(os.RemoveAll(dir)) }()
+
+	model, err := keras.Sequential(keras.Input(28, 28, 1),
+		&layers.Conv2D{Filters: 32, Kernel: layers.Size{3}, Activation: activations.ReLU},
+		&layers.MaxPooling2D{},
+		&layers.Flatten{},
+		&layers.Dense{Units: 10},
+	)
+	check(err)
+	defer model.Close()
+	check(model.Compile(keras.CompileOptions{
+		Optimizer: &optimizers.Adam{},
+		Loss:      losses.SparseCategoricalCrossentropy{FromLogits: true},
+	}))
+	history, err := model.Fit(ctx, data.FromTensors(images, labels), keras.FitOptions{Epochs: 5, BatchSize: 64})
+	check(err)
+	check(model.Export(ctx, filepath.Join(dir, "fashion/1")))
+
+	saved, err := saving.Load(filepath.Join(dir, "fashion/1"))
+	check(err)
+	defer saved.Close()
+	out, err := saved.Predict(ctx, tf.Named{"input": images})
+	check(err)
+	fmt.Println(len(history.Epochs), "epochs")
+	fmt.Println(tf.Values[int64](out["output"].ArgMax(1)))
+	// Output:
+	// 5 epochs
+	// [1 1 1 1 1 1 1 1] <nil>
 }

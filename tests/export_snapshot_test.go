@@ -1,0 +1,124 @@
+package tests
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/zoo"
+	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/callbacks"
+	"github.com/tfgopher/tfgopher/keras/losses"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
+)
+
+func digestOfVariables(t *testing.T, variables []*tf.Variable) string {
+	hash := sha256.New()
+	for _, v := range variables {
+		value := v.Read(nil)
+		bytes, err := value.Bytes()
+		if err != nil {
+			t.Error(err)
+		}
+		hash.Write(bytes)
+		value.Close()
+	}
+	return string(hash.Sum(nil))
+}
+
+// traceAndCall traces a new function, and checks its answer.
+func traceAndCall(ctx context.Context, n float32) error {
+	f := tf.NewFunction(func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		return []*tf.Tensor{in[0].Mul(n)}, nil
+	}, tf.FunctionOptions{})
+	defer f.Close()
+	out, err := f.Call(tf.NewScope(ctx), tf.Scalar[float32](2))
+	if err != nil {
+		return err
+	}
+	if got, err := tf.Value[float32](out[0]); err != nil || got != 2*n {
+		return errors.Join(err, fmt.Errorf("got %v, want %v", got, 2*n))
+	}
+	return nil
+}
+
+func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
+	rows, batch := 20, 4
+	if reference.Full() {
+		rows, batch = 320, 64
+	}
+	model, _ := seededModel(t, func() (*keras.Model, error) { return zoo.ResNet(0.5) })
+	succeed(t, model.Compile(keras.CompileOptions{Optimizer: &optimizers.RMSprop{}, Loss: losses.SparseCategoricalCrossentropy{FromLogits: true}}))
+	ds := data.FromTensors(reference.Normal(1, tf.Float32, rows, 32, 32, 3), reference.Uniform(2, tf.Int32, 0, 10, rows))
+	root := filepath.Join(t.TempDir(), "not", "there", "yet")
+	dirs := []string{filepath.Join(root, "from-callback")}
+
+	// Calls of Fit take turns, so their hooks need no lock.
+	steps := map[string]bool{}
+	var inCallback string
+	exported := make(chan struct{})
+	record := callbacks.Hooks{StepEnd: func(ctx context.Context, _ *callbacks.Run) error {
+		digest := digestOfVariables(t, model.Variables())
+		steps[digest] = true
+		if inCallback != "" {
+			return nil
+		}
+		inCallback = digest
+		defer close(exported)
+		return model.Export(ctx, filepath.Join(root, "from-callback"))
+	}}
+
+	ctx, stop := context.WithCancel(t.Context())
+	var others sync.WaitGroup
+	defer others.Wait()
+	defer stop()
+	repeat := func(work func(n int) error) {
+		others.Go(func() {
+			defer stop()
+			for n := 0; ctx.Err() == nil; n++ {
+				if err := work(n); err != nil && ctx.Err() == nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	for range 2 {
+		repeat(func(int) error {
+			_, err := model.Fit(ctx, ds, keras.FitOptions{
+				BatchSize: batch, ValidationSplit: 0.2, Callbacks: []callbacks.Callback{record}, Progress: io.Discard,
+			})
+			return err
+		})
+	}
+	repeat(func(n int) error { return traceAndCall(ctx, float32(n)) })
+
+	select {
+	case <-exported:
+	case <-ctx.Done():
+	}
+	for i := range 4 {
+		dirs = append(dirs, filepath.Join(root, fmt.Sprint(i)))
+		succeed(t, model.Export(ctx, dirs[i+1]))
+	}
+	stop()
+	others.Wait()
+
+	for i, dir := range dirs {
+		saved, err := saving.Load(dir)
+		succeed(t, err)
+		if digest := digestOfVariables(t, saved.Variables()); !steps[digest] || i == 0 && digest != inCallback {
+			t.Errorf("%s does not hold the weights of one step, of %d", dir, len(steps))
+		}
+		succeed(t, saved.Close())
+	}
+}
