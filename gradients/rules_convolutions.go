@@ -31,17 +31,25 @@ var convolutionRules = ruleSet{
 // from the other two, so the gradients of each are the other two ops.
 type convolution struct{ forward, toInput, toFilter string }
 
+func (c convolution) filterGrad(b *Backward, x, filter, g *tf.Tensor) *tf.Tensor {
+	d := b.run(c.toFilter, x, filter.DynamicShape(), g)
+	if c == depthwise {
+		return zeroIfEmpty(g, d)
+	}
+	return d
+}
+
 func (c convolution) forwardGrad(b *Backward) tensors {
 	g, x, filter := b.Grad(0), b.Input(0), b.Input(1)
 	return b.each(
 		func() *tf.Tensor { return b.run(c.toInput, x.DynamicShape(), filter, g) },
-		func() *tf.Tensor { return b.run(c.toFilter, x, filter.DynamicShape(), g) })
+		func() *tf.Tensor { return c.filterGrad(b, x, filter, g) })
 }
 
 func (c convolution) toInputGrad(b *Backward) tensors {
 	g, filter, dy := b.Grad(0), b.Input(1), b.Input(2)
 	return b.each(nil,
-		func() *tf.Tensor { return b.run(c.toFilter, g, filter.DynamicShape(), dy) },
+		func() *tf.Tensor { return c.filterGrad(b, g, filter, dy) },
 		func() *tf.Tensor { return b.run(c.forward, g, filter) })
 }
 

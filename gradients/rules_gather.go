@@ -59,9 +59,10 @@ func ungather(g, x, indices *tf.Tensor, axis, batchDims int) *tf.Tensor {
 	rows := length
 	if batchDims > 0 {
 		dims := dimsOf(x, batch)
-		rows = tf.ShapeOf(dims...).Prod().Mul(length)
+		batches := tf.ShapeOf(dims...).Prod()
+		rows = batches.Mul(length)
 		dims = append(dims, slices.Repeat([]tf.Operand{1}, indices.Rank()-batchDims)...)
-		offsets := tf.Range(0, rows, length.Maximum(1)).ReshapeTo(tf.ShapeOf(dims...))
+		offsets := tf.Range(0, batches, 1).Mul(length).ReshapeTo(tf.ShapeOf(dims...))
 		indices = indices.Cast(tf.Int32).Add(offsets)
 	}
 	moved := slices.Concat(batch, []int{axis}, outer, between(axis+1, x.Rank()))

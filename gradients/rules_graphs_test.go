@@ -52,7 +52,7 @@ func TestRulesAddFewOps(t *testing.T) {
 		"equal shapes":       {add, []tf.Shape{{2, 3}, {2, 3}}, ""},
 		"batch beside bias":  {add, []tf.Shape{{n, 3}, {3}}, ""},
 		"bias beside batch":  {add, []tf.Shape{{3}, {n, n, 3}}, "Sum"},
-		"two unknown sizes":  {add, []tf.Shape{{n, 3}, {n, 3}}, "Shape Shape BroadcastGradientArgs Sum Shape Reshape"},
+		"two unknown sizes":  {add, []tf.Shape{{n, 3}, {n, 3}}, "Shape Shape BroadcastGradientArgs Sum Reshape"},
 		"only what is asked": {matMul, []tf.Shape{{3, 4}, {n, 3}}, "MatMul"},
 		"shared kernel":      {func(in tensors) *tf.Tensor { return op.BatchMatMulV2(in[1], in[0]) }, []tf.Shape{{3, 4}, {n, n, 3}}, "Reshape Reshape MatMul"},
 		"fused activation":   {func(in tensors) *tf.Tensor { return op.Relu(in[0]).Tanh() }, []tf.Shape{{n, 3}}, "TanhGrad ReluGrad"},
@@ -150,4 +150,42 @@ func TestTruncatedNormalsShiftAndScale(t *testing.T) {
 	reference.Near(t, "shift", tf.AddN(d[0], d[2], d[3]), reals(1, 1), 1e-12)
 	scale := op.MulNoNan(tf.Stack(0, in...), tf.Stack(0, d...)).Sum(0)
 	reference.Near(t, "scale", scale, sample(nil, in), 1e-12)
+}
+
+func TestMeanOfManyHalves(t *testing.T) {
+	const count = 1 << 17
+	mean := func(_ *tf.Scope, in tensors) *tf.Tensor { return op.Mean(in[0], int32Scalar(0)).Mul(1024) }
+	got, err := gradientsOf(mean, nil, tensors{tf.Zeros(tf.Float16, count)}, []int{0})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reference.Near(t, "gradient", got[0].Min().Cast(tf.Float32), tf.Scalar[float32](1024.0/count), 0)
+}
+
+// Mixed precision gives these ops 16-bit images beside float32 operands or results.
+func TestRulesMixPrecisions(t *testing.T) {
+	d := &draws{}
+	scale, offset, variance := d.single(2), d.single(2), fixed{tf.Ones(tf.Float32, 2)}
+	for _, dtype := range []tf.DType{tf.Float16, tf.BFloat16} {
+		x := d.of(dtype, 2, 3, 3, 2)
+		norm := raw("FusedBatchNormV3", x, scale, offset, variance, variance).output(0)
+		for _, p := range []program{
+			norm, norm.with("is_training", false), raw("ResizeBilinear", x, []int{4, 2}), raw("ResizeBicubic", x, []int{4, 2}),
+		} {
+			c := newTrial(t, p)
+			got, err := gradientsOf(c.loss(false), nil, c.leaves, c.sources)
+			if err != nil {
+				t.Errorf("%s in %v: %v", p.op, dtype, err)
+				continue
+			}
+			c.leaves[0], c.weights[0] = x.Cast(tf.Float32), c.weights[0].Cast(tf.Float32)
+			want, err := gradientsOf(c.loss(false), nil, c.leaves, c.sources)
+			if err != nil {
+				t.Fatal(err)
+			}
+			for i := range want {
+				reference.Near(t, p.op, got[i].Cast(tf.Float32), want[i], 1.0/128) // bfloat16's spacing
+			}
+		}
+	}
 }

@@ -20,12 +20,12 @@ var caseTables = map[string]func(d *draws) []program{
 	"matmul": matMulCases, "matrices": matrixCases, "decompositions": decompositionCases,
 	"activations": activationCases, "convolutions": convolutionCases, "pooling": poolingCases,
 	"normalization": normalizationCases, "recurrent": recurrentCases, "images": imageCases,
-	"quantization": quantizationCases, "random": randomCases,
+	"quantization": quantizationCases, "random": randomCases, "empty": emptyCases,
 }
 
 // onlyAsGiven are the subjects whose cases are not repeated in lower precisions,
 // since their results change with the dtype or their kernels lack 16 bits.
-var onlyAsGiven = []string{"decompositions", "random", "special"}
+var onlyAsGiven = []string{"decompositions", "empty", "random", "special"}
 
 // TestRules checks the gradients of two objectives for each case. The first is a
 // weighted sum of the outputs y. The second is the slope, in a fixed direction, of

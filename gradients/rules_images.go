@@ -7,7 +7,10 @@ import (
 
 var imageRules = ruleSet{
 	"ResizeBilinear": kernelOnInput("ResizeBilinearGrad"),
-	"ResizeBicubic":  kernelOnInput("ResizeBicubicGrad"),
+	"ResizeBicubic": func(b *Backward) tensors {
+		x := b.Input(0) // the kernel lacks the 16-bit types
+		return tensors{b.run("ResizeBicubicGrad", b.Grad(0), x.Cast(tf.Float32)).Cast(x.DType())}
+	},
 	"ResizeNearestNeighbor": func(b *Backward) tensors {
 		x := b.Input(0)
 		return tensors{b.run("ResizeNearestNeighborGrad", b.Grad(0), tf.ShapeOf(dimOf(x, 1), dimOf(x, 2)))}

@@ -85,7 +85,6 @@ func poolingCases(d *draws) (cases []program) {
 		flat("MaxPool", image),
 		flat("MaxPool", d.single(2, 3, 2, 2)),
 		flat("MaxPool", tf.Ones(tf.Float32, 1, 3, 3, 1)).byConvention().firstOrder(),
-		flat("MaxPool", d.single(0, 3, 3, 1)).firstOrder(),
 		flat("MaxPoolGrad", image, flat("MaxPool", image), d.real(2, 2, 2, 2)),
 		flat("MaxPoolGradGrad", image, flat("MaxPool", image), d.real(2, 3, 2, 2)),
 		v2("MaxPoolV2", image),
@@ -157,7 +156,7 @@ func imageCases(d *draws) []program {
 		raw("ImageProjectiveTransformV3", d.single(2, 3, 3, 1), fixed{shear}, size, fixed{tf.Scalar[float32](0)}).
 			with("interpolation", "BILINEAR").byConvention(),
 		raw("ImageProjectiveTransformV3", d.real(1, 3, 3, 1), fixed{shift}, size, fixed{tf.Scalar[float32](2)}).
-			with("interpolation", "NEAREST").beyondPython(),
+			with("interpolation", "NEAREST"),
 		raw("ExtractImagePatches", d.real(2, 3, 4, 2)).
 			with("ksizes", []int{1, 2, 2, 1}, "strides", ones, "rates", []int{1, 1, 2, 1}, "padding", "SAME"),
 		raw("ExtractVolumePatches", d.real(1, 3, 2, 2, 2)).

@@ -53,7 +53,12 @@ func keptShape(shape, axes *tf.Tensor) *tf.Tensor {
 
 func meanGrad(b *Backward) tensors {
 	g, x := b.Grad(0), b.Input(0)
-	return tensors{broadcastLike(b.unreduce(g).Div(b.reducedCount().Cast(g.DType())), x)}
+	wide := g.DType()
+	if wide == tf.Float16 {
+		wide = tf.Float32 // the count may be past float16's range
+	}
+	share := b.unreduce(g).Cast(wide).Div(b.reducedCount().Cast(wide)).Cast(g.DType())
+	return tensors{broadcastLike(share, x)}
 }
 
 // reducedCount is how many elements go into each output of a reduction.

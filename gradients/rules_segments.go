@@ -64,7 +64,7 @@ func segmentProdGrad(b *Backward) tensors {
 
 func sparseSegmentGrad(kernel string) Rule {
 	return func(b *Backward) tensors {
-		return tensors{b.run(kernel, b.Grad(0), b.Input(1), b.Input(2), b.Input(0).DynamicDim(0))}
+		return tensors{zeroIfEmpty(b.Input(1), b.run(kernel, b.Grad(0), b.Input(1), b.Input(2), b.Input(0).DynamicDim(0)))}
 	}
 }
 

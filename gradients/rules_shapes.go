@@ -118,9 +118,9 @@ func sumTo(g, x *tf.Tensor, others ...tf.Shape) *tf.Tensor {
 	case x.Rank() == 0 && g.Rank() != 0:
 		return g.Sum()
 	case !ok:
-		dynamic, _ := op.BroadcastGradientArgs(x.DynamicShape(), g.DynamicShape())
-		g = op.Sum(g, dynamic)
-		return op.Reshape(g, x.DynamicShape())
+		shape := x.DynamicShape()
+		dynamic, _ := op.BroadcastGradientArgs(shape, g.DynamicShape())
+		return op.Reshape(op.Sum(g, dynamic), shape)
 	case len(axes) == 0:
 		return g
 	case len(axes) == g.Rank()-x.Rank():
@@ -155,4 +155,13 @@ func repeatedAxes(x tf.Shape, others []tf.Shape) (axes []int, ok bool) {
 		}
 	}
 	return axes, true
+}
+
+// zeroIfEmpty is for the kernels that leave their result uninitialized when the
+// tensor that they sum over is empty.
+func zeroIfEmpty(summed, result *tf.Tensor) *tf.Tensor {
+	if shape := summed.Shape(); shape.Known() && shape.Size() > 0 {
+		return result
+	}
+	return op.MulNoNan(result, sizeOf(summed).Greater(0).Cast(result.DType()))
 }
