@@ -3,8 +3,8 @@ package gradients
 import "github.com/tfgopher/tfgopher/tf"
 
 // emptyCases have a batch of no rows, such as a filter may leave. They need no
-// Python, since each gradient is empty or zero. Max pooling and transposed
-// convolution are left out: oneDNN's kernels for them break on an empty batch.
+// Python, since each gradient is empty or zero. Max pooling is left out, and
+// Conv2D is in float64, since oneDNN's kernels for them break on an empty batch.
 func emptyCases(d *draws) []program {
 	none, ones, window := []int{}, []int{1, 1, 1, 1}, []int{1, 2, 2, 1}
 	image, volume, rows, matrices := d.single(0, 3, 3, 2), d.single(0, 2, 2, 2, 2), d.real(0, 3), d.real(0, 2, 2)
@@ -33,6 +33,7 @@ func emptyCases(d *draws) []program {
 		raw("MatrixSquareRoot", matrices), raw("Cholesky", matrices), raw("Qr", matrices), raw("Svd", matrices),
 		raw("FFT", d.complex(0, 4)), raw("RFFT", d.single(0, 4), []int{4}),
 
+		slide(raw("Conv2D", d.real(0, 3, 3, 2), d.real(2, 2, 2, 1))),
 		slide(raw("DepthwiseConv2dNative", image, d.single(2, 2, 2, 1))),
 		slide3D(raw("Conv3D", volume, d.single(1, 2, 2, 2, 1))),
 		slide(raw("AvgPool", image)).with("ksize", window),

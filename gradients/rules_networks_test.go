@@ -56,7 +56,6 @@ func convolutionCases(d *draws) (cases []program) {
 	return append(cases,
 		conv(d.single(2, 4, 4, 2), d.single(3, 3, 2, 2)),
 		conv(d.single(2, 1, 5, 2), d.single(1, 2, 2, 3)),
-		conv(d.single(0, 3, 3, 1), d.single(2, 2, 1, 2)),
 		conv(d.real(1, 3, 3, 1), d.real(2, 2, 1, 2)).with("padding", "EXPLICIT", "explicit_paddings", []int{0, 0, 1, 0, 0, 1, 0, 0}),
 		raw("Dilation2D", d.real(1, 4, 4, 2), d.real(2, 2, 2)).with("strides", ones, "rates", twos, "padding", "SAME"),
 	)
