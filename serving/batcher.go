@@ -1,0 +1,179 @@
+package serving
+
+import (
+	"context"
+	"encoding/binary"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// batcher queues the requests to one signature of one version.
+type batcher struct {
+	Batching
+	version         *Version
+	signature       *saving.Signature
+	inputs, outputs []tf.Spec
+	workers         chan struct{}
+	queued          prometheus.Gauge
+	batchRows       prometheus.Observer
+	merges          atomic.Int64
+	mixesRows       atomic.Bool // a merged answer differed from the single one
+
+	mu      sync.Mutex
+	open    map[string]*batch // by the shapes of a row
+	waiting int               // batches
+}
+
+type batch struct {
+	tasks []*task
+	rows  int
+	left  int // tasks whose callers have gone
+	full  chan struct{}
+}
+
+// task is one request. It has values, not tensors, so its caller may leave at any time.
+type task struct {
+	ctx    context.Context
+	inputs []host.Tensor
+	rows   int
+	answer chan []host.Tensor // nil: run alone
+}
+
+// canBatch reports whether a signature changes nothing, and has dense inputs and
+// outputs that all begin with an axis of any length.
+func canBatch(s *saving.Signature) bool {
+	def, err := wire.SignatureDef(s)
+	if err != nil || s.Stateful() || len(s.Inputs()) == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(slices.Concat(s.Inputs(), s.Outputs()), func(spec tf.Spec) bool {
+		dense := def.Inputs[spec.Name].GetName() != "" || def.Outputs[spec.Name].GetName() != ""
+		return !dense || len(spec.Shape) == 0 || spec.Shape[0] != tf.Unknown
+	})
+}
+
+func newBatcher(v *Version, s *saving.Signature, options Batching) *batcher {
+	metrics := v.model.manager.metrics
+	return &batcher{
+		Batching: options, version: v, signature: s, inputs: s.Inputs(), outputs: s.Outputs(),
+		workers:   make(chan struct{}, options.Workers),
+		queued:    metrics.queued.WithLabelValues(v.Name()),
+		batchRows: metrics.batchRows.WithLabelValues(v.Name()),
+		open:      map[string]*batch{},
+	}
+}
+
+func (b *batcher) predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
+	if t, key := b.newTask(ctx, inputs); t != nil {
+		batch, err := b.enqueue(t, key)
+		if err != nil {
+			return nil, err
+		}
+		select {
+		case outputs := <-t.answer:
+			if outputs != nil {
+				return toNative(b.outputs, outputs)
+			}
+		case <-ctx.Done():
+			b.leave(key, batch)
+			return nil, wire.WithCode(wire.Code(ctx.Err()), ctx.Err())
+		}
+	}
+	return b.signature.Predict(ctx, inputs)
+}
+
+// newTask returns nil for a request that must run alone, if only to get its error.
+func (b *batcher) newTask(ctx context.Context, inputs tf.Named) (*task, string) {
+	if len(inputs) != len(b.inputs) || b.mixesRows.Load() {
+		return nil, ""
+	}
+	var key []byte
+	t := &task{ctx: ctx, answer: make(chan []host.Tensor, 1)}
+	for i, spec := range b.inputs {
+		input := inputs[spec.Name]
+		if input == nil || input.DType() != spec.DType || input.Rank() < 1 || !spec.Shape.Compatible(input.Shape()) {
+			return nil, ""
+		}
+		shape := input.Shape()
+		if shape[0] < 1 || shape[0] > b.MaxSize || i > 0 && shape[0] != t.rows {
+			return nil, ""
+		}
+		value, err := host.Read(input)
+		if err != nil {
+			return nil, ""
+		}
+		t.inputs, t.rows = append(t.inputs, value), shape[0]
+		for _, dim := range shape[1:] {
+			key = binary.AppendVarint(key, int64(dim))
+		}
+	}
+	return t, string(key)
+}
+
+func (b *batcher) enqueue(t *task, key string) (*batch, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	next := b.open[key]
+	if next == nil || next.rows+t.rows > b.MaxSize {
+		if b.waiting == b.MaxQueue {
+			return nil, wire.Errorf(tf.Unavailable, "model %q has reached its limit of %d waiting batches; try again", b.version.Name(), b.MaxQueue)
+		}
+		b.seal(key, next)
+		next = &batch{full: make(chan struct{})}
+		b.open[key] = next
+		b.waiting++
+		b.version.users.Go(func() { b.process(key, next) })
+	}
+	next.tasks = append(next.tasks, t)
+	b.queued.Inc()
+	if next.rows += t.rows; next.rows == b.MaxSize {
+		b.seal(key, next)
+	}
+	return next, nil
+}
+
+// leave ends the delay of a batch for which nobody waits any more.
+func (b *batcher) leave(key string, batch *batch) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if batch.left++; batch.left == len(batch.tasks) {
+		b.seal(key, batch)
+	}
+}
+
+// seal closes a batch to further requests. The caller holds mu.
+func (b *batcher) seal(key string, batch *batch) {
+	if batch != nil && b.open[key] == batch {
+		delete(b.open, key)
+		close(batch.full)
+	}
+}
+
+// process lets a batch fill for the delay, and then until a worker is free.
+func (b *batcher) process(key string, batch *batch) {
+	if b.Delay > 0 {
+		select {
+		case <-time.After(b.Delay):
+		case <-batch.full:
+		}
+	}
+	b.workers <- struct{}{}
+	defer func() { <-b.workers }()
+	b.mu.Lock()
+	b.seal(key, batch)
+	b.waiting--
+	b.mu.Unlock()
+	b.queued.Sub(float64(len(batch.tasks)))
+	if tasks := slices.DeleteFunc(batch.tasks, func(t *task) bool { return t.ctx.Err() != nil }); len(tasks) > 0 {
+		b.answer(tasks)
+	}
+}

@@ -1,0 +1,179 @@
+package serving
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"google.golang.org/protobuf/encoding/prototext"
+
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/third_party/servingpb"
+)
+
+// ModelConfig says where a model's versions come from, and which are served.
+type ModelConfig struct {
+	// Name is what requests call the model. It is never used as a path.
+	Name string
+	// Path is a folder with one numbered subfolder for each version, or else a
+	// single SavedModel, which is version 1. With neither Path nor FS, versions
+	// come only from [Manager.Publish].
+	Path string
+	// FS, if not nil, holds Path. An empty Path is then its root.
+	FS fs.FS
+	// Policy selects the versions to serve.
+	Policy Policy
+	// Labels names versions. A label moves only once its new version is loaded.
+	Labels map[string]int64
+}
+
+// Policy selects versions. Set at most one field; the zero value serves the latest
+// version that works.
+type Policy struct {
+	Latest   int     // serve this many of the highest versions that work
+	All      bool    // serve every version
+	Specific []int64 // serve these versions
+}
+
+// count is how many versions the policy wants.
+func (p Policy) count() int {
+	if p.All || len(p.Specific) > 0 {
+		return math.MaxInt
+	}
+	return max(p.Latest, 1)
+}
+
+func (p Policy) allows(number int64) bool {
+	return len(p.Specific) == 0 || slices.Contains(p.Specific, number)
+}
+
+func (c ModelConfig) check() error {
+	var problem string
+	p := c.Policy
+	switch {
+	case c.Name == "" || !utf8.ValidString(c.Name):
+		problem = "the name is empty or not UTF-8"
+	case c.FS == nil && strings.Contains(c.Path, "://"):
+		problem = fmt.Sprintf("%s is not a local folder; mount or copy it, or give package serving an fs.FS for it", c.Path)
+	case c.FS != nil && !fs.ValidPath(cmp.Or(c.Path, ".")):
+		problem = fmt.Sprintf("%q is not a path inside an fs.FS", c.Path)
+	case p.Latest < 0 || p.Latest > 0 && p.All || len(p.Specific) > 0 && (p.All || p.Latest > 0):
+		problem = fmt.Sprintf("the policy %+v must be just one of a positive Latest, All and Specific", p)
+	default:
+		return nil
+	}
+	return wire.Errorf(tf.InvalidArgument, "model %q: %s", c.Name, problem)
+}
+
+func (c ModelConfig) sameSource(other ModelConfig) bool {
+	return c.Path == other.Path && reflect.DeepEqual(c.FS, other.FS) // An FS may be a map, on which == panics.
+}
+
+// folder is where one version's files are.
+type folder struct {
+	fsys fs.FS
+	name string // for messages
+}
+
+func (c ModelConfig) open(name string) (folder, error) {
+	if c.FS == nil {
+		name = filepath.Join(c.Path, name)
+		return folder{os.DirFS(name), name}, nil
+	}
+	name = path.Join(c.Path, name)
+	fsys, err := fs.Sub(c.FS, name)
+	return folder{fsys, name}, err
+}
+
+// folders lists the versions that the source holds now.
+func (c ModelConfig) folders() (map[int64]folder, error) {
+	if c.FS == nil && c.Path == "" {
+		return nil, nil
+	}
+	root, err := c.open(".")
+	if err != nil {
+		return nil, err
+	}
+	entries, err := fs.ReadDir(root.fsys, ".")
+	if err != nil {
+		return nil, fmt.Errorf("reading the folder %s: %w", root.name, err)
+	}
+	found := map[int64]folder{}
+	for _, entry := range entries {
+		if name := entry.Name(); name == "saved_model.pb" || name == "saved_model.pbtxt" {
+			return map[int64]folder{1: root}, nil
+		}
+		if number, err := strconv.ParseUint(entry.Name(), 10, 63); err == nil && !entry.Type().IsRegular() {
+			if found[int64(number)], err = c.open(entry.Name()); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+// stamp changes when the folder's files do. Unreadable files count as absent,
+// since loading reports them.
+func (f folder) stamp() string {
+	var stamp strings.Builder
+	_ = fs.WalkDir(f.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			if info, err := fs.Stat(f.fsys, name); err == nil {
+				_, _ = fmt.Fprintln(&stamp, name, info.Size(), info.ModTime().UnixNano())
+			}
+		}
+		return nil
+	})
+	return stamp.String()
+}
+
+// ParseConfig reads TensorFlow Serving's model config file: a ModelServerConfig in
+// protobuf text.
+func ParseConfig(text []byte) ([]ModelConfig, error) {
+	var file servingpb.ModelServerConfig
+	if err := prototext.Unmarshal(text, &file); err != nil {
+		return nil, wire.Errorf(tf.InvalidArgument, "not a ModelServerConfig: %v", err)
+	}
+	if file.GetModelConfigList() == nil {
+		return nil, wire.Errorf(tf.InvalidArgument, "the config has no model_config_list")
+	}
+	var configs []ModelConfig
+	for _, c := range file.GetModelConfigList().GetConfig() {
+		policy := c.GetModelVersionPolicy()
+		var problem string
+		switch platform := c.GetModelPlatform(); {
+		case platform != "" && platform != "tensorflow":
+			problem = fmt.Sprintf(`model_platform is %q; only "tensorflow" is served`, platform)
+		case c.GetBasePath() == "":
+			problem = "base_path is missing"
+		case c.GetLoggingConfig() != nil:
+			problem = "logging_config is not implemented; remove it, and log requests in a proxy or a middleware"
+		case policy.GetSpecific() != nil && len(policy.GetSpecific().GetVersions()) == 0:
+			problem = "the specific policy lists no versions"
+		}
+		if problem != "" {
+			return nil, wire.Errorf(tf.InvalidArgument, "model %q: %s", c.GetName(), problem)
+		}
+		configs = append(configs, ModelConfig{
+			Name:   c.GetName(),
+			Path:   c.GetBasePath(),
+			Labels: c.GetVersionLabels(),
+			Policy: Policy{
+				Latest:   int(policy.GetLatest().GetNumVersions()),
+				All:      policy.GetAll() != nil,
+				Specific: policy.GetSpecific().GetVersions(),
+			},
+		})
+	}
+	return configs, nil
+}

@@ -1,0 +1,75 @@
+package grpc
+
+import (
+	"context"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/status"
+
+	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+)
+
+const (
+	predictionService = "tensorflow.serving.PredictionService"
+	modelService      = "tensorflow.serving.ModelService"
+)
+
+// Options configures the services. The zero value is ready to use.
+type Options struct {
+	// AllowReload lets any client replace the manager's config, and so load and run
+	// any SavedModel that the process can read.
+	AllowReload bool
+	// NoHealth leaves out the health service, for a server that has its own.
+	NoHealth bool
+	// TensorContent sends numbers in tensor_content, which is faster, and not in the
+	// typed fields such as float_val.
+	TensorContent bool
+}
+
+// Register adds the services to a server that has not started. The size of a message
+// is the server's to bound; see grpc.MaxRecvMsgSize, whose default is 4 MiB.
+func Register(server grpc.ServiceRegistrar, m *serving.Manager, options Options) {
+	s := &services{m, options}
+	server.RegisterService(&grpc.ServiceDesc{ServiceName: predictionService, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{
+		unary(predictionService, "Predict", onVersion(s, wire.Call.Predict)),
+		unary(predictionService, "Classify", onVersion(s, wire.Call.Classify)),
+		unary(predictionService, "Regress", onVersion(s, wire.Call.Regress)),
+		unary(predictionService, "GetModelMetadata", onVersion(s, metadata)),
+		unary(predictionService, "MultiInference", s.multiInference),
+	}}, s)
+	server.RegisterService(&grpc.ServiceDesc{ServiceName: modelService, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{
+		unary(modelService, "GetModelStatus", s.status),
+		unary(modelService, "HandleReloadConfigRequest", s.reload),
+	}}, s)
+	if !options.NoHealth {
+		grpc_health_v1.RegisterHealthServer(server, &health{manager: m})
+	}
+}
+
+// unary describes a method, which passes through the server's interceptors.
+func unary[Request, Response any](service, name string, method func(context.Context, *Request) (Response, error)) grpc.MethodDesc {
+	handler := func(ctx context.Context, request any) (any, error) {
+		response, err := method(ctx, request.(*Request))
+		if err != nil {
+			return nil, status.Error(codes.Code(wire.Code(err)), wire.Message(err))
+		}
+		return response, nil
+	}
+	fullName := "/" + service + "/" + name
+	return grpc.MethodDesc{
+		MethodName: name,
+		Handler: func(server any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
+			request := new(Request)
+			if err := decode(request); err != nil {
+				return nil, err
+			}
+			if intercept == nil {
+				return handler(ctx, request)
+			}
+			return intercept(ctx, request, &grpc.UnaryServerInfo{Server: server, FullMethod: fullName}, handler)
+		},
+	}
+}

@@ -1,0 +1,135 @@
+package serving
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// model routes requests to the versions of one name.
+type model struct {
+	manager  *Manager
+	name     string
+	log      *slog.Logger
+	ctx      context.Context // ends when the model is removed
+	stop     context.CancelFunc
+	requests atomic.Int64
+
+	updater
+
+	mu       sync.RWMutex // held only briefly
+	versions map[int64]*Version
+	latest   *Version
+	labels   map[string]int64
+	statuses map[int64]VersionStatus
+}
+
+func newModel(manager *Manager, name string) *model {
+	m := &model{
+		manager:  manager,
+		name:     name,
+		log:      manager.options.Logger.With("model", name),
+		updater:  updater{failures: map[int64]failure{}},
+		versions: map[int64]*Version{},
+		statuses: map[int64]VersionStatus{},
+	}
+	m.ctx, m.stop = context.WithCancel(manager.ctx)
+	return m
+}
+
+// acquire returns a version, whose users the caller must mark as done.
+func (m *model) acquire(target Target) (*Version, error) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	number, err := m.resolve(target)
+	if err != nil {
+		return nil, err
+	}
+	version := m.latest
+	if number != nil {
+		version = m.versions[*number]
+	}
+	switch {
+	case version != nil:
+		version.users.Add(1)
+		return version, nil
+	case m.manager.ctx.Err() != nil:
+		return nil, errClosed()
+	case number == nil:
+		return nil, wire.Errorf(tf.NotFound, "Servable not found for request: model %q has no version yet", m.name)
+	}
+	return nil, wire.Errorf(tf.NotFound, "Servable not found for request: model %q serves versions %v, not %d",
+		m.name, slices.Sorted(maps.Keys(m.versions)), *number)
+}
+
+// resolve returns the number that a target asks for, if any. The caller holds mu.
+func (m *model) resolve(target Target) (*int64, error) {
+	if target.Label == "" {
+		return target.Version, nil
+	}
+	if target.Version != nil {
+		return nil, wire.Errorf(tf.InvalidArgument, "the request has both a version and a label")
+	}
+	number, ok := m.labels[target.Label]
+	if !ok {
+		return nil, wire.Errorf(tf.InvalidArgument, "Unrecognized servable version label: %.100q; model %q has %q",
+			target.Label, m.name, slices.Sorted(maps.Keys(m.labels)))
+	}
+	return &number, nil
+}
+
+func (m *model) loaded() map[int64]*Version {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return maps.Clone(m.versions)
+}
+
+// serve routes requests to exactly these versions, and frees the others once they
+// are idle. The caller holds updating.
+func (m *model) serve(versions map[int64]*Version) {
+	m.mu.Lock()
+	former := m.versions
+	m.versions, m.latest = maps.Clone(versions), nil
+	for number, v := range versions {
+		if m.latest == nil || number > m.latest.number {
+			m.latest = v
+		}
+		m.statuses[number] = VersionStatus{Version: number, State: Available}
+	}
+	labels := maps.Clone(m.config.Labels)
+	for label, number := range labels {
+		if before, ok := m.labels[label]; ok && versions[number] == nil && versions[before] != nil {
+			labels[label] = before
+		}
+	}
+	m.labels = labels
+	m.mu.Unlock()
+
+	for number, v := range versions {
+		if former[number] != v {
+			m.log.Info("serving a version", "version", number, "from", v.folder.name)
+		}
+	}
+	for number, v := range former {
+		if versions[number] != v {
+			m.setStatus(number, Unloading, nil)
+			v.close()
+			m.setStatus(number, Ended, nil)
+			m.log.Info("unloaded a version", "version", number)
+		}
+	}
+}
+
+func (m *model) close() {
+	m.stop()
+	m.updating.Lock()
+	defer m.updating.Unlock()
+	m.serve(nil)
+	m.manager.metrics.forget(m.name)
+}

@@ -1,0 +1,92 @@
+package serving
+
+import (
+	"cmp"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Options configures a [Manager]. The zero value is ready to use.
+type Options struct {
+	// Logger is told of loads, unloads and failures. The default is slog.Default.
+	Logger *slog.Logger
+	// Metrics, if not nil, gets the manager's metrics until it is closed.
+	Metrics prometheus.Registerer
+	// PollInterval is how often folders are searched for versions. The default is a
+	// second. If it is negative, only Configure and Refresh search.
+	PollInterval time.Duration
+	// RetryInterval is how long a version that failed to load is left alone, unless
+	// its files change. The default is a minute.
+	RetryInterval time.Duration
+	// NoWarmup ignores a version's assets.extra/tf_serving_warmup_requests.
+	NoWarmup bool
+	// Tags selects the graph of each SavedModel. The default is the only graph, or
+	// else the one tagged "serve".
+	Tags []string
+	// Batching, if not nil, merges requests.
+	Batching *Batching
+	// Limits bounds requests.
+	Limits Limits
+}
+
+// Limits bounds what requests may take. A zero field has its default.
+type Limits struct {
+	// BodyBytes bounds a REST request's body, after decompression. The default is 64 MiB.
+	BodyBytes int64
+	// TensorBytes bounds the decoded inputs of a REST or gRPC request. The default is 256 MiB.
+	TensorBytes int64
+	// Requests bounds how many requests one model runs or queues at once. The
+	// default is 1,024.
+	Requests int
+	// Timeout bounds a request's time in the queue and the model. The default is 30 seconds.
+	Timeout time.Duration
+}
+
+// Batching says how requests to one signature of one version are merged along their
+// first axis. A zero field has its default.
+type Batching struct {
+	// MaxSize is the most rows in a batch. A larger request runs alone. The default is 32.
+	MaxSize int
+	// Delay is how long a batch waits to fill. With none, requests merge only
+	// while all workers are busy.
+	Delay time.Duration
+	// MaxQueue is the most batches that may wait; further requests are refused. The
+	// default is 64.
+	MaxQueue int
+	// Workers is how many batches run at once. The default is GOMAXPROCS.
+	Workers int
+}
+
+func (o Options) withDefaults() (Options, error) {
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	o.PollInterval = cmp.Or(o.PollInterval, time.Second)
+	o.RetryInterval = cmp.Or(o.RetryInterval, time.Minute)
+	l := o.Limits
+	if l.BodyBytes < 0 || l.TensorBytes < 0 || l.Requests < 0 || l.Timeout < 0 {
+		return o, wire.Errorf(tf.InvalidArgument, "a limit is negative: %+v", l)
+	}
+	o.Limits = Limits{
+		BodyBytes:   cmp.Or(l.BodyBytes, 64<<20),
+		TensorBytes: cmp.Or(l.TensorBytes, 256<<20),
+		Requests:    cmp.Or(l.Requests, 1024),
+		Timeout:     cmp.Or(l.Timeout, 30*time.Second),
+	}
+	if b := o.Batching; b != nil {
+		if b.MaxSize < 0 || b.Delay < 0 || b.MaxQueue < 0 || b.Workers < 0 {
+			return o, wire.Errorf(tf.InvalidArgument, "a batching setting is negative: %+v", *b)
+		}
+		o.Batching = &Batching{
+			MaxSize:  cmp.Or(b.MaxSize, 32),
+			Delay:    b.Delay,
+			MaxQueue: cmp.Or(b.MaxQueue, 64),
+			Workers:  cmp.Or(b.Workers, runtime.GOMAXPROCS(0)),
+		}
+	}
+	return o, nil
+}

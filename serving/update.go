@@ -1,0 +1,201 @@
+package serving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// updater is the part of a model that only loading touches.
+type updater struct {
+	updating sync.Mutex
+	config   ModelConfig
+	source   int   // counts changes of the config's folder
+	highest  int64 // of all the numbers met
+	failures map[int64]failure
+	trouble  string // with the folder, as last logged
+}
+
+// failure remembers a load that failed, to spare trying the same files at every poll.
+type failure struct {
+	err   error
+	stamp string
+	at    time.Time
+}
+
+func (m *model) poll() {
+	ticker := time.NewTicker(m.manager.options.PollInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			_ = m.refresh(m.ctx) // It logs what fails.
+		case <-m.ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *model) configure(ctx context.Context, config ModelConfig) error {
+	m.updating.Lock()
+	defer m.updating.Unlock()
+	config.Labels, config.Policy.Specific = maps.Clone(config.Labels), slices.Clone(config.Policy.Specific)
+	moved := !config.sameSource(m.config)
+	if moved {
+		m.source++
+	}
+	if moved || !slices.Equal(config.Policy.Specific, m.config.Policy.Specific) {
+		clear(m.failures)
+	}
+	m.config = config
+	return m.update(ctx)
+}
+
+func (m *model) refresh(ctx context.Context) error {
+	m.updating.Lock()
+	defer m.updating.Unlock()
+	return m.update(ctx)
+}
+
+// update serves the best versions that the policy allows. If none works, what is
+// loaded stays.
+func (m *model) update(ctx context.Context) error {
+	if m.ctx.Err() != nil {
+		return nil
+	}
+	loaded := m.loaded()
+	folders, err := m.config.folders()
+	numbers := slices.AppendSeq(slices.Collect(maps.Keys(folders)), maps.Keys(loaded))
+	slices.Sort(numbers)
+	m.noteTrouble(err, len(folders))
+	maps.DeleteFunc(m.failures, func(number int64, _ failure) bool { return folders[number].fsys == nil })
+
+	errs, keep := []error{err}, map[int64]*Version{}
+	for _, number := range slices.Backward(slices.Compact(numbers)) {
+		m.highest = max(m.highest, number)
+		if len(keep) == m.config.Policy.count() || !m.config.Policy.allows(number) {
+			continue
+		}
+		v, onlyFailures := loaded[number], len(errs) > 1 && len(keep) == 0
+		f, present := folders[number]
+		if present && (v == nil || v.outdated(m.source)) {
+			fresh, err := m.loadUnlessFailed(ctx, number, f)
+			if err == nil {
+				v = fresh
+			} else {
+				errs = append(errs, err)
+			}
+		}
+		if v != nil && (present || v.published != "" && v.source == m.source || onlyFailures) {
+			keep[number] = v
+		}
+	}
+	for _, number := range m.config.Policy.Specific {
+		if _, present := folders[number]; !present && keep[number] == nil {
+			errs = append(errs, wire.Errorf(tf.NotFound, "there is no version %d", number))
+		}
+	}
+	if len(keep) == 0 || len(folders) == 0 && m.trouble != "" || len(m.config.Policy.Specific) > 0 && len(errs) > 1 {
+		maps.Copy(loaded, keep)
+		keep = loaded
+	}
+	m.serve(keep)
+	if err := errors.Join(errs...); err != nil {
+		return fmt.Errorf("model %q: %w", m.name, err)
+	}
+	return nil
+}
+
+// noteTrouble logs an unreadable or empty folder, once.
+func (m *model) noteTrouble(err error, found int) {
+	trouble := ""
+	if err != nil {
+		trouble = err.Error()
+	} else if found == 0 && (m.config.Path != "" || m.config.FS != nil) {
+		trouble = "it holds neither a SavedModel nor numbered folders"
+	}
+	if trouble != "" && trouble != m.trouble {
+		m.log.Warn("no versions in the model's folder", "folder", m.config.Path, "error", trouble)
+	}
+	m.trouble = trouble
+}
+
+func (m *model) loadUnlessFailed(ctx context.Context, number int64, f folder) (*Version, error) {
+	stamp := f.stamp()
+	if last, ok := m.failures[number]; ok && last.stamp == stamp && time.Since(last.at) < m.manager.options.RetryInterval {
+		return nil, last.err
+	}
+	v, err := m.load(ctx, number, f, stamp)
+	if delete(m.failures, number); err != nil && ctx.Err() == nil {
+		m.failures[number] = failure{err, stamp, time.Now()}
+	}
+	return v, err
+}
+
+// load returns a version that is ready to be served, or reports why there is none.
+func (m *model) load(ctx context.Context, number int64, f folder, stamp string) (*Version, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(m.ctx, cancel)()
+	m.setStatus(number, Loading, nil)
+	v := &Version{model: m, number: number, folder: f, stamp: stamp, source: m.source}
+	err := v.open(ctx)
+	if f.stamp() != stamp {
+		err = wire.Errorf(tf.Unavailable, "its files changed while it was loading")
+	}
+	m.manager.metrics.countLoad(m.name, err)
+	if err != nil {
+		v.close()
+		m.setStatus(number, Ended, err)
+		m.log.Error("a version failed to load", "version", number, "error", err)
+		return nil, fmt.Errorf("version %d: %w", number, err)
+	}
+	return v, nil
+}
+
+func (m *model) publish(ctx context.Context, export func(context.Context, string) error) (number int64, err error) {
+	temporary, err := os.MkdirTemp("", "tfgopher-published-")
+	if err != nil {
+		return 0, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(fmt.Errorf("publishing to model %q: %w", m.name, err), os.RemoveAll(temporary))
+		}
+	}()
+	dir := filepath.Join(temporary, "model")
+	if err := export(ctx, dir); err != nil {
+		return 0, err
+	}
+	m.updating.Lock()
+	defer m.updating.Unlock()
+	number = m.highest + 1
+	switch {
+	case m.ctx.Err() != nil:
+		return 0, wire.Errorf(tf.Unavailable, "it is no longer served")
+	case number < 0 || !m.config.Policy.allows(number):
+		return 0, wire.Errorf(tf.FailedPrecondition, "its policy would not serve version %d", number)
+	}
+	f := folder{os.DirFS(dir), dir}
+	v, err := m.load(ctx, number, f, f.stamp())
+	if err != nil {
+		return 0, err
+	}
+	v.published, m.highest = temporary, number
+	keep := m.loaded()
+	if len(keep) >= m.config.Policy.count() {
+		delete(keep, slices.Min(slices.Collect(maps.Keys(keep))))
+	}
+	keep[number] = v
+	m.serve(keep)
+	return number, nil
+}

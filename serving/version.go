@@ -1,0 +1,131 @@
+package serving
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// Version is one loaded version of a model, as [Manager.Use] lends it.
+type Version struct {
+	model     *model
+	number    int64
+	folder    folder
+	stamp     string // of the folder, when it was loaded
+	source    int    // the model's, when it was loaded
+	published string // the temporary folder of a published version
+	flawed    bool   // some signature cannot run
+
+	saved    *saving.Model
+	batchers map[*saving.Signature]*batcher
+	users    sync.WaitGroup
+}
+
+// Name returns the name of the model.
+func (v *Version) Name() string { return v.model.name }
+
+// Number returns the number of the version.
+func (v *Version) Number() int64 { return v.number }
+
+// Model returns the loaded model, which the manager will close.
+func (v *Version) Model() *saving.Model { return v.saved }
+
+// Predict runs a signature, or the default one if signature is empty, as part of a
+// batch if it can.
+func (v *Version) Predict(ctx context.Context, signature string, inputs tf.Named) (tf.Named, error) {
+	s, err := v.saved.Signature(signature)
+	if err != nil {
+		return nil, wire.WithCode(tf.InvalidArgument, err)
+	}
+	if b := v.batchers[s]; b != nil {
+		return b.predict(ctx, inputs)
+	}
+	return s.Predict(ctx, inputs)
+}
+
+// outdated reports whether the version should be loaded again under its number.
+// A flaw may be a file that was still to be copied.
+func (v *Version) outdated(source int) bool {
+	return v.source != source || v.flawed && v.folder.stamp() != v.stamp
+}
+
+func (v *Version) open(ctx context.Context) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	m, options := v.model, &v.model.manager.options
+	if v.saved, err = saving.LoadFS(v.folder.fsys, saving.LoadOptions{Tags: options.Tags, Name: v.folder.name}); err != nil {
+		return err
+	}
+	if err := v.checkSignatures(); err != nil {
+		return err
+	}
+	if !options.NoWarmup {
+		if err := v.warmUp(ctx); err != nil {
+			return err
+		}
+	}
+	v.batchers = map[*saving.Signature]*batcher{}
+	for _, s := range v.saved.Signatures() {
+		if s.Err() != nil {
+			m.log.Warn("a signature cannot run", "version", v.number, "signature", s.Key(), "error", s.Err())
+		} else if options.Batching != nil && canBatch(s) {
+			v.batchers[s] = newBatcher(v, s, *options.Batching)
+		}
+	}
+	return nil
+}
+
+// checkSignatures refuses a version that cannot answer, or that would fail calls
+// which succeed now.
+func (v *Version) checkSignatures() error {
+	signatures := v.saved.Signatures()
+	if len(signatures) == 0 {
+		return wire.Errorf(tf.FailedPrecondition, "it has no signatures")
+	}
+	var flaws []error
+	for _, s := range signatures {
+		if err := s.Err(); err != nil {
+			flaws = append(flaws, err)
+		}
+	}
+	if v.flawed = len(flaws) > 0; len(flaws) == len(signatures) {
+		return fmt.Errorf("none of its signatures can run: %w", errors.Join(flaws...))
+	}
+	current := v.model.latest // Only the holder of updating changes it.
+	if current == nil {
+		return nil
+	}
+	// Going back, or naming the version or a new folder, shows that a loss is meant.
+	mayDrop := v.number < current.number || v.source != current.source || len(v.model.config.Policy.Specific) > 0
+	for _, working := range current.saved.Signatures() {
+		switch s, missing := v.saved.Signature(working.Key()); {
+		case working.Err() != nil:
+		case missing == nil && s.Err() != nil:
+			return fmt.Errorf("it breaks the signature %q of version %d: %w", working.Key(), current.number, s.Err())
+		case missing != nil && !mayDrop:
+			return wire.Errorf(tf.FailedPrecondition,
+				"it lacks the signature %q of version %d; to serve it all the same, name it in a specific version policy",
+				working.Key(), current.number)
+		}
+	}
+	return nil
+}
+
+// close waits for the version's requests, and frees it.
+func (v *Version) close() {
+	v.users.Wait()
+	var err error
+	if v.saved != nil {
+		err = v.saved.Close()
+	}
+	if err = errors.Join(err, os.RemoveAll(v.published)); err != nil {
+		v.model.log.Warn("a version was not wholly freed", "version", v.number, "error", err)
+	}
+}

@@ -1,0 +1,71 @@
+package serving
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/third_party/servingpb"
+)
+
+const (
+	warmupFile       = "assets.extra/tf_serving_warmup_requests"
+	maxWarmupRecords = 1000
+)
+
+// warmUp replays the version's recorded requests, so that no client waits while
+// TensorFlow optimizes a graph.
+func (v *Version) warmUp(ctx context.Context) error {
+	file, err := v.folder.fsys.Open(warmupFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	reader := bufio.NewReader(file)
+	for i := 0; ; i++ {
+		record, err := tfrecord.Read(reader)
+		switch {
+		case err == io.EOF:
+			return nil
+		case i == maxWarmupRecords:
+			return wire.Errorf(tf.InvalidArgument, "%s exceeds the limit of %d records", warmupFile, maxWarmupRecords)
+		case err == nil:
+			err = v.replay(ctx, record)
+		}
+		if err != nil {
+			return fmt.Errorf("%s, record %d: %w", warmupFile, i, err)
+		}
+	}
+}
+
+func (v *Version) replay(ctx context.Context, record []byte) error {
+	var log servingpb.PredictionLog
+	err := proto.Unmarshal(record, &log)
+	if err != nil {
+		return err
+	}
+	call := wire.Call{Version: v, TensorBytes: v.model.manager.options.Limits.TensorBytes}
+	switch log := log.LogType.(type) {
+	case *servingpb.PredictionLog_PredictLog:
+		_, err = call.Predict(ctx, log.PredictLog.GetRequest())
+	case *servingpb.PredictionLog_ClassifyLog:
+		_, err = call.Classify(ctx, log.ClassifyLog.GetRequest())
+	case *servingpb.PredictionLog_RegressLog:
+		_, err = call.Regress(ctx, log.RegressLog.GetRequest())
+	case *servingpb.PredictionLog_MultiInferenceLog:
+		_, err = call.MultiInference(ctx, log.MultiInferenceLog.GetRequest())
+	default:
+		err = wire.Errorf(tf.Unimplemented, "it is not a predict, classify, regress or multi-inference log")
+	}
+	return err
+}
