@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 		newInspectCommand(),
 		newInstallCommand(),
 		newPredictCommand(),
+		newServeCommand(),
 	)
 	return root
 }

@@ -1,0 +1,159 @@
+// Package serve is the serve command: it turns TensorFlow Serving's flags and files
+// into a running manager and two servers.
+package serve
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/serving/grpc"
+)
+
+// Settings is the command line.
+type Settings struct {
+	Model   string       // the argument, if any
+	LoadOps func() error // loads custom ops, which starts the runtime
+
+	flags                                             *pflag.FlagSet
+	address, socket, channelArguments                 string
+	grpcPort, restPort                                uint16
+	name, basePath                                    string
+	configFile, batchingFile, sslFile, monitoringFile string
+	pollSeconds, configPollSeconds                    int32
+	timeoutMillis                                     uint32
+	retryMicros                                       int64
+	threads, intraThreads, interThreads               int
+	batching, warmup, cors                            bool
+	tags                                              []string
+	limits                                            serving.Limits
+	grpc                                              grpc.Options
+}
+
+// Bind declares the flags.
+func (s *Settings) Bind(f *pflag.FlagSet) {
+	s.flags = f
+	f.StringVar(&s.address, "address", "127.0.0.1", "listen on this `HOST`; 0.0.0.0 is every interface")
+	f.Uint16Var(&s.grpcPort, "port", 8500, "the gRPC port; 0 is none")
+	f.Uint16Var(&s.restPort, "rest_api_port", 0, "the REST port; 0 is none (default 8501 with MODEL)")
+	f.StringVar(&s.socket, "grpc_socket_path", "", "also serve gRPC on the Unix socket at `PATH`")
+	f.StringVar(&s.channelArguments, "grpc_channel_arguments", "", "gRPC's settings, as `KEY=VALUE,...`")
+	f.StringVar(&s.name, "model_name", "default", "the model's `NAME` in requests")
+	f.StringVar(&s.basePath, "model_base_path", "", "the `FOLDER` of the model's numbered versions")
+	f.StringVar(&s.configFile, "model_config_file", "", "serve the models that this ModelServerConfig `FILE` lists")
+	f.Int32Var(&s.configPollSeconds, "model_config_file_poll_wait_seconds", 0, "read that file again this often; 0 is never")
+	f.Int32Var(&s.pollSeconds, "file_system_poll_wait_seconds", 1, "search for versions this often; 0 is once")
+	f.Int64Var(&s.retryMicros, "load_retry_interval_micros", 60e6, "wait this long to retry a version whose files have not changed")
+	f.StringSliceVar(&s.tags, "saved_model_tags", nil, "the `TAGS` of the graph to load (default: the only graph, or serve)")
+	f.BoolVar(&s.warmup, "enable_model_warmup", true, "replay a version's warm-up requests before serving it")
+	f.BoolVar(&s.batching, "enable_batching", false, "merge requests into batches")
+	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")
+	f.StringVar(&s.sslFile, "ssl_config_file", "", "an SSLConfig `FILE`, for TLS on the gRPC port")
+	f.StringVar(&s.monitoringFile, "monitoring_config_file", "", "a MonitoringConfig `FILE`, to move or turn off /metrics")
+	f.Uint32Var(&s.timeoutMillis, "rest_api_timeout_in_ms", 30000, "the most time for a request, REST or gRPC")
+	f.BoolVar(&s.cors, "rest_api_enable_cors_support", false, "let web pages of any origin call the REST API")
+	f.IntVar(&s.threads, "tensorflow_session_parallelism", 0, "the default of the next two")
+	f.IntVar(&s.intraThreads, "tensorflow_intra_op_parallelism", 0, "threads that one op may use")
+	f.IntVar(&s.interThreads, "tensorflow_inter_op_parallelism", 0, "ops of one request that may run at once")
+	f.BoolVar(&s.grpc.TensorContent, "enable_serialization_as_tensor_content", false, "send gRPC outputs as raw bytes")
+	f.BoolVar(&s.grpc.AllowReload, "allow_reload_config", false, "let any gRPC client replace the config")
+	f.Int64Var(&s.limits.BodyBytes, "max_body_bytes", 0, "the largest request (default 64 MiB)")
+	f.Int64Var(&s.limits.TensorBytes, "max_tensor_bytes", 0, "the largest decoded inputs of a request (default 256 MiB)")
+	f.IntVar(&s.limits.Requests, "max_requests", 0, "the most requests to one model at once (default 1024)")
+	for _, foreign := range slices.Concat(needless, refused) {
+		for _, name := range foreign.names {
+			flag := f.VarPF(new(anyValue), name, "", "")
+			flag.Hidden, flag.NoOptDefVal = true, "true"
+		}
+	}
+	f.SortFlags = false
+}
+
+// anyValue is a flag's text, whatever its type in TensorFlow Serving.
+type anyValue string
+
+func (v *anyValue) String() string        { return string(*v) }
+func (v *anyValue) Set(text string) error { *v = anyValue(text); return nil }
+func (v *anyValue) Type() string          { return "string" }
+
+type foreignFlags struct {
+	advice string
+	names  []string
+}
+
+// needless flags ask for what happens anyway.
+var needless = []foreignFlags{
+	{"each request has a goroutine; --max_requests bounds them", []string{"rest_api_num_threads", "grpc_max_threads"}},
+	{"each model loads and unloads in a goroutine of its own", []string{"num_load_threads", "num_unload_threads"}},
+	{"a version that fails is always tried again", []string{"max_num_load_retries"}},
+	{"no such memory is kept", []string{"flush_filesystem_caches", "remove_unused_fields_from_bundle_metagraph"}},
+	{"it is always on", []string{
+		"allow_version_labels_for_unavailable_models", "enable_grpc_healthcheck_service",
+		"xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled",
+	}},
+}
+
+// refused flags are an error unless they are turned off.
+var refused = []foreignFlags{
+	{"use --enable_batching and the --tensorflow_*_parallelism flags", []string{
+		"platform_config_file", "tensorflow_session_config_file", "thread_pool_factory_config_file",
+	}},
+	{"use --batching_parameters_file, which applies to every model", []string{"enable_per_model_batching_parameters"}},
+	{"serve from a Go program, and set a limit with tf.Configure", []string{"per_process_gpu_memory_fraction"}},
+	{"export the model with the precision that it should have", []string{"mixed_precision"}},
+	{"use --ssl_config_file", []string{"use_alts_credentials"}},
+	{"repeat the records in the warm-up file", []string{"num_request_iterations_for_warmup"}},
+	{"remove it; classify and regress check a signature's inputs and outputs", []string{"enable_signature_method_name_check"}},
+	{"remove it; /metrics has latencies", []string{"enable_profiler"}},
+	{"remove it; only SavedModels on CPUs and GPUs are served", []string{
+		"prefer_tflite_model", "num_tflite_pools", "num_tflite_interpreters_per_pool", "skip_initialize_tpu",
+	}},
+	{"run tfgopher doctor", []string{"version"}},
+}
+
+// check refuses what cannot be done, and settles the flags that depend on others.
+func (s *Settings) check(log *slog.Logger) error {
+	for _, foreign := range refused {
+		for _, name := range foreign.names {
+			if !slices.Contains([]string{"", "false", "0", "0.0"}, s.flags.Lookup(name).Value.String()) {
+				return fmt.Errorf("--%s is not implemented: %s", name, foreign.advice)
+			}
+		}
+	}
+	if s.Model != "" {
+		if s.basePath != "" || s.configFile != "" {
+			return fmt.Errorf("the argument %q names a model, and so does a flag; give one, and write flags as --name=value", s.Model)
+		}
+		absolute, err := filepath.Abs(s.Model)
+		if err != nil {
+			return err
+		}
+		if s.basePath = s.Model; !s.flags.Changed("model_name") {
+			s.name = filepath.Base(absolute)
+		}
+		if !s.flags.Changed("rest_api_port") {
+			s.restPort = 8501
+		}
+	}
+	switch {
+	case s.basePath == "" && s.configFile == "":
+		return errors.New("nothing to serve: give MODEL, --model_base_path or --model_config_file")
+	case s.grpcPort == s.restPort && (s.grpcPort != 0 || s.socket == ""):
+		return fmt.Errorf("--port and --rest_api_port are both %d; they must differ", s.grpcPort)
+	case s.batchingFile != "" && !s.batching:
+		return errors.New("--batching_parameters_file needs --enable_batching")
+	}
+	for _, foreign := range needless {
+		for _, name := range foreign.names {
+			if s.flags.Changed(name) {
+				log.Info("a flag has no effect", "flag", name, "why", foreign.advice)
+			}
+		}
+	}
+	return nil
+}

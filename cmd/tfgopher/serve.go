@@ -1,0 +1,33 @@
+package main
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/serve"
+)
+
+func newServeCommand() *cobra.Command {
+	var libraries opLibraries
+	settings := serve.Settings{LoadOps: func() error { return libraries.load() }}
+	cmd := &cobra.Command{
+		Use:   "serve [MODEL]",
+		Short: "Serve models over TensorFlow Serving's REST and gRPC APIs",
+		Long: `Serve answers TensorFlow Serving's clients, and takes its flags and config files.
+
+MODEL is a SavedModel, or a folder of numbered versions, which is watched for new
+ones. It is served under the folder's name, with REST on port 8501 and gRPC on 8500.
+Only this machine can connect, unless you give --address.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				settings.Model = args[0]
+			}
+			return serve.Run(cmd.Context(), &settings, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+		},
+	}
+	settings.Bind(cmd.Flags())
+	libraries.register(cmd.Flags())
+	return cmd
+}
