@@ -149,7 +149,8 @@ func (l *heads) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		return nil, err
 	}
 	wantWeights := Arg[bool](c, "return_attention_scores")
-	mixed, weights := l.attend(c, q, k, v, l.mask(c, query, value, key), wantWeights)
+	mask := l.mask(c, query, value, key)
+	mixed, weights := l.attend(c, q, k, v, mask, wantWeights)
 
 	restored := make([]int, len(l.order))
 	for position, axis := range l.order {
@@ -161,7 +162,7 @@ func (l *heads) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	}
 	y := attachMask(c.Apply(l.output, mixed), l.queryMask(c, query))
 	if wantWeights {
-		return []*tf.Tensor{y, weights}, nil
+		return []*tf.Tensor{y, attachMask(weights, mask)}, nil
 	}
 	return one(y)
 }

@@ -1,0 +1,155 @@
+"""Python's side of the layer harness."""
+
+import inspect
+import json
+import warnings
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras.src.backend.common import get_keras_mask, set_keras_mask
+from keras.src.layers.merging.base_merge import Merge
+
+warnings.filterwarnings("ignore", ".*was passed an input with a mask")
+
+
+def make(config):
+    return keras.layers.deserialize(json.loads(config))
+
+
+def call(layer, feeds, inputs, args, training):
+    def bind(value):
+        if isinstance(value, list):
+            return [bind(item) for item in value]
+        if not isinstance(value, dict):
+            return value
+        x = tf.identity(feeds[value["feed"]])
+        if "mask" in value:
+            set_keras_mask(x, feeds[value["mask"]])
+        return x
+
+    inputs = bind(inputs or [])
+    first, *others = inspect.signature(layer.call).parameters
+    # Attention takes one list, and a cell its states as a second argument.
+    if "states" in others:
+        inputs = [inputs[0], inputs[1:]]
+    elif first != "query" and (len(inputs) > 1 or isinstance(layer, Merge)):
+        inputs = [inputs]
+    return keras.tree.flatten(layer(*inputs, **{k: bind(v) for k, v in args.items()}, training=training))
+
+
+def restart(layer, weights):
+    layer.set_weights(weights or [])
+    for part in layer._flatten_layers():
+        if getattr(part, "stateful", False):
+            part.reset_state()
+        if weights and hasattr(part, "finalize_state"):
+            part.finalize_state()
+
+
+def observe(layer, feeds, inputs, args, training):
+    sources = {f"gradient of feed {i}": x for i, x in enumerate(feeds) if x.dtype.is_floating}
+    sources |= {f"gradient of weight {i}": w.value for i, w in enumerate(layer.trainable_weights)}
+    results = {}
+    with tf.GradientTape() as tape:
+        tape.watch(list(sources.values()))
+        outputs = call(layer, feeds, inputs, args, training)
+        target = tf.zeros(())
+        if layer.losses:
+            results["loss"] = tf.add_n(layer.losses)
+            target = tf.cast(results["loss"], "float32")
+        for i, y in enumerate(outputs):
+            results[f"output {i}"] = y
+            if get_keras_mask(y) is not None:
+                results[f"mask {i}"] = get_keras_mask(y)
+            if tf.as_dtype(y.dtype).is_floating:
+                uneven = np.cos(np.arange(np.prod(y.shape, dtype=int)) + i).astype("float32")
+                target += tf.reduce_sum(tf.cast(y, "float32") * uneven.reshape(y.shape))
+    if sources:
+        gradients = tape.gradient(target, sources, unconnected_gradients="zero")
+        results |= {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
+    return results | {f"weight {i}": w for i, w in enumerate(layer.get_weights())}
+
+
+def normalized(value):
+    """Leaves out what differs between two equal layers: names, and how lists are spelled."""
+    if isinstance(value, dict) and value.get("class_name") == "__tuple__":
+        return normalized(value["config"]["value"])
+    if isinstance(value, dict):
+        return {k: normalized(v) for k, v in value.items() if k not in ("name", "build_config", "shared_object_id")}
+    if isinstance(value, (list, tuple)):
+        items = [normalized(item) for item in value]
+        return items[0] if len(items) == 1 else items
+    return value
+
+
+def settings(layer):
+    return normalized(keras.layers.serialize(layer))["config"]
+
+
+def assert_same_settings(first, second, problem):
+    first, second = settings(first), settings(second)
+    differences = {k: (first.get(k), second.get(k)) for k in first | second if first.get(k) != second.get(k)}
+    assert not differences, f"{problem}: {differences}"
+
+
+def check_defaults(config, defaults):
+    """Settings that Go leaves at their zero value must be those that Python leaves out."""
+    full, short = make(config), json.loads(config)
+    parameters = inspect.signature(type(full).__init__).parameters
+    for key, value in json.loads(defaults)["config"].items():
+        optional = key in parameters and parameters[key].default is not inspect.Parameter.empty
+        if optional and short["config"].get(key) == value:
+            short["config"].pop(key, None)
+    if isinstance(full, keras.layers.Rescaling):  # its from_config needs the key
+        short["config"].setdefault("offset", parameters["offset"].default)
+    assert_same_settings(full, keras.layers.deserialize(short), "a zero value is not Keras's default")
+
+
+def built(config, feeds, inputs, args):
+    layer = make(config)
+    if type(layer).__name__.endswith("DTranspose"):
+        # TensorFlow's CPU kernels have no such transposed convolutions, but XLA has.
+        if layer.data_format == "channels_first" or max(layer.dilation_rate) > 1:
+            layer.call = tf.function(layer.call, jit_compile=True, autograph=False)
+    call(layer, feeds, inputs, args, False)
+    return layer
+
+
+def run(config, defaults, weights, feeds, inputs, args, modes):
+    check_defaults(config, defaults)
+    feeds = [tf.constant(x) for x in feeds]
+    layer = built(config, feeds, inputs, args)
+    restart(layer, weights)
+    result = {"Config": json.dumps(keras.layers.serialize(layer)), "Weights": layer.get_weights()}
+    for training in modes:
+        restart(layer, weights)
+        result["Training" if training else "Inference"] = observe(layer, feeds, inputs, args, training)
+    return result
+
+
+def same_config(config, second):
+    """Go must write again what it has read."""
+    assert_same_settings(make(config), make(second), "a setting changed on its way through Go")
+
+
+def same_statistics(config, weights, feeds, inputs, args, copies, drawn):
+    """Compares each element's mean, its square's, and its product's with each of its neighbours."""
+    keras.utils.set_random_seed(1)
+    feeds = [tf.constant(x) for x in feeds]
+    layer = built(config, feeds, inputs, args)
+    restart(layer, weights)
+    want = np.asarray(call(layer, feeds, inputs, args, True)[0])
+    assert (drawn.dtype, drawn.shape) == (want.dtype, want.shape), f"got {drawn.dtype} {drawn.shape}"
+
+    def moments(y):
+        y = y.astype("float64").reshape(copies, -1, *y.shape[1:])
+        features = np.stack([y, y * y] + [y * np.roll(y, 1, axis) for axis in range(1, y.ndim)], 1)
+        return features.mean(0), features.var(0) / copies, np.abs(features).max(0)
+
+    (mean, error, size), (want_mean, want_error, want_size) = moments(drawn), moments(want)
+    assert want_error.max() > 1e-12, "the case is not random"
+    # Five standard errors, and room for one rare draw that only one side has seen.
+    allowed = 5 * np.sqrt(error + want_error) + np.maximum(size, want_size) / copies
+    worst = (np.abs(mean - want_mean) / (allowed + 1e-6)).max()
+    assert worst <= 1, f"a statistic differs from Keras's by {worst:.2f} times what chance allows"
