@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
@@ -19,6 +20,10 @@ type audit struct {
 	elementwise bool // It does arithmetic with one input and single numbers, so any shape is right.
 	err         error
 }
+
+// haveKernels holds the ops found to have a kernel here, since each search takes
+// milliseconds and kernels are never removed.
+var haveKernels sync.Map
 
 // Families of ops, by how their names start.
 var (
@@ -103,7 +108,7 @@ func checkRunnable(op string, compiled bool) error {
 		return tf.Errorf(tf.Unimplemented, "it calls back into Python (the op %s, from tf.py_function or tf.numpy_function), "+
 			"and a SavedModel holds no Python code; write that step with TensorFlow ops and export again", op)
 	}
-	if compiled || strings.HasPrefix(op, "Xla") {
+	if _, known := haveKernels.Load(op); known || compiled || strings.HasPrefix(op, "Xla") {
 		return nil
 	}
 	devices, err := tf.Devices()
@@ -111,8 +116,12 @@ func checkRunnable(op string, compiled bool) error {
 		return err
 	}
 	kinds, err := engine.KernelDevices(op)
-	if err != nil || slices.ContainsFunc(devices, func(d tf.Device) bool { return slices.Contains(kinds, d.Type) }) || slices.Contains(kinds, "DEFAULT") {
+	if err != nil {
 		return err
+	}
+	if slices.ContainsFunc(devices, func(d tf.Device) bool { return slices.Contains(kinds, d.Type) }) || slices.Contains(kinds, "DEFAULT") {
+		haveKernels.Store(op, true)
+		return nil
 	}
 	cure := "export the model again on a machine like this one"
 	if strings.HasPrefix(op, "Cudnn") {
