@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"context"
 	"net"
 	"net/http/httptest"
 	"path/filepath"
@@ -11,10 +12,16 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/callbacks"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving"
 	servinggrpc "github.com/tfgopher/tfgopher/serving/grpc"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
 )
 
 const servingClient = "testdata/serving_client.py"
@@ -103,6 +110,29 @@ func TestServerKeepsAVersionWhoseSuccessorBreaksASignature(t *testing.T) {
 		if status, text := ask(alone, "other"); status == 200 || !strings.Contains(text, c.named) {
 			t.Errorf("a signature with a %s fault answers %d %s", c.fault, status, text)
 		}
+	}
+}
+
+func TestModelIsPublishedWhileItTrains(t *testing.T) {
+	model, err := keras.Sequential(keras.Input(3), &layers.Dense{Units: 4}, &layers.Dropout{Rate: 0.5}, &layers.Dense{Units: 1})
+	servingtest.Check(t, err)
+	servingtest.Check(t, model.Compile(keras.CompileOptions{Optimizer: &optimizers.SGD{}, Loss: losses.MeanSquaredError{}}))
+	m := servingtest.NewManager(t, serving.Options{Batching: &serving.Batching{}}, serving.ModelConfig{Name: "m"})
+	x, published := reference.Normal(1, tf.Float32, 8, 3), int64(0)
+	publish := func(ctx context.Context, _ *callbacks.Run) (err error) {
+		published, err = m.Publish(ctx, "m", model.Export)
+		servingtest.Check(t, err)
+		got, err := m.Predict(ctx, serving.Target{Model: "m"}, "", tf.Named{"input": x})
+		servingtest.Check(t, err)
+		want, err := model.Predict(ctx, x)
+		servingtest.Check(t, err)
+		reference.Near(t, "the served answer", got["output"], want, 1e-6)
+		return nil
+	}
+	_, err = model.Fit(t.Context(), data.FromTensors(x, reference.Normal(2, tf.Float32, 8, 1)),
+		keras.FitOptions{Epochs: 3, Callbacks: []callbacks.Callback{callbacks.Hooks{EpochEnd: publish}}})
+	if servingtest.Check(t, err); published != 3 {
+		t.Errorf("%d versions were published, want 3", published)
 	}
 }
 
