@@ -25,7 +25,7 @@ const batchSize = 64
 
 var (
 	dir    = flag.String("data", "/usr/share/datasets/fashion-mnist", "folder of the gzipped IDX files")
-	epochs = flag.Int("epochs", 6, "passes over the training set")
+	epochs = flag.Int("epochs", 5, "passes over the training set")
 	limit  = flag.Int("limit", 60000, "most images to use from each set")
 	seed   = flag.Int64("seed", 1, "seed of the weights, the dropout and the shuffling")
 	out    = flag.String("out", "", "folder to export a SavedModel to")
