@@ -152,7 +152,7 @@ func TestProgressIsOneLinePerEpochOffATerminal(t *testing.T) {
 		InitialEpoch: 2, Epochs: 9, BatchSize: 2, Validation: ds, ValidationEvery: 2, Callbacks: []callbacks.Callback{stop}, Progress: &out,
 	})
 	check(t, err)
-	want := regexp.MustCompile(`^Epoch 3/9  3 steps  \S+s  loss: \S+\nEpoch 4/9  3 steps  \S+s  loss: \S+  val_loss: \S+\n$`)
+	want := regexp.MustCompile(`^Epoch 3/9  step 3  \S+s  loss: \S+\nEpoch 4/9  step 3  \S+s  loss: \S+  val_loss: \S+\n$`)
 	if !want.MatchString(out.String()) || !slices.Equal(history.Epochs, []int{2, 3}) {
 		t.Errorf("got %v and\n%s", history, &out)
 	}

@@ -53,6 +53,13 @@ func conform(x *tf.Tensor, want tf.Spec) *tf.Tensor {
 	if !y.Shape().Compatible(want.Shape) || (x.DType() == tf.String) != (want.DType == tf.String) {
 		return tf.Failed(invalid("want %v %v for input %q, whose first axis is the batch, got %v %v", want.DType, want.Shape, want.Name, x.DType(), x.Shape()))
 	}
+	// In a trace for sizes that vary, the layers still need those that the input fixes.
+	for axis, size := range y.Shape() {
+		if size == tf.Unknown && want.Shape[axis] != tf.Unknown {
+			y = y.EnsureShape(want.Shape)
+			break
+		}
+	}
 	if y == x && x.DType() == want.DType {
 		return x
 	}

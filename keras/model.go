@@ -148,9 +148,9 @@ func (m *Model) SetWeights(values []*tf.Tensor) error {
 	return m.Base.SetWeights(values)
 }
 
-// Close waits for the steps that are running, and frees the model's traces,
-// its metrics, its optimizer's state, and the weights of the layers that no
-// other open model has.
+// Close waits for the steps that are running, and frees the model's traces, its
+// metrics and its optimizer's state. It also closes its layers and nested models,
+// except those that are part of another open model.
 func (m *Model) Close() error {
 	m.stepping.Lock()
 	defer m.stepping.Unlock()

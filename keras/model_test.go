@@ -132,6 +132,30 @@ func TestAModelFromTheMiddleSharesWeightsAndOutlivesTheFirst(t *testing.T) {
 	}
 }
 
+func TestRefusedShapesLeaveAModelSound(t *testing.T) {
+	model := regression(t, keras.Input(2, 3), &layers.Flatten{}, &layers.Dense{Units: 1})
+	for size := 4; size < 12; size++ {
+		if _, err := model.Predict(t.Context(), tf.Ones(tf.Float32, 1, 2, size)); !errors.Is(err, tf.InvalidArgument) {
+			t.Errorf("size %d gives %v", size, err)
+		}
+		check(t, errorOf(model.Predict(t.Context(), tf.Ones(tf.Float32, size, 2, 3))))
+	}
+	if _, err := model.Predict(t.Context(), tf.Ones(tf.Float32, 1, 3, 2)); err == nil {
+		t.Error("a transposed sample was accepted")
+	}
+}
+
+func TestANestedModelClosesWithTheModelThatHasIt(t *testing.T) {
+	inner := regression(t, keras.Input(1), &layers.Dense{Units: 1})
+	outer := regression(t, keras.Input(1), inner)
+	check(t, inner.Close())
+	check(t, errorOf(outer.Predict(t.Context(), tf.Ones(tf.Float32, 1, 1))))
+	check(t, outer.Close())
+	if _, err := inner.Weights(); err == nil {
+		t.Error("the nested model is still open")
+	}
+}
+
 func TestAMaskCrossesPlainOpsWhenCarried(t *testing.T) {
 	tokens := keras.Input(3)
 	vectors := layers.Apply(&layers.Embedding{InputDim: 5, OutputDim: 2, MaskZero: true}, tokens)

@@ -1,7 +1,6 @@
 package keras
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
@@ -96,7 +95,7 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 		return nil, invalid("want %d inputs, got %d", len(m.inputs), len(element))
 	}
 	inputs := element[:len(m.inputs)]
-	if err := cmp.Or(s.Context().Err(), firstError(inputs)); err != nil {
+	if err := s.Context().Err(); err != nil {
 		return nil, err
 	}
 	m.stepping.RLock()
@@ -106,7 +105,7 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 		return eagerly(s, m.infer, inputs)
 	}
 	options := tf.FunctionOptions{Name: "predict_step", XLA: c != nil && c.options.XLA}
-	return m.prediction.function(m.infer, options, inputs).Call(s, inputs...)
+	return m.prediction.call(s, m.infer, options, inputs)
 }
 
 // joinBatches returns each output whole, in a tensor that no context can end.

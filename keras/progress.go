@@ -69,7 +69,7 @@ func (p *progress) clear() {
 func (p *progress) end(run *callbacks.Run) {
 	p.clear()
 	p.steps = run.Step
-	_, _ = fmt.Fprintln(p.out, p.line(run, fmt.Sprintf("%d steps", run.Step)))
+	_, _ = fmt.Fprintln(p.out, p.line(run, fmt.Sprintf("step %d", run.Step)))
 }
 
 func (p *progress) line(run *callbacks.Run, position string) string {

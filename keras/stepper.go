@@ -17,6 +17,7 @@ type stepper struct {
 	compiled *compiled
 	name     string
 	step     func(*Step) error
+	custom   bool // whether step is the user's
 	lock     sync.Locker
 	board    *board
 
@@ -32,7 +33,7 @@ func newStepper(m *Model, c *compiled, training bool) (*stepper, error) {
 		st.name, st.step, st.lock, custom = "train_step", trainStep, &m.stepping, c.options.TrainStep
 	}
 	if custom != nil {
-		st.step = custom
+		st.step, st.custom = custom, true
 	}
 	var err error
 	st.board, err = newBoard(m.outputs, c.heads)
@@ -58,7 +59,7 @@ func (st *stepper) prepare(b batch) error {
 		if err != nil {
 			return err
 		}
-		return st.board.build(specsOf(step.Targets), st.compiled.options.TrainStep == nil)
+		return st.board.build(specsOf(step.Targets), !st.custom)
 	})
 }
 
@@ -83,7 +84,7 @@ func (st *stepper) call(s *tf.Scope, cache *traceCache, b body, in []*tf.Tensor)
 	if options.Eager {
 		_, err = eagerly(s, b, in)
 	} else {
-		_, err = cache.function(b, tf.FunctionOptions{Name: st.name, XLA: options.XLA}, in).Call(s, in...)
+		_, err = cache.call(s, b, tf.FunctionOptions{Name: st.name, XLA: options.XLA}, in)
 	}
 	return err
 }

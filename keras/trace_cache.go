@@ -31,14 +31,24 @@ type trace struct {
 	function *tf.Function
 }
 
-// function returns a function of the body that accepts the tensors.
-func (c *traceCache) function(b body, options tf.FunctionOptions, tensors []*tf.Tensor) *tf.Function {
-	specs := specsOf(tensors)
+// call runs the body through a trace that accepts the tensors.
+func (c *traceCache) call(s *tf.Scope, b body, options tf.FunctionOptions, tensors []*tf.Tensor) ([]*tf.Tensor, error) {
+	if err := firstError(tensors); err != nil {
+		return nil, err
+	}
+	function, err := c.function(b, options, specsOf(tensors))
+	if err != nil {
+		return nil, err
+	}
+	return function.Call(s, tensors...)
+}
+
+func (c *traceCache) function(b body, options tf.FunctionOptions, specs []tf.Spec) (*tf.Function, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.traces {
 		if slices.EqualFunc(t.inputs, specs, accepts) {
-			return t.function
+			return t.function, nil
 		}
 	}
 	if len(c.traces) >= exactTraces {
@@ -47,8 +57,13 @@ func (c *traceCache) function(b body, options tf.FunctionOptions, tensors []*tf.
 		}
 	}
 	options.Inputs = specs
-	c.traces = append(c.traces, trace{specs, tf.NewFunction(b, options)})
-	return c.traces[len(c.traces)-1].function
+	function := tf.NewFunction(b, options)
+	// Trace now, so that shapes which the body refuses are not kept, and relax no others.
+	if _, err := (*engine.Function)(function).Concrete(nil); err != nil {
+		return nil, err
+	}
+	c.traces = append(c.traces, trace{specs, function})
+	return function, nil
 }
 
 func accepts(traced, given tf.Spec) bool {

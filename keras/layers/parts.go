@@ -76,11 +76,11 @@ func (b *Base) contains(other Layer) bool {
 	return b.state() == target || slices.ContainsFunc(order, func(m *built) bool { return m.children[target] })
 }
 
-// Close frees the layer's variables, and closes each sublayer that no other
-// open layer or model has.
+// Close frees the layer's variables and closes its sublayers. A layer that is
+// part of an open layer or model stays open, and closes with the last of them.
 func (b *Base) Close() error {
 	m := b.built()
-	if m == nil || m.closed.Swap(true) {
+	if m == nil || b.state().holders.Load() > 0 || m.closed.Swap(true) {
 		return nil
 	}
 	m.closeVariables()
