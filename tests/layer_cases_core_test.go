@@ -33,6 +33,14 @@ func coreLayerCases() []layerCase {
 		{Name: "images", Layer: &layers.Masking{}, In: layerInputs(floatBatch(2, 3, 3, 2))},
 		{Name: "masked", Layer: &layers.Rescaling{Scale: 0.5}, In: steps},
 		{Name: "per channel", Layer: &layers.Rescaling{Scale: []float64{0.5, 2}, Offset: -1.0}, In: layerInputs(idBatch(9, 2, 3, 3, 2))},
+		{Name: "masked", Layer: &layers.TernaryDense{Units: 4}, In: steps},
+		{Name: "threshold", Layer: &layers.TernaryDense{Units: 4, Threshold: new(0.4), NoBias: true}, In: layerInputs(floatBatch(2, 3))},
+		{Name: "mask zero", Layer: &layers.ReversibleEmbedding{InputDim: 3, OutputDim: 2, MaskZero: true}, In: layerInputs(idBatch(3, 2, 6))},
+		{Name: "tied", Layer: &layers.ReversibleEmbedding{InputDim: 5, OutputDim: 3}, In: layerInputs(floatBatch(2, 4, 3)), Args: layers.Args{"reverse": true}},
+		{
+			Name: "untied", In: layerInputs(floatBatch(2, 3)), Args: layers.Args{"reverse": true},
+			Layer: &layers.ReversibleEmbedding{InputDim: 5, OutputDim: 3, NoTiedWeights: true, ReverseDType: tf.Float32, LogitSoftCap: new(0.5)},
+		},
 		{Name: "masked", Layer: &layers.Identity{}, In: steps},
 		{Name: "both", Layer: &layers.ActivityRegularization{L1: 0.1, L2: 0.2}, In: steps},
 

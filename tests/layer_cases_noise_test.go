@@ -26,7 +26,7 @@ func noiseLayerCases() []layerCase {
 			Name: "plain", In: layerInputs(floatBatch(2, 2, 2, 2, 2)), Random: true,
 			Layer: &layers.SpatialDropout3D{Rate: 0.3, Seed: new(int64(3))},
 		},
-		{Name: "masked", Layer: &layers.GaussianNoise{StdDev: 0.7}, In: steps, Random: true},
+		{Name: "masked", Layer: &layers.GaussianNoise{Stddev: 0.7}, In: steps, Random: true},
 		{Name: "off", Layer: &layers.GaussianNoise{}, In: layerInputs(floatBatch(2, 3))},
 		{Name: "images", Layer: &layers.GaussianDropout{Rate: 0.4}, In: layerInputs(floatBatch(2, 2, 2, 2)), Random: true},
 		{Name: "masked", Layer: &layers.AlphaDropout{Rate: 0.3}, In: steps, Random: true},

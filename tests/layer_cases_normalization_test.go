@@ -34,6 +34,11 @@ func normalizationLayerCases() []layerCase {
 		{Name: "vectors", Layer: &layers.GroupNormalization{Groups: 2}, In: layerInputs(floatBatch(2, 8))},
 		{Name: "masked", Layer: &layers.RMSNormalization{}, In: steps},
 		{Name: "two axes", Layer: &layers.RMSNormalization{Axes: []int{-2, -1}, Epsilon: new(0.1)}, In: layerInputs(floatBatch(2, 2, 3, 2))},
+		{Name: "dense", Layer: &layers.SpectralNormalization{Layer: &layers.Dense{Units: 3}}, In: layerInputs(floatBatch(2, 4))},
+		{
+			Name: "convolution", In: layerInputs(floatBatch(2, 3, 3, 2)),
+			Layer: &layers.SpectralNormalization{Layer: &layers.Conv2D{Filters: 3, Kernel: layers.Size{2}}, PowerIterations: 3},
+		},
 		{Name: "masked", Layer: &layers.UnitNormalization{}, In: steps},
 		{Name: "two axes", Layer: &layers.UnitNormalization{Axes: []int{1, 2}}, In: layerInputs(floatBatch(2, 2, 3, 2))},
 	}

@@ -30,7 +30,7 @@ func (n *noise) normal(c *Call, like *tf.Tensor, stddev float64) *tf.Tensor {
 // GaussianNoise, in training, adds normal noise with mean 0.
 type GaussianNoise struct {
 	Base
-	StdDev float64 `keras:"stddev,min=0"`
+	Stddev float64 `keras:"stddev,min=0"`
 	Seed   *int64  `keras:"seed"`
 
 	noise
@@ -38,7 +38,7 @@ type GaussianNoise struct {
 
 // Build implements [Layer].
 func (l *GaussianNoise) Build(b *Builder) error {
-	l.start(b, l.StdDev, l.Seed)
+	l.start(b, l.Stddev, l.Seed)
 	return nil
 }
 
@@ -47,7 +47,7 @@ func (l *GaussianNoise) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 	if l.quiet(c) {
 		return inputs, nil
 	}
-	return one(inputs[0].Cast(c.DType()).Add(l.normal(c, inputs[0], l.StdDev)))
+	return one(inputs[0].Cast(c.DType()).Add(l.normal(c, inputs[0], l.Stddev)))
 }
 
 // GaussianDropout, in training, multiplies by normal noise that has the mean

@@ -64,7 +64,11 @@ func pool(caller string, x *tf.Tensor, options PoolOptions, kernel poolKernel) *
 		return tf.Failed(err)
 	}
 	x = w.fitted(caller, w.enter(x))
-	return w.leave(kernel(x, withOuterAxes(w.sizes), withOuterAxes(w.strides), w.paddingName()))
+	dtype := x.DType()
+	if n == 3 && dtype == tf.Float16 { // which the CPU has no kernel for
+		x = x.Cast(tf.Float32)
+	}
+	return w.leave(kernel(x, withOuterAxes(w.sizes), withOuterAxes(w.strides), w.paddingName()).Cast(dtype))
 }
 
 // SpaceToDepth moves each block of size×size pixels of a batch of images into
