@@ -18,7 +18,7 @@ var (
 )
 
 // coreRuleSets are for variables, calls and control flow.
-func coreRuleSets() []ruleSet { return []ruleSet{variableRules} }
+func coreRuleSets() []ruleSet { return []ruleSet{variableRules, controlRules} }
 
 // opRuleSets are for all other ops, by subject.
 func opRuleSets() []ruleSet {

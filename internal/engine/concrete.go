@@ -126,7 +126,7 @@ func (c *Concrete) Close() {
 // Call runs the function: natively, unless its ops must be seen one by one by a
 // trace or a tape. The results outlive the context of s.
 func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
-	if err := c.check(inputs); err != nil {
+	if err := c.Check(inputs); err != nil {
 		return nil, err
 	}
 	if s = ScopeOf(s, inputs); s != nil && s.err != nil {
@@ -152,7 +152,8 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 	return outputs, nil
 }
 
-func (c *Concrete) check(inputs []*Tensor) error {
+// Check says whether the function can be called on these inputs.
+func (c *Concrete) Check(inputs []*Tensor) error {
 	if c.closed.Load() {
 		return Errorf(FailedPrecondition, "the function is closed")
 	}
