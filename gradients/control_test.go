@@ -38,7 +38,7 @@ var flows = map[string]flow{
 			y := x.Mul(w.Read(s)).Sin()
 			return choose(s, y.Max().Greater(-2), func(s *tf.Scope) *tf.Tensor { return y.Mul(w.Read(s)).Square().Sum() },
 				func(*tf.Scope) *tf.Tensor { return y.Sum() })
-		}, func(s *tf.Scope) *tf.Tensor { return x.Exp().Sum().Add(w.Read(s).Sum()) })
+		}, func(s *tf.Scope) *tf.Tensor { return x.Exp().Mul(w.Read(s)).Sum() })
 	},
 	"switch": func(s *tf.Scope, x *tf.Tensor, w *tf.Variable) *tf.Tensor {
 		outside := w.Read(s)

@@ -86,7 +86,7 @@ func returnKept(n *Node, adjoints []*adjoint, kept [][]*Tensor) ([]*Tensor, erro
 			for j := range kept {
 				for _, t := range kept[j] {
 					if j != i {
-						t = filler(a.scope, t.Spec())
+						t = fillerLike(a.scope, t)
 					}
 					extra = append(extra, t)
 				}
@@ -117,4 +117,30 @@ func dropUnusedArgs(functions []*Concrete, inputs []*Tensor) []*Tensor {
 		c.args = pick(c.args, remaining)
 	}
 	return pick(inputs, remaining)
+}
+
+// fillerLike returns what a branch gives in place of t, which another one keeps.
+// A list gets the same element type and capacity, as type inference and XLA demand.
+func fillerLike(s *Scope, t *Tensor) *Tensor {
+	if t.DType() != Variant {
+		return filler(s, t.Spec())
+	}
+	held, known := t.Held()
+	if !known {
+		held.DType = Float32
+	}
+	capacity := Int32Scalar(-1)
+	for n, i := t.Producer(); n != nil; n, i = t.Producer() {
+		if n.Op == "EmptyTensorList" && n.Inputs[1].Static() != nil {
+			capacity = n.Inputs[1].Static()
+		}
+		if kind := controlKindOf(n.Op); kind == whileKind {
+			t = n.Inputs[i]
+		} else if kind == ifKind || kind == caseKind {
+			t = n.branches()[0].outputs[i]
+		} else {
+			break
+		}
+	}
+	return apply(s, "EmptyTensorList", []*Tensor{elementShape(held.Shape), capacity}, Attr{"element_dtype", held.DType})
 }

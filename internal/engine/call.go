@@ -1,5 +1,7 @@
 package engine
 
+import "fmt"
+
 // A Call is one op. Running it is the library's single dispatch point.
 type Call struct {
 	Op      string
@@ -19,8 +21,13 @@ func (c Call) Run() ([]*Tensor, error) {
 }
 
 func (c *Call) dispatch() (*Node, []*Tensor, error) {
-	if err := FirstError(c.Inputs); err != nil {
-		return nil, nil, err
+	for i, input := range c.Inputs {
+		if input == nil {
+			return nil, nil, opError(&Node{Op: c.Op, Inputs: c.Inputs, stack: c.stack}, fmt.Errorf("operand %d is nil", i))
+		}
+		if err := input.Err(); err != nil {
+			return nil, nil, err
+		}
 	}
 	s := ScopeOf(c.Scope, c.Inputs)
 	if s != nil && s.err != nil {

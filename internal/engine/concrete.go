@@ -1,14 +1,11 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"github.com/tfgopher/tfgopher/cgo/libtf"
 )
 
 // A Concrete is a function of fixed input specs. It is immutable, and safe for
@@ -147,7 +144,7 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 	}
 	outputs, err := c.runNatively(s, args)
 	if err != nil {
-		return nil, c.locate(err, inputs)
+		return nil, c.locate(err, s, args)
 	}
 	return outputs, nil
 }
@@ -191,65 +188,4 @@ func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	}
 	defer c.done()
 	return execute(s, s.withoutContext(), c.name, c.callOptions(), args, len(c.outputs), true)
-}
-
-var failedNode = regexp.MustCompile(`\{\{node ([^}]+)\}\}`)
-
-// locate blames a failed call on the node that TensorFlow names, and so on the
-// line that traced it.
-func (c *Concrete) locate(err error, inputs []*Tensor) error {
-	if status, ok := errors.AsType[*libtf.StatusError](err); ok && c.imported == nil {
-		if match := failedNode.FindStringSubmatch(status.Message); match != nil {
-			for i, n := range c.nodes {
-				if nodeName(n, i) == match[1] {
-					return opError(n, err)
-				}
-			}
-		}
-	}
-	return opError(&Node{Op: "call", Inputs: inputs}, err)
-}
-
-// replay makes the function's calls again on args, and returns new tensors.
-func (d *definition) replay(s *Scope, args []*Tensor) ([]*Tensor, error) {
-	return Tidy(s, func(s *Scope) ([]*Tensor, error) {
-		return d.replayWith(s, args, func(n *Node, inputs []*Tensor) ([]*Tensor, error) { return n.Rerun(s, inputs) })
-	})
-}
-
-// Replay is like Call with the captures among args, but has run make each call.
-func (c *Concrete) Replay(s *Scope, args []*Tensor, run func(n *Node, inputs []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
-	return c.replayWith(s, args, run)
-}
-
-func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
-	if d.imported != nil && d.imported.opaque != nil {
-		return nil, d.imported.opaque
-	}
-	if len(args) != len(d.args) {
-		return nil, Errorf(InvalidArgument, "the function takes %d arguments, got %d", len(d.args), len(args))
-	}
-	actual := make(map[*value]*Tensor, len(d.nodes)+len(args))
-	for i, arg := range d.args {
-		actual[arg.v] = args[i]
-		if arg.v.symbolic && args[i].IsSymbolic() && !arg.v.shape.covers(args[i].Shape()) {
-			actual[arg.v] = apply(s, "EnsureShape", args[i:i+1], Attr{"shape", arg.v.shape}) // the nodes rely on it
-		}
-	}
-	lookup := func(t *Tensor) *Tensor {
-		if replaced, ok := actual[t.v]; ok {
-			return replaced
-		}
-		return t
-	}
-	for _, n := range d.nodes {
-		outputs, err := run(n, mapSlice(n.Inputs, lookup))
-		if err != nil {
-			return nil, err
-		}
-		for i, output := range n.Outputs {
-			actual[output.v] = outputs[i]
-		}
-	}
-	return mapSlice(d.outputs, func(t *Tensor) *Tensor { return lookup(t).In(s) }), nil
 }

@@ -87,7 +87,7 @@ func isUsers(frame runtime.Frame) bool {
 }
 
 // nativeNoise is what TensorFlow wraps its messages in, and the op's description repeats.
-var nativeNoise = regexp.MustCompile(`(?s)\{\{function_node [^}]*\}\} ?|\s*\[\[.*|\s*All kernels registered for op.*| for '\{\{node .*| \[Op:\w+\].*`)
+var nativeNoise = regexp.MustCompile(`(?s)\{\{function_node [^}]*\}\} ?|\s*\[\[.*|\s*Stack trace for op definition.*|\s*All kernels registered for op.*| for '\{\{node .*| \[Op:\w+\].*`)
 
 // describe gives the code and cause of an error from the native library, a
 // context, or a check.

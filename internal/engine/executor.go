@@ -1,6 +1,11 @@
 package engine
 
-import "regexp"
+import (
+	"regexp"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
 
 // chooseExecutor returns the attributes of a native call. Handing each op to a pool
 // costs more than a small op takes, so a function runs on one thread where it can;
@@ -31,10 +36,16 @@ func (d *definition) synchronous() bool {
 			switch kind := controlKindOf(n.Op); {
 			case kind == whileKind:
 			case kind == callKind && function == d: // inlined by TensorFlow
-			case len(n.Callees()) > 0, n.op.def.IsStateful && !promptStatefulOp.MatchString(n.Op):
+			case len(n.Callees()) > 0, n.makesReference(), n.Op == "Switch", n.Op == "Merge",
+				n.op.def.IsStateful && !promptStatefulOp.MatchString(n.Op):
 				return false
 			}
 		}
 	}
 	return true
+}
+
+// makesReference reports whether n has a TensorFlow 1 reference among its outputs.
+func (n *Node) makesReference() bool {
+	return n.op != nil && slices.ContainsFunc(n.op.def.GetOutputArg(), (*tfpb.OpDef_ArgDef).GetIsRef)
 }

@@ -153,10 +153,7 @@ func elementShape(shape Shape) *Tensor {
 // filler returns zeros of a spec, with no elements along unknown dimensions.
 func filler(s *Scope, spec Spec) *Tensor {
 	zero := FromBytes(spec.DType, nil, make([]byte, spec.DType.Size()))
-	switch spec.DType {
-	case Variant:
-		return apply(s, "EmptyTensorList", []*Tensor{elementShape(nil), Int32Scalar(-1)}, Attr{"element_dtype", Float32})
-	case String:
+	if spec.DType == String {
 		zero = FromStrings(nil, []string{""})
 	}
 	return apply(s, "Fill", []*Tensor{Int32s(mapSlice(spec.Shape, func(dim int) int { return max(dim, 0) })...), zero})
