@@ -67,7 +67,7 @@ func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.Signatu
 // checkSelfContained refuses a function that finds a table by name, since what fills that table is unknown here.
 func checkSelfContained(library []*tfpb.FunctionDef) error {
 	for node := range graphdef.Walk(nil, library) {
-		if len(node.Attr["shared_name"].GetS()) > 0 && (node.Op == "VarHandleOp" || strings.Contains(node.Op, "Table")) {
+		if isNamedState(node) {
 			return tf.Errorf(tf.Unimplemented, "the function reaches state by name (the op %s), as models converted from TensorFlow 1 do, "+
 				"and its contents would be lost; use tf.Variable and saving.Table", node.Op)
 		}
@@ -212,7 +212,11 @@ func (b *modelBuilder) addResource(r *resource) error {
 	initialize := r.initialize
 	if contents := b.state.contents[r]; contents != nil {
 		initialize, err = engine.Trace("fill_table", nil, func(s *engine.Scope, _ []*engine.Tensor) ([]*engine.Tensor, error) {
-			return nil, op.LookupTableImportV2((*tf.Scope)(s), (*tf.Tensor)(r.handle), contents[0], contents[1])
+			keys, values := contents[0].In((*tf.Scope)(s)), contents[1].In((*tf.Scope)(s))
+			if values.Rank() != 1 { // The op takes any table's contents, but its shape check only knows vectors.
+				keys, values = op.PlaceholderWithDefault(keys, nil), op.PlaceholderWithDefault(values, nil)
+			}
+			return nil, op.LookupTableImportV2((*tf.Scope)(s), (*tf.Tensor)(r.handle), keys, values)
 		})
 		if err != nil {
 			return err

@@ -219,6 +219,9 @@ func (l *objectLoader) scopeSharedNames() {
 				node.Attr = graphdef.Attrs{}
 			}
 			node.Attr["shared_name"] = graphdef.String(cmp.Or(shared, name+"/"+node.Name) + suffix)
+			if isNamedState(node) && !creators[name] {
+				l.life.own(func() { destroyByName(node) })
+			}
 		}
 	}
 }

@@ -203,6 +203,11 @@ func TestScalarArithmeticTakesAnyShape(t *testing.T) {
 	}
 }
 
+func TestInputWithADefaultMayBeLeftOut(t *testing.T) {
+	m := load(t, filepath.Join(reference.Model(t, "half_plus_two_tf2"), "model"), saving.LoadOptions{})
+	wantOutputs(t, "no input", predict(t, m, "", nil), tf.Named{"y": floats(2)})
+}
+
 func TestInputsThatNameOneTensorMustAgree(t *testing.T) {
 	m := load(t, filepath.Join(reference.Model(t, "mlnet_types"), "model"), saving.LoadOptions{})
 	inputs := tf.Named{}

@@ -3,11 +3,13 @@ package saving
 import (
 	"crypto/rand"
 	"runtime"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // origin is the key of the note that tells Export what a captured tensor stands
@@ -62,4 +64,21 @@ func runAndDiscard(f *engine.Concrete) error {
 	results, err := f.Call(nil, nil)
 	closeAll(bridge.Wrap(results))
 	return err
+}
+
+// isNamedState reports whether a node finds a variable or table by name, as in
+// a function that was converted from TensorFlow 1.
+func isNamedState(node *tfpb.NodeDef) bool {
+	return len(node.Attr["shared_name"].GetS()) > 0 && (node.Op == "VarHandleOp" || strings.Contains(node.Op, "HashTable"))
+}
+
+// destroyByName frees what such a node finds.
+func destroyByName(node *tfpb.NodeDef) {
+	call := engine.Call{Op: node.Op}
+	for name, value := range node.Attr {
+		if !strings.HasPrefix(name, "_") {
+			call.Attrs = append(call.Attrs, engine.Attr{Name: name, Value: value})
+		}
+	}
+	destroy(call.One())
 }

@@ -82,11 +82,13 @@ func TestWrongNameListsTheRealOnes(t *testing.T) {
 		wantLoadingError(t, err, tf.NotFound, `"predict"`, `"classify_x_to_y"`, `"serving_default"`)
 
 		x := tf.Ones(tf.Float32, 1)
+		sig, _ := m.Signature("regress_x_to_y")
+		_, err = sig.Predict(t.Context(), nil)
+		wantLoadingError(t, err, tf.InvalidArgument, `are "inputs", got none`)
 		for _, c := range []struct {
 			inputs tf.Named
 			want   string
 		}{
-			{nil, `are "x", got none`},
 			{tf.Named{"x": nil}, `are "x", got none`},
 			{tf.Named{"x:0": x}, `are "x", got "x:0"`},
 			{tf.Named{"x": x, "extra": x}, `are "x", got "extra", "x"`},

@@ -3,9 +3,20 @@ package libtf
 /*
 #include "api.h"
 
-static void tfg_write_strings(TF_Tensor* tensor, const char* data, const size_t* sizes, size_t count) {
-  TF_TString* strings = TF_TensorData(tensor);
+static void tfg_free_strings(void* data, size_t size, void* unused) {
+  TF_TString* strings = data;
+  for (size_t i = 0; i < size / sizeof(TF_TString); i++) TF_StringDealloc(&strings[i]);
+  free(data);
+}
+
+// Whether a tensor from TF_AllocateTensor frees its strings depends on the version, so this one brings its own deallocator.
+static TF_Tensor* tfg_new_strings(const int64_t* dims, int rank, const char* data, const size_t* sizes, size_t count) {
+  size_t size = count * sizeof(TF_TString);
+  void* memory;
+  if (posix_memalign(&memory, 64, size)) return NULL;
+  TF_TString* strings = memset(memory, 0, size);  // All zeros is the empty string.
   for (size_t i = 0; i < count; data += sizes[i++]) TF_StringCopy(&strings[i], data, sizes[i]);
+  return TF_NewTensor(7, dims, rank, memory, size, tfg_free_strings, NULL);  // 7 is TF_STRING.
 }
 
 // Fills in whichever of data and sizes is not NULL, and returns the total size.
@@ -66,17 +77,19 @@ func NewStringTensor(dims []int, values []string) (Tensor, error) {
 	if count != len(values) {
 		return Tensor{}, invalidf("shape %v needs %d strings, got %d", dims, count, len(values))
 	}
-	t, err := allocate(typeString, dims, count*C.sizeof_TF_TString)
-	if err != nil {
+	if err := Load(); err != nil {
 		return Tensor{}, err
 	}
-	clear(t.Data()) // The memory comes uninitialized, and all zeros is the empty string.
 	sizes := make([]C.size_t, count)
 	for i, value := range values {
 		sizes[i] = C.size_t(len(value))
 	}
 	joined := strings.Join(values, "")
-	C.tfg_write_strings(t.c, (*C.char)(unsafe.Pointer(unsafe.StringData(joined))), unsafe.SliceData(sizes), C.size_t(count))
+	data := (*C.char)(unsafe.Pointer(unsafe.StringData(joined)))
+	t := Tensor{C.tfg_new_strings((*C.int64_t)(pointerTo(dims)), C.int(len(dims)), data, unsafe.SliceData(sizes), C.size_t(count))}
+	if t.c == nil {
+		return t, &StatusError{Code: codeResourceExhausted, Message: fmt.Sprintf("out of memory for a tensor of %d strings", count)}
+	}
 	return t, nil
 }
 
