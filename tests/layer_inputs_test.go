@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -66,7 +67,9 @@ func TestLayersNameWhatIsWrongWithTheirSettings(t *testing.T) {
 		{&layers.MaxPooling2D{Padding: layers.Causal}, [][]int{image}, "Padding"},
 		{&layers.AdaptiveMaxPooling1D{Output: three}, [][]int{{tf.Unknown, 4}}, "known size"},
 		{&layers.Cropping1D{Cropping: layers.Margins{{2, 3}}}, [][]int{steps}, "leaves nothing"},
-		{&layers.ZeroPadding2D{Padding: layers.Margins{{-1, 0}}}, [][]int{image}, "0 or more"},
+		{&layers.ZeroPadding2D{Padding: layers.Margins{{-1, 0}}}, [][]int{image}, "margins from 0"},
+		{&layers.UpSampling2D{Size: layers.Size{1 << 30}}, [][]int{image}, "at most"},
+		{&layers.Conv2D{Filters: 2, Kernel: three, Strides: three, Dilation: three}, [][]int{image}, "Strides or Dilation"},
 		{&layers.Permute{Dims: []int{0, 1}}, [][]int{steps}, "from 1 to 2"},
 		{&layers.Add{}, [][]int{vector, {3}}, "Add"},
 		{&layers.Subtract{}, [][]int{vector}, "want 2 inputs"},
@@ -117,6 +120,32 @@ func TestLayersSurviveInputsOfAnyRankAndNumber(t *testing.T) {
 				_ = c.Layer.Close()
 			}
 		}
+	}
+}
+
+// The spread of first weights depends on which axes of a kernel count as inputs, which no other test sees.
+func TestLayersStartFromWeightsLikeThoseOfKeras(t *testing.T) {
+	steps, image := floatBatch(1, 2, 48), floatBatch(1, 3, 3, 48)
+	for _, c := range []layerCase{
+		{Layer: &layers.Conv2D{Filters: 16, Kernel: layers.Size{3}, Groups: 2}, In: layerInputs(image)},
+		{Layer: &layers.Conv2DTranspose{Filters: 16, Kernel: layers.Size{3}, KernelInitializer: initializers.HeUniform{}}, In: layerInputs(image)},
+		{Layer: &layers.SeparableConv2D{Filters: 16, Kernel: layers.Size{3}, DepthMultiplier: 4}, In: layerInputs(image)},
+		{Layer: &layers.EinsumDense{Equation: "abc,dce->abde", OutputShape: []int{2, 4, 16}}, In: layerInputs(steps)},
+		{Layer: &layers.MultiHeadAttention{NumHeads: 4, KeyDim: 16}, In: layerInputs(steps, steps)},
+		{Layer: &layers.GroupQueryAttention{NumQueryHeads: 4, NumKeyValueHeads: 2, HeadDim: 16}, In: layerInputs(steps, steps)},
+	} {
+		t.Run(layers.ClassName(c.Layer), func(t *testing.T) {
+			defer c.Layer.Close()
+			base := layers.BaseOf(c.Layer)
+			if err := errors.Join(layers.Apply(c.Layer, c.In...).Err(), base.Initialize(1)); err != nil {
+				t.Fatal(err)
+			}
+			weights, err := base.Weights()
+			if err != nil {
+				t.Fatal(err)
+			}
+			reference.Call(t, layerScript, "same_first_weights", layerRequest(t, c, weights), nil)
+		})
 	}
 }
 

@@ -56,6 +56,7 @@ func (l *Conv2D) build(b *Builder, n int) error {
 		return invalid("%d channels and %d filters cannot both form %d groups", channels, l.Filters, l.Groups)
 	}
 	l.slide, l.options.Groups = nn.Conv, l.Groups
+	l.refuseStridedDilation(b)
 	l.kernel = b.Weight("kernel", append(window, channels/l.Groups, l.Filters), WeightOptions{
 		Initializer: l.KernelInitializer, Regularizer: l.KernelRegularizer, Constraint: l.KernelConstraint,
 	})
@@ -93,6 +94,13 @@ func (l *convolution) setUp(b *Builder, n int, s windowSettings, activation acti
 		b.fail(invalid("causal padding needs one spatial axis, got %d", n))
 	}
 	return slices.Clip(b.spread("Kernel", s.kernel, n))
+}
+
+// refuseStridedDilation keeps us from saving a layer that Keras would not load.
+func (l *convolution) refuseStridedDilation(b *Builder) {
+	if slices.Max(l.options.Strides) > 1 && slices.Max(l.options.Dilations) > 1 {
+		b.fail(invalid("want Strides or Dilation to be 1, got %v and %v", l.options.Strides, l.options.Dilations))
+	}
 }
 
 // Call implements [Layer].

@@ -54,6 +54,7 @@ func (l *Conv2DTranspose) build(b *Builder, n int) error {
 	window := l.setUp(b, n, windowSettings{l.Kernel, l.Strides, l.Dilation, l.Padding, l.DataFormat}, l.Activation)
 	channels := b.Dim(0, l.DataFormat.channelAxis())
 	l.slide = nn.ConvTranspose
+	l.refuseStridedDilation(b)
 	if l.OutputPadding != nil {
 		l.options.OutputPadding = b.spread("OutputPadding", l.OutputPadding, n)
 	}

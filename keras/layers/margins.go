@@ -12,6 +12,8 @@ import (
 // one pair for all of them.
 type Margins [][2]int
 
+const maxMargin = 1 << 20
+
 // ZeroPadding2D puts zeros around images.
 type ZeroPadding2D struct {
 	Base
@@ -112,8 +114,9 @@ func (l *cropping) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 // forAllAxes checks the input, and adds empty margins for its batch and channels.
 func (m Margins) forAllAxes(b *Builder, format DataFormat, n int) ([][2]int, error) {
 	b.spatialInput(n)
-	if len(m) != 1 && len(m) != n || slices.ContainsFunc(m, func(pair [2]int) bool { return min(pair[0], pair[1]) < 0 }) {
-		return nil, invalid("want one pair of margins of 0 or more, or one for each of %d spatial axes, got %v", n, m)
+	outside := func(pair [2]int) bool { return min(pair[0], pair[1]) < 0 || max(pair[0], pair[1]) > maxMargin }
+	if len(m) != 1 && len(m) != n || slices.ContainsFunc(m, outside) {
+		return nil, invalid("want one pair of margins from 0 to %d, or one for each of %d spatial axes, got %v", maxMargin, n, m)
 	}
 	widths := make([][2]int, n+2)
 	for i, axis := range format.spatialAxes(n) {

@@ -8,7 +8,7 @@ import (
 // UpSampling1D repeats each step of sequences.
 type UpSampling1D struct {
 	Base
-	Size int `keras:"size,default=2,min=1"`
+	Size int `keras:"size,default=2,min=1,max=1048576"`
 }
 
 // Build implements [Layer].
@@ -25,7 +25,7 @@ func (l *UpSampling1D) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 // UpSampling2D enlarges images by whole factors.
 type UpSampling2D struct {
 	Base
-	Size          Size          `keras:"size,default=2,scalar,min=1"`
+	Size          Size          `keras:"size,default=2,scalar,min=1,max=1048576"`
 	DataFormat    DataFormat    `keras:"data_format,default=channels_last,oneof=channels_last|channels_first"`
 	Interpolation Interpolation `keras:"interpolation,default=nearest,oneof=nearest|bilinear|bicubic|lanczos3|lanczos5|area|gaussian|mitchellcubic"`
 
@@ -54,7 +54,7 @@ func (l *UpSampling2D) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 // UpSampling3D repeats each element of volumes along each spatial axis.
 type UpSampling3D struct {
 	Base
-	Size       Size       `keras:"size,default=2,scalar,min=1"`
+	Size       Size       `keras:"size,default=2,scalar,min=1,max=1048576"`
 	DataFormat DataFormat `keras:"data_format,default=channels_last,oneof=channels_last|channels_first"`
 
 	factors []int
@@ -79,7 +79,7 @@ func (l *UpSampling3D) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 // RepeatVector makes a sequence of N equal steps from each vector.
 type RepeatVector struct {
 	Base
-	N int `keras:"n,required,min=1"`
+	N int `keras:"n,required,min=1,max=1048576"`
 }
 
 // Build implements [Layer].

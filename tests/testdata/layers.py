@@ -133,6 +133,14 @@ def same_config(config, second):
     assert_same_settings(make(config), make(second), "a setting changed on its way through Go")
 
 
+def same_first_weights(config, weights, feeds, inputs, args):
+    """The largest of thousands of uniform draws lies within 1% of their limit."""
+    keras.utils.set_random_seed(1)
+    layer = built(config, [tf.constant(x) for x in feeds], inputs, args)
+    for got, want in zip(weights, layer.get_weights(), strict=True):
+        np.testing.assert_allclose(np.abs(got).max(), np.abs(want).max(), rtol=0.01)
+
+
 def same_statistics(config, weights, feeds, inputs, args, copies, drawn):
     """Compares each element's mean, its square's, and its product's with each of its neighbours."""
     keras.utils.set_random_seed(1)
