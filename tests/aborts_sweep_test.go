@@ -25,12 +25,14 @@ func TestNoSpoiledArgumentAbortsTheProcess(t *testing.T) {
 					_, _ = wrong.run(tf.NewScope(context.Background()), wrong.tensors())
 					return nil
 				}})
-				// A trace costs a hundred eager calls.
-				if reference.Full() || len(attempts)%40 == 0 {
-					attempts = append(attempts, attempt{label + ", traced", func() error {
-						_, _ = v.build().trace(false)
-						return nil
-					}})
+				// A trace costs as much as dozens of eager calls.
+				if reference.Full() || len(attempts)%100 == 0 {
+					for _, hideSizes := range []bool{false, true} {
+						attempts = append(attempts, attempt{fmt.Sprint(label, ", traced, sizes hidden: ", hideSizes), func() error {
+							_, _ = v.build().trace(hideSizes)
+							return nil
+						}})
+					}
 				}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/image"
 	"github.com/tfgopher/tfgopher/tf/nn"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -42,6 +43,9 @@ func abortingMistakes() []mistake {
 		{"need updates whose shape starts with [2, 2]", func(s *tf.Scope) error {
 			return tf.ScatterND(tf.Zeros(tf.Int32, 2, 2, 1), floats(s, 2), []int{3}).Err()
 		}},
+		{"more than 254 axes", func(s *tf.Scope) error { return floats(s, slices.Repeat([]int{1}, 254)...).ExpandDims(0).Err() }},
+		{"more than 254 axes", func(s *tf.Scope) error { return floats(s).Reshape(slices.Repeat([]int{1}, 255)...).Err() }},
+		{"image has no elements", func(s *tf.Scope) error { return image.EncodePNG(floats(s, 0, 2, 3)).Err() }},
 		{"fft_length must be at least 1", func(s *tf.Scope) error { return floats(s, 4).RFFT().IRFFT(0).Err() }},
 		{"cannot come from the empty shape", func(s *tf.Scope) error {
 			return nn.ConvTranspose(floats(s, 1, 0, 2), floats(s, 3, 2, 2), nn.ConvOptions{}).Err()
@@ -74,5 +78,21 @@ func TestMistakesThatAbortTensorFlowAreErrors(t *testing.T) {
 				}})
 		}
 		return attempts
+	})
+}
+
+func TestAnEmptyBatchGoesThroughATracedNetwork(t *testing.T) {
+	runInChildren(t, func() []attempt {
+		network := use("", func(x, kernel *tf.Tensor) *tf.Tensor {
+			return nn.MaxPool(nn.Conv(x, kernel, nn.ConvOptions{}), nn.PoolOptions{})
+		}, tf.Zeros(tf.Float32, 0, 6, 6, 2), tf.Ones(tf.Float32, 3, 3, 2, 4))
+		return []attempt{{"with its gradients", func() error {
+			results, err := network.trace(true)
+			// oneDNN's convolution gets the other sizes of an empty batch wrong.
+			if err == nil && results[0].Shape().Dim(0) != 0 {
+				return fmt.Errorf("got shape %v", results[0].Shape())
+			}
+			return err
+		}}}
 	})
 }

@@ -1,6 +1,9 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A guard refuses arguments that would make a kernel abort the process. It runs
 // before the op does, and before the op is added to a trace, where it lets pass
@@ -40,4 +43,21 @@ func ranked(rank int, inputs ...int) guard {
 		}
 		return nil
 	}
+}
+
+// fragileWhenEmpty lists ops that can abort on an empty tensor inside a function,
+// where no guard sees its size and oneDNN brings kernels of its own.
+var fragileWhenEmpty = []string{"MaxPool", "MaxPool3D", "Conv2DBackpropInput", "Conv3DBackpropInputV2", "EncodePng"}
+
+// mayAbortOn reports whether a call must run op by op to be safe.
+func (c *Concrete) mayAbortOn(inputs []*Tensor) bool {
+	if !slices.ContainsFunc(inputs, func(t *Tensor) bool { return t.Shape().Size() == 0 }) {
+		return false
+	}
+	if c.imported != nil && c.imported.opaque != nil {
+		return false // it can only run natively
+	}
+	return slices.ContainsFunc(c.withCallees(), func(d *definition) bool {
+		return slices.ContainsFunc(d.nodes, func(n *Node) bool { return slices.Contains(fragileWhenEmpty, n.Op) })
+	})
 }

@@ -9,6 +9,10 @@ func init() {
 	protect(updatesCoverIndices(0, 1), "ScatterNd")
 	protect(updatesCoverIndices(1, 2), "TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub", "TensorScatterMin", "TensorScatterMax")
 	protect(atLeast(1, 1), "IRFFT", "IRFFT2D", "IRFFT3D", "RFFT", "RFFT2D", "RFFT3D")
+	protect(notEmpty(0), "EncodePng")
+	protect(roomForAnAxis, "ExpandDims", "Pack", "OneHot", "MatrixDiagV3")
+	protect(possibleRank(0), "Fill")
+	protect(possibleRank(1), "Reshape", "BroadcastTo")
 }
 
 // updatesCoverIndices wants an axis of updates for each axis of the indices but
@@ -28,6 +32,35 @@ func atLeast(bound, input int) guard {
 	return func(n *Node) error {
 		if values, _ := n.Inputs[input].Ints(); len(values) > 0 && slices.Min(values) < bound {
 			return fmt.Errorf("%s must be at least %d, got %v", n.inputName(input), bound, values)
+		}
+		return nil
+	}
+}
+
+func notEmpty(input int) guard {
+	return func(n *Node) error {
+		if n.Inputs[input].Shape().Size() == 0 {
+			return fmt.Errorf("%s has no elements", n.inputName(input))
+		}
+		return nil
+	}
+}
+
+// maxRank is the most axes that TensorFlow's shapes hold.
+const maxRank = 254
+
+func roomForAnAxis(n *Node) error {
+	if len(n.Inputs) > 0 && n.Inputs[0].Shape().Rank() >= maxRank {
+		return fmt.Errorf("a tensor cannot have more than %d axes", maxRank)
+	}
+	return nil
+}
+
+// possibleRank wants an input that is a shape to be no longer than shapes can be.
+func possibleRank(input int) guard {
+	return func(n *Node) error {
+		if rank := n.Inputs[input].Shape().Size(); rank > maxRank {
+			return fmt.Errorf("a tensor cannot have more than %d axes, got %d", maxRank, rank)
 		}
 		return nil
 	}

@@ -45,7 +45,7 @@ func interpreterFor(n *Node, s *Scope) func(*Node, *Scope) ([]*Tensor, error) {
 	kind := controlKindOf(n.Op)
 	switch {
 	case kind == notControl || len(n.Callees()) == 0:
-	case kind == callKind && (s.Taping() || s.Tracing() && !n.function("f").xla):
+	case kind == callKind && (s.Taping() || s.Tracing() && !n.function("f").xla || !s.Tracing() && n.function("f").mayAbortOn(n.Inputs)):
 		return func(n *Node, s *Scope) ([]*Tensor, error) { return n.function("f").replay(s, n.Inputs) }
 	case s.Tracing() || !s.Taping():
 	case kind == whileKind:
