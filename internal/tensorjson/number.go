@@ -41,7 +41,8 @@ func (s *scanner) number() (n number, ok bool) {
 			return n, false
 		}
 		n.integer, n.exponent = false, int32(first-at)
-		for ; count == 0 && first < at && text[first] == '0'; first++ { // Leading zeros cannot overflow.
+		for count == 0 && first < at && text[first] == '0' { // Leading zeros cannot overflow.
+			first++
 		}
 		count += at - first
 	}

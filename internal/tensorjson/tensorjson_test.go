@@ -186,7 +186,8 @@ func TestEveryBitComesBack(t *testing.T) {
 		}
 		got, _ := host.Read(request.Inputs["x0"])
 		for i := range 2000 {
-			if got.Bits(i) != want.Bits(i) && !(dtype.IsFloat() && math.IsNaN(got.Float(i)) && math.IsNaN(want.Float(i))) {
+			bothNaN := dtype.IsFloat() && math.IsNaN(got.Float(i)) && math.IsNaN(want.Float(i))
+			if got.Bits(i) != want.Bits(i) && !bothNaN {
 				t.Fatalf("%v %#x comes back as %#x", dtype, want.Bits(i), got.Bits(i))
 			}
 		}
