@@ -106,6 +106,10 @@ func (r Reduction) apply(values, weights, mask *tf.Tensor) *tf.Tensor {
 	}
 	if weights = maths.Masked(weights, mask, dtype); weights != nil {
 		values, weights = maths.SameRank(values, weights)
+		if values.Rank() > 0 && weights.Rank() > values.Rank() {
+			return maths.Invalid("weights or a mask of shape %v do not fit losses of shape %v; give the targets the predictions' last axis",
+				weights.Shape(), values.Shape())
+		}
 		values = values.Mul(maths.Leading(weights, values.Rank()))
 	}
 	switch {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -163,12 +164,16 @@ type SparseCategoricalCrossentropy struct {
 	Name       string `keras:"name,omitzero"`
 	FromLogits bool   `keras:"from_logits"`
 	Axis       *int   `keras:"axis,default=-1"`
-	// IgnoreClass is a target whose samples count with a loss of 0.
+	// IgnoreClass is a target whose samples have no loss. As in Keras, they still
+	// count toward the mean unless the batch has weights or a mask.
 	IgnoreClass *int `keras:"ignore_class"`
 }
 
 // Update adds a batch.
 func (m *SparseCategoricalCrossentropy) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
+	if m.IgnoreClass != nil && weights != nil {
+		weights = maths.Masked(weights, yTrue.Cast(tf.Int64).NotEqual(*m.IgnoreClass), tf.Float32)
+	}
 	loss := losses.SparseCategoricalCrossentropy{FromLogits: m.FromLogits, IgnoreClass: m.IgnoreClass, Axis: m.Axis}
 	return m.includeLoss(s, loss, yTrue, yPred, weights)
 }

@@ -81,6 +81,8 @@ type Sum struct {
 	Name string `keras:"name,omitzero"`
 }
 
+func (*Sum) takesMasks() bool { return true }
+
 // Build makes the variables.
 func (m *Sum) Build(_, _ tf.Spec) error { return m.build(tf.Float32, total{"total", tf.Shape{}}) }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func checkLoss(t *testing.T, label string, loss losses.Loss, b batch) {
-	want := ask(t, "loss", args{"config": encode(t, loss), "y_true": b.YTrue, "x": b.X, "head": b.Head, "weights": b.Weights, "mask": b.Mask})
+	want := ask(t, "loss", args{"config": encode(t, loss), "batch": b})
 	for traced, loss := range map[bool]losses.Loss{false: loss, true: decode[losses.Loss](t, want.Config)} {
 		got := run(t, traced, b.tensors(), func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 			return withGradient(s, in[1], func(x *tf.Tensor) *tf.Tensor {
@@ -32,7 +32,6 @@ func TestLosses(t *testing.T) {
 		task task
 	}{
 		{losses.MeanSquaredError{}, regression},
-		{losses.MeanSquaredError{}, func(seed int64, dims ...int) batch { return logits(oneLabel)(seed, dims...) }},
 		{losses.MeanSquaredError{Common: reduce(losses.Sum)}, regression},
 		{losses.MeanSquaredError{Common: reduce(losses.None)}, regression},
 		{losses.MeanSquaredError{Common: reduce(losses.WeightedMean)}, regression},
@@ -75,6 +74,7 @@ func TestLosses(t *testing.T) {
 func TestLossesOfSpecialShapes(t *testing.T) {
 	checkLoss(t, "dice of all", losses.Dice{}, binary(1, 3, 2))
 	checkLoss(t, "classes first", losses.CategoricalCrossentropy{FromLogits: true, Axis: new(1)}, logits(binary)(1, 3, 2, 5))
+	checkLoss(t, "one output", losses.MeanSquaredError{}, variants[1].batch(logits(oneLabel), 1))
 	checkLoss(t, "one label", losses.BinaryCrossentropy{}, oneLabel(1, 6))
 
 	saturated := categorical(1, 6)

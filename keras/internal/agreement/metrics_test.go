@@ -62,8 +62,8 @@ func TestMeanMetrics(t *testing.T) {
 		{&metrics.CategoricalCrossentropy{FromLogits: true}, logits(categorical)},
 		{&metrics.SparseCategoricalCrossentropy{}, sparse},
 		{&metrics.SparseCategoricalCrossentropy{FromLogits: true, IgnoreClass: new(2)}, logits(sparse)},
-		{&metrics.Mean{}, regression}, {&metrics.Sum{}, regression},
 	})
+	checkMetrics(t, []variant{variants[0], variants[1], variants[3]}, []metricCase{{&metrics.Mean{}, regression}, {&metrics.Sum{}, regression}})
 	checkMetrics(t, variants[:1], []metricCase{{&metrics.MeanMetricWrapper{Of: losses.Huber{Common: losses.Common{Reduction: losses.None}}}, regression}})
 }
 

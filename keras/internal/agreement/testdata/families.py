@@ -5,6 +5,7 @@ import json
 
 import keras
 import tensorflow as tf
+from keras.src.backend.common.masking import set_keras_mask
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 
@@ -56,13 +57,14 @@ def call(family, config, x):
 def prediction(x, head, mask):
     y = keras.activations.get(head)(x)
     if mask is not None:
-        keras.src.backend.set_keras_mask(y, tf.constant(mask))
+        set_keras_mask(y, tf.constant(mask))
     return y
 
 
-def loss(config, y_true, x, head, weights, mask):
+def loss(config, batch):
     thing = load("losses", config)
-    answer = with_gradient(lambda x: thing(tf.constant(y_true), prediction(x, head, mask), weights), x)
+    y_true, head, mask = tf.constant(batch["y_true"]), batch["head"], batch["mask"]
+    answer = with_gradient(lambda x: thing(y_true, prediction(x, head, mask), batch["weights"]), batch["x"])
     return {**answer, "config": dump(thing)}
 
 
@@ -119,7 +121,7 @@ def monitored(kind, settings, values):
 
 
 def events(folder):
-    reader = EventAccumulator(folder).Reload()
+    reader = EventAccumulator(folder, {"histograms": 0}).Reload()
     tags = reader.Tags()
     return {
         **{tag: [[e.step, e.value] for e in reader.Scalars(tag)] for tag in tags["scalars"]},

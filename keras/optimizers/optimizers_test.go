@@ -1,0 +1,133 @@
+package optimizers_test
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/keras/constraints"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/notes"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func pair(t *testing.T, dtype tf.DType) *tf.Variable {
+	w, err := tf.NewVariable(tf.Ones(dtype, 2), tf.VariableOptions{Name: "w"})
+	check(t, err)
+	return w
+}
+
+func dense(values ...float32) gradients.Gradient {
+	return gradients.Gradient{Values: tf.FromSlice(values)}
+}
+
+func expect(t *testing.T, w *tf.Variable, want ...float32) {
+	t.Helper()
+	reference.Near(t, "w", w.Read(nil).Cast(tf.Float32), tf.FromSlice(want), 1e-6)
+}
+
+func TestANewRateNeedsNoNewTraceAndIsSaved(t *testing.T) {
+	w, optimizer, traces := pair(t, tf.Float32), &optimizers.SGD{LearningRate: 1}, 0
+	step := tf.NewFunction(func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		traces++
+		return nil, optimizers.Apply(s, optimizer, []gradients.Gradient{dense(1, 2)}, []*tf.Variable{w})
+	}, tf.FunctionOptions{})
+	for _, next := range []float64{0.5, 0} {
+		_, err := step.Call(nil)
+		check(t, err)
+		check(t, optimizers.SetLearningRate(optimizer, next))
+	}
+	expect(t, w, -0.5, -2)
+	saved, err := config.EncodeValue[optimizers.Optimizer](optimizer)
+	check(t, err)
+	loaded, err := config.DecodeValue[optimizers.Optimizer](saved)
+	check(t, err)
+	if rate := loaded.(*optimizers.SGD).LearningRate; traces != 1 || rate != 0.0 {
+		t.Errorf("%d traces and a saved rate of %v, want 1 and 0", traces, rate)
+	}
+}
+
+func TestConstraintsDecayAndAbsentGradients(t *testing.T) {
+	held, spared, idle := pair(t, tf.Float32), pair(t, tf.Float64), pair(t, tf.Float32)
+	notes.SetConstraint(held, constraints.NonNeg{})
+	optimizer := &optimizers.SGD{LearningRate: 1, Common: optimizers.Common{
+		WeightDecay: 0.5, NoDecay: func(v *tf.Variable) bool { return v == spared },
+	}}
+	check(t, optimizers.Apply(nil, optimizer, []gradients.Gradient{dense(0, 3), dense(0, 3), {}}, []*tf.Variable{held, spared, idle}))
+	expect(t, held, 0.5, 0)
+	expect(t, spared, 1, -2)
+	expect(t, idle, 1, 1)
+}
+
+func TestRestoringTheVariablesUndoesANaN(t *testing.T) {
+	w, optimizer := pair(t, tf.Float32), &optimizers.RMSprop{}
+	weights := []*tf.Variable{w}
+	check(t, optimizers.Apply(nil, optimizer, []gradients.Gradient{dense(float32(math.NaN()), 0)}, weights))
+	check(t, w.Assign(nil, []float32{1, 1}))
+	check(t, optimizers.Variables(optimizer)[2].Assign(nil, []float32{0, 0}))
+	check(t, optimizers.Build(optimizer, weights))
+	check(t, optimizers.Apply(nil, optimizer, []gradients.Gradient{dense(0, 0)}, weights))
+	expect(t, w, 1, 1)
+}
+
+func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
+	w := pair(t, tf.Float32)
+	apply := func(optimizer optimizers.Optimizer, grads ...gradients.Gradient) error {
+		return optimizers.Apply(nil, optimizer, grads, []*tf.Variable{w})
+	}
+	taken := &optimizers.Adam{LearningRate: optimizers.CosineDecay{Initial: 1, Steps: 5}}
+	check(t, optimizers.Build(taken, []*tf.Variable{pair(t, tf.Float32)}))
+	for want, err := range map[string]error{
+		"is nil":                    apply((*optimizers.Adam)(nil), dense(1, 1)),
+		"0 gradients for 1":         apply(&optimizers.Adam{}),
+		"has a gradient":            apply(&optimizers.Adam{}, gradients.Gradient{}),
+		"has the shape":             apply(&optimizers.Adam{}, dense(1, 2, 3)),
+		"Adam.Beta2":                apply(&optimizers.Adam{Beta2: 2}, dense(1, 1)),
+		"a learning rate must be":   apply(&optimizers.Adam{LearningRate: "fast"}, dense(1, 1)),
+		"CosineDecay.Steps":         apply(&optimizers.Adam{LearningRate: optimizers.CosineDecay{}}, dense(1, 1)),
+		"only one of":               apply(&optimizers.SGD{Common: optimizers.Common{ClipNorm: 1, ClipValue: 1}}, dense(1, 1)),
+		"on the inner optimizer":    apply(&optimizers.LossScaleOptimizer{Inner: &optimizers.SGD{}, Common: optimizers.Common{EMA: true}}, dense(1, 1)),
+		"built for other variables": apply(taken, dense(1, 1)),
+		"cannot be set":             optimizers.SetLearningRate(taken, 1),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	expect(t, w, 1, 1)
+}
+
+func TestEveryOptimizerCompilesUnderXLA(t *testing.T) {
+	for _, class := range config.RegistryOf[optimizers.Optimizer]().Classes() {
+		var results []*tf.Tensor
+		for _, xla := range []bool{false, true} {
+			optimizer, err := config.DecodeValue[optimizers.Optimizer](class.Name)
+			check(t, err)
+			if scaled, ok := optimizer.(*optimizers.LossScaleOptimizer); ok {
+				scaled.Inner = &optimizers.SGD{LearningRate: 1e4, Common: optimizers.Common{AccumulationSteps: 2}}
+			}
+			weights := []*tf.Variable{pair(t, tf.Float32), pair(t, tf.Float32)}
+			check(t, optimizers.Build(optimizer, weights))
+			step := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+				grads := []gradients.Gradient{{Values: in[0]}, {Values: in[0], Indices: tf.FromSlice([]int32{1, 1})}}
+				return nil, optimizers.Apply(s, optimizer, grads, weights)
+			}, tf.FunctionOptions{XLA: xla})
+			for range 2 {
+				_, err = step.Call(nil, dense(1, -2).Values)
+				check(t, err)
+			}
+			results = append(results, tf.Concat(0, weights[0].Read(nil), weights[1].Read(nil)))
+		}
+		reference.Near(t, class.Name, results[1], results[0], 1e-6)
+	}
+}
