@@ -116,7 +116,11 @@ func TestInitializers(t *testing.T) {
 		initializers.STFT{},
 		initializers.STFT{Side: initializers.Imaginary, Window: initializers.Blackman, Scaling: initializers.Spectrum, Periodic: true},
 		initializers.STFT{Window: initializers.Hamming},
-	}, at(8, 1, 5))
+	}, func(t *testing.T, i initializers.Initializer) {
+		shape := []int{8, 1, 5}
+		want := ask(t, "stft", args{"config": encode(t, i), "shape": shape})
+		reference.Near(t, "kernel", i.Initialize(0, shape, tf.Float32), want.Value, tolerance)
+	})
 }
 
 func TestRegularizersAndConstraints(t *testing.T) {

@@ -4,6 +4,7 @@ import inspect
 import json
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras.src.backend.common.masking import set_keras_mask
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -25,7 +26,7 @@ def classes(family, base):
         if inspect.isclass(cls) and issubclass(cls, getattr(module, base)) and cls.__name__ != base:
             try:
                 found[cls.__name__] = dump(cls())
-            except TypeError:
+            except (TypeError, ImportError):  # STFT asks SciPy for its window
                 found[cls.__name__] = ""
     return found
 
@@ -52,6 +53,14 @@ def activation(name, x):
 def call(family, config, x):
     thing = load(family, config)
     return {"value": thing(tuple(x) if family == "initializers" else tf.constant(x)), "config": dump(thing)}
+
+
+def stft(config, shape):
+    """Takes the window from NumPy, since the reference has no SciPy."""
+    settings = json.loads(config)["config"]
+    window = {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman}[settings["window"]]
+    settings["window"] = window(shape[0] + settings["periodic"])[: shape[0]]
+    return {"value": keras.initializers.STFT(**settings)(shape)}
 
 
 def prediction(x, head, mask):
