@@ -100,7 +100,7 @@ type SparseCategoricalCrossentropy struct {
 	// IgnoreClass is a target whose samples do not count, such as -1 or 255.
 	IgnoreClass    *int    `keras:"ignore_class"`
 	LabelSmoothing float64 `keras:"label_smoothing,omitzero,min=0,max=1"`
-	Axis           *int    `keras:"axis,omitzero"`
+	Axis           *int    `keras:"axis,default=-1"`
 }
 
 // PerSample returns the losses.

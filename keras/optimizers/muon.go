@@ -27,7 +27,7 @@ type Muon struct {
 	C          float64 `keras:"muon_c,default=2.0315"`            // 2.0315 by default
 
 	// Exclude holds regular expressions for the names of matrices to leave to AdamW.
-	Exclude []string `keras:"exclude_layers"`
+	Exclude []string `keras:"exclude_layers,default=[]"`
 	// IncludeEmbeddings treats weights with "embedding" in their name like other matrices.
 	IncludeEmbeddings bool `keras:"exclude_embeddings,not"`
 

@@ -2,6 +2,7 @@ package optimizers_test
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,8 +108,11 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 	expect(t, w, 1, 1)
 }
 
-func TestEveryOptimizerCompilesUnderXLA(t *testing.T) {
+func TestOptimizersCompileUnderXLA(t *testing.T) {
 	for _, class := range config.RegistryOf[optimizers.Optimizer]().Classes() {
+		if !reference.Full() && !slices.Contains([]string{"Adam", "RMSprop", "LossScaleOptimizer"}, class.Name) {
+			continue
+		}
 		var results []*tf.Tensor
 		for _, xla := range []bool{false, true} {
 			optimizer, err := config.DecodeValue[optimizers.Optimizer](class.Name)

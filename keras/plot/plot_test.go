@@ -26,6 +26,14 @@ func ExampleGraph() {
 		log.Fatal(err)
 	}
 	// Output:
+	// digraph model {
+	//   node [shape=box];
+	//   n0 [label="Input"];
+	//   output0 [shape=plaintext];
+	//   n1 [label="a \"head\"\nDense"];
+	//   n1 -> output0 [label=" [?, 2]"];
+	//   n0 -> n1 [label=" [?, 4]"];
+	// }
 }
 
 const oddName = "<a & b>"
@@ -46,7 +54,6 @@ func draw(t *testing.T, name string) []byte {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if p := os.Getenv("KEEP"); p != "" { os.WriteFile(p+name, data, 0o644) }
 	return data
 }
 

@@ -52,7 +52,7 @@ func (f field) encode(v reflect.Value, depth int) (any, error) {
 		}
 	case f.nullZero && v.Kind() == reflect.Pointer && !v.IsNil() && v.Elem().IsZero():
 		return nil, nil
-	case v.IsZero() && f.null, f.fallback != nil && v.Kind() == reflect.Slice && v.Len() == 0:
+	case v.IsZero() && f.null, f.fallback != nil && v.Kind() == reflect.Slice && v.Len() == 0 && !same(f.fallback, []any{}):
 		return nil, nil
 	}
 	value, err := encodeValue(v, f, depth+1)
