@@ -133,7 +133,7 @@ func (b *modelBuilder) addFunction(name string, function *engine.Concrete, input
 		return f, err
 	}
 	f.def = f.library[0]
-	name = "__inference_" + b.functionNames.Take(strings.ReplaceAll(graphdef.ValidName(name), "/", "_")) + "_0"
+	name = b.functionName(name)
 	f.def.Signature.Name = name
 	b.functions[name], b.objects.ConcreteFunctions[name] = f.def, saved
 	for _, callee := range f.library[1:] {
@@ -147,6 +147,11 @@ func (b *modelBuilder) addFunction(name string, function *engine.Concrete, input
 	}
 	f.id = b.addObject(&tfpb.SavedObject{Kind: &tfpb.SavedObject_BareConcreteFunction{BareConcreteFunction: bare}})
 	return f, nil
+}
+
+// functionName returns a new name in the form that Python gives to functions.
+func (b *modelBuilder) functionName(name string) string {
+	return "__inference_" + b.functionNames.Take(strings.ReplaceAll(graphdef.ValidName(name), "/", "_")) + "_0"
 }
 
 // place returns where owner is in the model, and adds it first if need be.

@@ -90,7 +90,7 @@ func (b *modelBuilder) build(signatures map[string]tracedEndpoint) (*tfpb.SavedM
 		ports.Add(tf.Spec{Name: initSignature}, b.graph.Add("initialize", "NoOp", nil, b.initOps...))
 		meta.SignatureDef[initSignature] = &tfpb.SignatureDef{Outputs: ports.Infos()}
 	}
-	library := &tfpb.FunctionDefLibrary{}
+	library := &tfpb.FunctionDefLibrary{RegisteredGradients: b.addGradients()}
 	for _, name := range slices.Sorted(maps.Keys(b.functions)) {
 		library.Function = append(library.Function, b.functions[name])
 	}

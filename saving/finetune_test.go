@@ -2,6 +2,7 @@ package saving_test
 
 import (
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
@@ -10,14 +11,13 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
+func trainable(m *saving.Model) []*tf.Variable {
+	return slices.DeleteFunc(m.Variables(), func(v *tf.Variable) bool { return !v.Trainable() })
+}
+
 // descend takes one step of plain gradient descent on the squared error.
 func descend(s *tf.Scope, m *saving.Model, x, y *tf.Tensor, rate float64) error {
-	var weights []*tf.Variable
-	for _, v := range m.Variables() {
-		if v.Trainable() {
-			weights = append(weights, v)
-		}
-	}
+	weights := trainable(m)
 	tape := gradients.NewTape(s)
 	defer tape.Close()
 	sig := must(m.Signature(""))
@@ -56,10 +56,8 @@ func TestFineTuningGivesPythonsWeights(t *testing.T) {
 					check(t, err)
 				}
 				got := tf.Named{}
-				for _, v := range m.Variables() {
-					if v.Trainable() {
-						got[v.Name()] = v.Read(nil)
-					}
+				for _, v := range trainable(m) {
+					got[v.Name()] = v.Read(nil)
 				}
 				wantOutputs(t, "weights", got, want.Weights)
 				inputs, prediction := tf.Named{"x": x}, tf.Named{"output_0": want.Prediction}
@@ -70,10 +68,23 @@ func TestFineTuningGivesPythonsWeights(t *testing.T) {
 						wantOutputs(t, "loaded again", predict(t, m, "", inputs), prediction)
 					})
 					wantOutputs(t, "Python", consume(t, "in_python", dir, inputs), prediction)
-					reference.Run(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": inputs, "output": "output_0", "rate": rate}, nil)
+					wantSameNextStep(t, dir, x)
 				}
 			})
 		}
+	}
+}
+
+// wantSameNextStep checks that Python and Go go on training the model in dir alike.
+func wantSameNextStep(t *testing.T, dir string, x *tf.Tensor) {
+	t.Helper()
+	const outputs = 8 // Python's loss is their sum, and ours their mean.
+	var want []*tf.Tensor
+	reference.Run(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": tf.Named{"x": x}, "output": "output_0", "rate": 0.5}, &want)
+	m := load(t, dir, saving.LoadOptions{})
+	check(t, descend(nil, m, x, tf.Scalar[float32](0), 0.5*outputs))
+	for i, v := range trainable(m) {
+		reference.Near(t, v.Name(), v.Read(nil), want[i], 1e-5)
 	}
 }
 

@@ -20,7 +20,7 @@ func (l *objectLoader) attachGradients() {
 	for _, function := range l.index.Functions {
 		for _, node := range function.NodeDef {
 			name := backward[string(node.Attr[engine.CustomGradientAttr].GetS())]
-			if node.Op == "IdentityN" && node.Attr["T"].GetList() != nil && l.index.Functions[name] != nil {
+			if node.Op == "IdentityN" && node.Attr["T"].GetList() != nil && node.Attr[engine.BackwardAttr] == nil && l.index.Functions[name] != nil {
 				l.attachGradient(function, node, name)
 			}
 		}

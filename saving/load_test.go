@@ -54,6 +54,14 @@ func TestLoadedTablesAndAssetsAreExportedAgain(t *testing.T) {
 	wantOutputs(t, "Python", consume(t, "in_python", dir, words), textAnswer(8))
 }
 
+func TestModelConvertedFromTensorFlow1(t *testing.T) {
+	dir := fromPython(t, "converted_model")
+	bothWays(t, dir, func(t *testing.T, m *saving.Model) {
+		check(t, loadAndClose(dir))
+		wantOutputs(t, "lookup", predict(t, m, "", words), tf.Named{"ids": int64s(2, -1)})
+	})
+}
+
 func TestLoadFS(t *testing.T) {
 	for _, name := range []string{"text_model", "graph_model"} {
 		onDisk, embedded := os.DirFS(fromPython(t, name)), fstest.MapFS{}

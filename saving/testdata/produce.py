@@ -20,7 +20,7 @@ def write_vocabulary(folder):
 
 
 def text_model(path):
-    """A table filled from an asset, a mutable table, and an asset that is read at each call."""
+    """A table filled from an asset, a mutable table of vectors, and an asset that is read at each call."""
     vocabulary = write_vocabulary(os.path.dirname(path))
     model = tf.Module()
     model.asset = tf.saved_model.Asset(vocabulary)
@@ -28,8 +28,8 @@ def text_model(path):
         model.asset, tf.string, tf.lookup.TextFileIndex.WHOLE_LINE, tf.int64, tf.lookup.TextFileIndex.LINE_NUMBER
     )
     model.ids = tf.lookup.StaticVocabularyTable(lines, 1)
-    model.counts = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, 0)
-    model.counts.insert(["red", "blue"], tf.constant([5, 7], tf.int64))
+    model.counts = tf.lookup.experimental.MutableHashTable(tf.string, tf.int64, [0])
+    model.counts.insert(["red", "blue"], tf.constant([[5], [7]], tf.int64))
     model.embedding = tf.Variable([[1.0], [2.0], [3.0], [4.0]], name="embedding")
     offset = tf.constant([0.5] * 200)  # Large enough to be saved as a captured constant.
 
@@ -37,7 +37,7 @@ def text_model(path):
     def serve(words):
         return {
             "vector": tf.gather(model.embedding, model.ids.lookup(words)) + offset[:1],
-            "count": model.counts.lookup(words),
+            "count": model.counts.lookup(words)[:, 0],
             "file": tf.io.read_file(model.asset),
         }
 
@@ -110,6 +110,14 @@ def graph_model(path):
     os.remove(vocabulary)
 
 
+def converted_model(path):
+    """graph_model, loaded into TensorFlow 2 and saved again. Its function finds its table by name."""
+    model = tf.Module()
+    model.old = tf.saved_model.load(os.path.join(os.path.dirname(path), "graph_model"), tags=["serve"])
+    lookup = tf.function(lambda words: model.old.signatures["lookup"](words), [tf.TensorSpec([None], tf.string)])
+    tf.saved_model.save(model, path, lookup)
+
+
 def checkpoints(folder):
     model = tf.Module()
     model.kernel = tf.Variable([[1.0, 2.0]])
@@ -121,7 +129,7 @@ def checkpoints(folder):
 
 
 def everything(folder):
-    for write in (text_model, functions_model, composite_model, graph_model, checkpoints):
+    for write in (text_model, functions_model, composite_model, graph_model, converted_model, checkpoints):
         write(os.path.join(folder, write.__name__))
 
 

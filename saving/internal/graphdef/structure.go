@@ -24,6 +24,11 @@ func Tuple(values ...*Value) *Value {
 	return &Value{Kind: &tfpb.StructuredValue_TupleValue{TupleValue: &tfpb.TupleValue{Values: values}}}
 }
 
+// List returns a list.
+func List(values ...*Value) *Value {
+	return &Value{Kind: &tfpb.StructuredValue_ListValue{ListValue: &tfpb.ListValue{Values: values}}}
+}
+
 // TensorSpec returns a tf.TensorSpec.
 func TensorSpec(spec tf.Spec) *Value {
 	return &Value{Kind: &tfpb.StructuredValue_TensorSpecValue{TensorSpecValue: &tfpb.TensorSpecProto{
@@ -42,19 +47,16 @@ func Dict(specs []tf.Spec) *Value {
 
 // KeywordSpec describes a Python function that takes these keywords and nothing else.
 func KeywordSpec(keywords []string) *tfpb.FunctionSpec {
-	list := func(texts ...string) *Value {
-		values := &tfpb.ListValue{}
-		for _, text := range texts {
-			values.Values = append(values.Values, &Value{Kind: &tfpb.StructuredValue_StringValue{StringValue: text}})
-		}
-		return &Value{Kind: &tfpb.StructuredValue_ListValue{ListValue: values}}
+	var names []*Value
+	for _, keyword := range keywords {
+		names = append(names, &Value{Kind: &tfpb.StructuredValue_StringValue{StringValue: keyword}})
 	}
 	arguments := &tfpb.NamedTupleValue{Name: "FullArgSpec", Values: []*tfpb.PairValue{
-		{Key: "args", Value: list()},
+		{Key: "args", Value: List()},
 		{Key: "varargs", Value: None()},
 		{Key: "varkw", Value: None()},
 		{Key: "defaults", Value: None()},
-		{Key: "kwonlyargs", Value: list(keywords...)},
+		{Key: "kwonlyargs", Value: List(names...)},
 		{Key: "kwonlydefaults", Value: None()},
 		{Key: "annotations", Value: Dict(nil)},
 	}}
