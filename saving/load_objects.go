@@ -159,6 +159,9 @@ func (l *objectLoader) newCapture(id int32) (*engine.Tensor, error) {
 		if value == nil {
 			return nil, l.damaged("it lacks the constant %q", node.GetConstant().Operation)
 		}
+		if value.Dtype == tfpb.DataType_DT_VARIANT {
+			return nil, needsSession("it has a constant of the type variant")
+		}
 		t = engine.FromProto(value)
 	case node.GetAsset() != nil:
 		i := int(node.GetAsset().AssetFileDefIndex)

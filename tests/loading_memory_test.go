@@ -36,6 +36,15 @@ func wantFlatMemory(t *testing.T, label string, times, slack int, step func() er
 	}
 }
 
+// measuredAlone is inOwnProcess with a malloc that gives freed memory back, so
+// that the process's size shows what is live.
+func measuredAlone(t *testing.T) bool {
+	t.Setenv("MALLOC_ARENA_MAX", "1")
+	t.Setenv("MALLOC_MMAP_THRESHOLD_", "65536")
+	_, here := inOwnProcess(t, func() []string { return nil })
+	return here
+}
+
 // exportWideModel writes a model of 12 inputs, a variable of this many floats and a table.
 func exportWideModel(t *testing.T, floats int) (dir string, inputs tf.Named) {
 	t.Helper()
@@ -77,7 +86,7 @@ func predictAndClose(t *testing.T, m *saving.Model, inputs tf.Named) error {
 }
 
 func TestMemoryIsFlatOverCallsOfASignature(t *testing.T) {
-	if _, here := inOwnProcess(t, func() []string { return nil }); !here {
+	if !measuredAlone(t) {
 		return
 	}
 	calls := 8_000
@@ -92,16 +101,16 @@ func TestMemoryIsFlatOverCallsOfASignature(t *testing.T) {
 }
 
 func TestMemoryIsFlatOverReloads(t *testing.T) {
-	if _, here := inOwnProcess(t, func() []string { return nil }); !here {
+	if !measuredAlone(t) {
 		return
 	}
-	reloads := 40
+	reloads := 24
 	if reference.Full() {
 		reloads = 200
 	}
 	dir, inputs := exportWideModel(t, 1<<20) // A leak of the variable would be 4 MB each time, and of the table 1 MB.
 	for _, options := range []saving.LoadOptions{{}, {Session: true}} {
-		wantFlatMemory(t, fmt.Sprintf("reloads with %+v", options), reloads, 24<<20, func() error {
+		wantFlatMemory(t, fmt.Sprintf("reloads with %+v", options), reloads, 12<<20, func() error {
 			m, err := saving.LoadWith(dir, options)
 			if err != nil {
 				return err

@@ -30,7 +30,10 @@ def in_command(path, inputs):
     """Does what `saved_model_cli run` does once it has parsed its flags."""
     with tempfile.TemporaryDirectory() as folder:
         saved_model_cli.run_saved_model_with_feed_dict(path, "serve", "serving_default", inputs, folder, False)
-        return {name.removesuffix(".npy"): np.load(os.path.join(folder, name), allow_pickle=True) for name in os.listdir(folder)}
+        return {
+            name.removesuffix(".npy"): np.load(os.path.join(folder, name), allow_pickle=True)
+            for name in os.listdir(folder)
+        }
 
 
 def in_lite(path, inputs):

@@ -104,7 +104,9 @@ def graph_model(path):
             session.run(tf1.global_variables_initializer())
             builder = tf1.saved_model.Builder(path)
             assets = tf1.get_collection("asset_filepaths")
-            builder.add_meta_graph_and_variables(session, ["serve"], signatures, assets, main_op=tf1.tables_initializer())
+            builder.add_meta_graph_and_variables(
+                session, ["serve"], signatures, assets, main_op=tf1.tables_initializer()
+            )
             builder.add_meta_graph(["train", "gpu"], {"count": signature({"steps": steps}, {"last": last})})
             builder.save()
     os.remove(vocabulary)
