@@ -120,13 +120,14 @@ func spoiledValues(arg any) []spoiled[any] {
 	case *tf.Tensor:
 		return spoiledTensors(arg)
 	case int:
-		others = []any{-9, -1, 0, 1, arg + 1, 17, math.MinInt32 + 1, 1 << 40}
+		// Huge sizes here overflow. One that did not would take the machine's memory.
+		others = []any{-9, -1, 0, 1, arg + 1, 17, 1 << 62}
 	case float64:
 		others = []any{-1.0, 0.0, 1e30, math.NaN()}
 	case []int:
 		others = []any{[]int{}, []int{0}, []int{-2}, []int{11}, []int{1, 0}, []int{2, 2, 2, 2}, []int{1 << 30, 1 << 30, 1 << 30}}
 	case [][2]int:
-		others = []any{[][2]int{}, [][2]int{{1, 1}}, [][2]int{{9, 9}, {0, -1}}, [][2]int{{9, 9}, {9, 9}}, [][2]int{{1 << 30, 1 << 30}, {1 << 30, 1 << 30}}}
+		others = []any{[][2]int{}, [][2]int{{1, 1}}, [][2]int{{9, 9}, {0, -1}}, [][2]int{{9, 9}, {9, 9}}, slices.Repeat([][2]int{{math.MaxInt32, math.MaxInt32}}, 2)}
 	case string:
 		others = []any{"", ",", "ij,jk->", "ii,ii->i", "i,i,i", "...,...->...", "ij->ijj", "é->", "i...j...->", "a->b->c"}
 	case tf.DType:

@@ -1,8 +1,5 @@
 package tf
 
-// The functions of this file work on the last two axes, and treat those before
-// them as a batch.
-
 // Diag turns the vectors along the last axis into diagonal matrices.
 func (t *Tensor) Diag() *Tensor {
 	inferred := asIndex(-1)

@@ -19,6 +19,7 @@ func init() {
 	transposed := []string{"Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput"}
 	protect(atLeast(0, 0), transposed...)
 	protect(spreadsSomething, transposed...)
+	protect(fitsAWindow, "Conv2D", "Conv2DBackpropFilter", "Conv3D", "Conv3DBackpropFilterV2")
 
 	protect(stepsFitTheSequence, "BlockLSTM", "BlockLSTMV2", "BlockLSTMGrad", "BlockLSTMGradV2")
 }
@@ -31,6 +32,13 @@ func spreadsSomething(n *Node) error {
 	}
 	if sizes, ok := n.Inputs[0].Ints(); ok && !slices.Contains(sizes, 0) {
 		return fmt.Errorf("a result of shape %v cannot come from the empty shape %v", Shape(sizes), source)
+	}
+	return nil
+}
+
+func fitsAWindow(n *Node) error {
+	if shape := n.Inputs[0].Shape(); n.Str("padding") == "VALID" && len(shape) > 0 && slices.Contains(shape[1:], 0) {
+		return fmt.Errorf("no window fits an input of shape %v without padding", shape)
 	}
 	return nil
 }

@@ -11,21 +11,25 @@ import (
 // Crop returns the part of the given size whose first pixel is at top and left.
 // It must lie within the image.
 func Crop(x *tf.Tensor, top, left, height, width tf.Operand) *tf.Tensor {
-	batch := asBatch("Crop", x)
-	for _, size := range []tf.Operand{height, width} {
-		// To the op, -1 would mean all that is left.
-		if n, ok := size.(int); ok && n < 0 {
-			return check.Refuse(batch, "Crop: the size %d is negative", n)
-		}
-	}
+	batch := sizedBatch("Crop", x, height, width)
 	part := op.Slice(batch, tf.ShapeOf(0, top, left, 0), tf.ShapeOf(batch.DynamicDim(0), height, width, batch.DynamicDim(channelAxis)))
 	return unbatchLike(x, part)
+}
+
+// sizedBatch is asBatch, and refuses negative sizes, which ops would misread.
+func sizedBatch(caller string, x *tf.Tensor, sizes ...tf.Operand) *tf.Tensor {
+	for _, size := range sizes {
+		if n, ok := size.(int); ok && n < 0 {
+			return check.Refuse(x, "%s: the size %d is negative", caller, n)
+		}
+	}
+	return asBatch(caller, x)
 }
 
 // Pad places images on zeros of the given size, with their first pixel at top
 // and left. They must fit.
 func Pad(x *tf.Tensor, top, left, height, width tf.Operand) *tf.Tensor {
-	batch := asBatch("Pad", x)
+	batch := sizedBatch("Pad", x, height, width)
 	bottom := pixels(height).Sub(pixels(top)).Sub(batch.DynamicDim(heightAxis))
 	right := pixels(width).Sub(pixels(left)).Sub(batch.DynamicDim(widthAxis))
 	padded := op.Pad(batch, tf.ShapeOf(0, 0, top, bottom, left, right, 0, 0).Reshape(4, 2))
