@@ -35,8 +35,8 @@ var registry = config.NewRegistry("loss", "keras.losses", []config.Class[Loss]{
 
 func init() { config.Codec(registry.Encode, decode) }
 
-// decode also reads the older spellings of a reduction, and the key "fn" in
-// which some versions of Keras repeat the class's own function.
+// decode also reads the older spellings of a reduction, and the key "fn",
+// which names the function in a wrapper or repeats a class's own.
 func decode(value any) (Loss, error) {
 	object, _ := value.(config.Dict)
 	settings, ok := object["config"].(config.Dict)
@@ -50,10 +50,16 @@ func decode(value any) (Loss, error) {
 	} else if reduction == "auto" {
 		settings["reduction"] = string(Mean)
 	}
-	if name, ok := config.BareName(settings["fn"]); ok && object["class_name"] == "LossFunctionWrapper" {
-		object["class_name"], object["registered_name"] = name, nil
+	if function, wraps := settings["fn"]; wraps {
+		inner, err := registry.Decode(function)
+		if err != nil {
+			return nil, err
+		}
+		if class, _ := registry.ClassOf(inner); object["class_name"] == "LossFunctionWrapper" || object["class_name"] == class.Name {
+			object["class_name"], object["registered_name"] = class.Name, nil
+			delete(settings, "fn")
+		}
 	}
-	delete(settings, "fn")
 	return registry.Decode(object)
 }
 

@@ -53,7 +53,11 @@ func (o *Ftrl) Init(state *State) (Update, error) {
 		s, rate := step.Scope, step.LearningRate
 		ridge := step.scalar(o.Beta).Div(rate).Add(2 * o.L2)
 		stiffness := func(sum *tf.Tensor) *tf.Tensor { return sum.Pow(-*o.LearningRatePower).Div(rate) }
+		l1, l2, shrinkage, power := step.scalar(o.L1), ridge.Div(2), step.scalar(o.L2Shrinkage), step.scalar(*o.LearningRatePower)
 		return step.each(func(w *tf.Variable, g gradient) error {
+			if !g.sparse() {
+				return op.ResourceApplyFtrlV2(s, w.Handle(s), sums[w].Handle(s), linears[w].Handle(s), g.Values, rate, l1, l2, shrinkage, power)
+			}
 			sum := sums[w].Read(s)
 			before, after := stiffness(sum), stiffness(step.set(sums[w], sum.Add(g.squared())))
 			pull := before.Sub(after).Add(2 * o.L2Shrinkage).Mul(w.Read(s))

@@ -12,26 +12,19 @@ type Regularizer interface {
 }
 
 var registry = config.NewRegistry("regularizer", "keras.regularizers", []config.Class[Regularizer]{
-	{Value: L1{}, Decode: decodeFactor("l1", func(factor float64) Regularizer { return L1{factor} })},
-	{Value: L2{}, Decode: decodeFactor("l2", func(factor float64) Regularizer { return L2{factor} })},
+	{Value: L1{}, Decode: decodeFactor[L1]("l1")},
+	{Value: L2{}, Decode: decodeFactor[L2]("l2")},
 	{Value: L1L2{}},
 	{Value: Orthogonal{}, Name: "OrthogonalRegularizer"},
 }...)
 
 // decodeFactor reads a factor of zero, which L1 and L2 cannot say, as an L1L2.
-func decodeFactor(key string, with func(float64) Regularizer) func(config.Dict) (Regularizer, error) {
+func decodeFactor[T Regularizer](key string) func(config.Dict) (Regularizer, error) {
 	return func(settings config.Dict) (Regularizer, error) {
-		var both L1L2
-		if err := config.Decode(settings, &both); err != nil {
-			return nil, err
+		if factor, _ := config.DecodeValue[*float64](settings[key]); factor != nil && *factor == 0 {
+			return config.DecodeValue[L1L2](settings)
 		}
-		if settings[key] == nil && len(settings) <= 1 && both == (L1L2{}) {
-			return with(0), nil
-		}
-		if factor := both.L1 + both.L2; len(settings) == 1 && settings[key] != nil && factor != 0 {
-			return with(factor), nil
-		}
-		return both, nil
+		return config.DecodeValue[T](settings)
 	}
 }
 

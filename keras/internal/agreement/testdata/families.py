@@ -84,7 +84,11 @@ def metric(config, batches):
         y_pred = prediction(tf.constant(batch["x"]), batch["head"], batch["mask"])
         if thing is None:
             name = json.loads(config)
-            thing = keras.src.trainers.compile_utils.get_metric(name, y_true, y_pred) if isinstance(name, str) else load("metrics", config)
+            thing = (
+                keras.src.trainers.compile_utils.get_metric(name, y_true, y_pred)
+                if isinstance(name, str)
+                else load("metrics", config)
+            )
         if type(thing) in (keras.metrics.Mean, keras.metrics.Sum):
             thing.update_state(y_pred, batch["weights"])
         else:
@@ -134,5 +138,7 @@ def events(folder):
     tags = reader.Tags()
     return {
         **{tag: [[e.step, e.value] for e in reader.Scalars(tag)] for tag in tags["scalars"]},
-        **{tag: [[e.step, sum(e.histogram_value.bucket)] for e in reader.Histograms(tag)] for tag in tags["histograms"]},
+        **{
+            tag: [[e.step, sum(e.histogram_value.bucket)] for e in reader.Histograms(tag)] for tag in tags["histograms"]
+        },
     }
