@@ -75,6 +75,9 @@ func TestTablesAndAssetsAreExported(t *testing.T) {
 	dir := export(t, moduleOf(endpoint(func(s *tf.Scope, in []*tf.Tensor) []*tf.Tensor {
 		return []*tf.Tensor{table.Lookup(s, in[0], -1), tf.Stack(0, op.ReadFile(assets[0].Path(s)), op.ReadFile(assets[1].Path(s)))}
 	}, []tf.Spec{rows("words", tf.String)}, "ids", "notes")))
+	lookupOnly := export(t, moduleOf(endpoint(func(s *tf.Scope, in []*tf.Tensor) []*tf.Tensor {
+		return []*tf.Tensor{table.Lookup(s, in[0], -1)}
+	}, []tf.Spec{rows("words", tf.String)}, "ids")))
 	check(t, table.Close())
 	check(t, table.Close())
 	wantError(t, table.Lookup(nil, texts("red"), 0).Err(), "closed")
@@ -87,6 +90,10 @@ func TestTablesAndAssetsAreExported(t *testing.T) {
 	for _, consumer := range []string{"in_python", "saved_again", "in_command"} {
 		wantOutputs(t, consumer, consume(t, consumer, dir, inputs), want)
 	}
+	if shape := must(saving.Inspect(lookupOnly))[0].Signatures[0].Outputs[0].Shape; shape.Rank() != 1 {
+		t.Errorf("a lookup of a vector has the shape %v", shape)
+	}
+	wantOutputs(t, "in_lite", consume(t, "in_lite", lookupOnly, inputs), tf.Named{"ids": want["ids"]})
 	_, err := saving.NewTable(texts("a", "b"), int64s(1))
 	wantError(t, err, "one length")
 	_, err = saving.NewTable(texts("a", "a"), int64s(1, 2))

@@ -75,7 +75,7 @@ func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
 		return nil, err
 	}
 	copied := &temporaryFolder{dir}
-	runtime.AddCleanup(copied, temporaryFolder.remove, *copied)
+	runtime.AddCleanup(copied, func(f temporaryFolder) { f.remove() }, *copied)
 	name := cmp.Or(options.Name, ".")
 	if err := copyFolder(dir, fsys, "."); err != nil {
 		copied.remove()
@@ -86,7 +86,7 @@ func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
 		copied.remove()
 		return nil, &renamedError{err, dir, name}
 	}
-	m.own(copied.remove)
+	m.own(copied.remove) // This holds the pointer, and so keeps the collector away.
 	_ = os.RemoveAll(filepath.Join(dir, variablesFolder)) // Close tries again.
 	return m, nil
 }
@@ -94,7 +94,7 @@ func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
 // A temporaryFolder lasts until its model is closed, or neither a model nor an asset holds it.
 type temporaryFolder struct{ dir string }
 
-func (f temporaryFolder) remove() { _ = os.RemoveAll(f.dir) }
+func (f *temporaryFolder) remove() { _ = os.RemoveAll(f.dir) }
 
 // A renamedError speaks of the user's file system rather than of our copy.
 type renamedError struct {

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -76,6 +77,7 @@ func TestLoadFS(t *testing.T) {
 			t.Setenv("TMPDIR", scratch)
 			for copies, fsys := range []fs.FS{onDisk, embedded} {
 				m := must(saving.LoadFS(fsys, saving.LoadOptions{}))
+				runtime.GC()
 				if name == "text_model" {
 					wantOutputs(t, name, predict(t, m, "", words), textAnswer(7))
 				} else {

@@ -44,7 +44,10 @@ func NewTable(keys, values *tf.Tensor) (*Table, error) {
 // Lookup returns the value of each key, in the shape of keys. An absent key gives fallback, a scalar.
 func (t *Table) Lookup(s *tf.Scope, keys *tf.Tensor, fallback tf.Operand) *tf.Tensor {
 	values := op.LookupTableFindV2(s, (*tf.Tensor)(t.resource.handle), keys, tf.Constant(fallback, t.resource.values))
-	return values.EnsureShape(keys.Shape())
+	if !values.IsSymbolic() {
+		return values
+	}
+	return values.ReshapeTo(keys.DynamicShape()) // The op infers no shape, and TFLite lacks EnsureShape.
 }
 
 // Close frees the table. It may be called again.

@@ -38,6 +38,7 @@ def in_command(path, inputs):
 
 def in_lite(path, inputs):
     model = tf.lite.TFLiteConverter.from_saved_model(path).convert()
+    inputs = {name: value.astype(bytes) if value.dtype == object else value for name, value in inputs.items()}
     return tf.lite.Interpreter(model_content=model).get_signature_runner("serving_default")(**inputs)
 
 
