@@ -86,7 +86,7 @@ func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
 		copied.remove()
 		return nil, &renamedError{err, dir, name}
 	}
-	m.own(copied.remove) // This holds the pointer, and so keeps the collector away.
+	m.own(copied.remove)                                  // This holds the pointer, and so keeps the collector away.
 	_ = os.RemoveAll(filepath.Join(dir, variablesFolder)) // Close tries again.
 	return m, nil
 }
