@@ -147,7 +147,7 @@ func (b *Builder) variable(name string, shape tf.Shape, options WeightOptions) *
 	if b.err == nil && (shape == nil || slices.ContainsFunc(shape, func(d int) bool { return d < 0 })) {
 		b.fail(invalid("%s needs a known shape, got %v", name, shape))
 	}
-	if b.err != nil {
+	if b.spend(name, shape); b.err != nil {
 		return nil
 	}
 	initial := options.Initializer.Initialize(rand.Int64(), shape, options.DType)
@@ -210,6 +210,9 @@ func (b *Builder) adopt(sub Sublayer) {
 	default:
 		b.made.Sublayers = append(b.made.Sublayers, sub)
 		b.made.children[sub.Layer.base().state()] = true
+		if budget := b.made.owner.base().state().budget; budget != nil {
+			sub.Layer.base().state().budget = budget
+		}
 	}
 }
 

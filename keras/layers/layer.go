@@ -61,6 +61,7 @@ type state struct {
 	building sync.Mutex
 	built    atomic.Pointer[built]
 	holders  atomic.Int32 // the layers that have this one as a sublayer
+	budget   *int         // of elements, while a file is loaded
 }
 
 // firstUse orders the creation of states. A mutex in Base would be copied by settle.

@@ -95,6 +95,11 @@ func decodeValue(value any, v reflect.Value, f field) error {
 		}
 		return nil
 	}
+	// The caller may have decoded a part itself, such as a layer that is shared.
+	if v.Kind() == reflect.Interface && v.NumMethod() > 0 && reflect.TypeOf(value).Implements(v.Type()) {
+		v.Set(reflect.ValueOf(value))
+		return nil
+	}
 	if c, ok := codecs.Load(v.Type()); ok {
 		return c.(codec).decode(value, v)
 	}

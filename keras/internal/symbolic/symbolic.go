@@ -22,7 +22,16 @@ type Applied struct {
 	Layer  any // a layers.Layer
 	Inputs []*tf.Tensor
 	Args   map[string]any
+
+	// Nesting is how a file arranged Inputs as positional arguments: lists and
+	// objects around their indices. It is nil for a use that was written in Go.
+	Nesting []any
 }
+
+// LimitWeights makes a layer and its sublayers draw the elements of their
+// variables from a budget, so that a file's config cannot claim more memory
+// than its weights fill. Package layers sets it.
+var LimitWeights func(layer any, budget *int)
 
 // Producer returns the node that made a symbolic tensor, and which of its outputs the tensor is.
 func Producer(t *tf.Tensor) (*engine.Node, int) { return (*engine.Tensor)(t).Producer() }

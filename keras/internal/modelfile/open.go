@@ -1,0 +1,210 @@
+// Package modelfile reads and writes the files of Keras: .keras archives,
+// .weights.h5 files, and the legacy HDF5 format. It gives every config in the
+// form of Keras 3, and knows weights by their places, not by what a model is.
+package modelfile
+
+import (
+	"archive/zip"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+)
+
+// The entries of an archive.
+const (
+	configEntry   = "config.json"
+	metadataEntry = "metadata.json"
+	weightsEntry  = "model.weights.h5"
+	assetsFolder  = "assets/"
+)
+
+const (
+	// An archive may unpack to maxExpansion times its size, plus freeExpansion bytes.
+	maxExpansion  = 100
+	freeExpansion = 64 << 20
+	maxConfigSize = 128 << 20
+)
+
+// A File is an open model or weights file.
+type File struct {
+	// Model is the config, with "compile_config" if it has one. It is nil in a file of weights alone.
+	Model config.Dict
+	// Size is how many bytes the weights fill at most.
+	Size int
+
+	version version
+	file    *os.File
+	weights *hdf5.Object
+	legacy  bool
+	groups  map[string]*hdf5.Object // those named "vars", by the key of their parents
+	assets  map[string]*zip.File
+}
+
+// Open tells the format from the content, since Keras 2 gave the name .keras to both. Its errors name the file.
+func Open(path string) (*File, error) {
+	const format = "a Keras file"
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, filecheck.Explain(path, nil, format, err)
+	}
+	f := &File{file: file}
+	head := filecheck.Head(file)
+	found := filecheck.Detect(head)
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+	case found == filecheck.Zip:
+		err = f.openArchive(info.Size())
+	case found == filecheck.HDF5:
+		err = f.openWeights(file, info.Size())
+	default:
+		_ = file.Close()
+		return nil, filecheck.ExplainPath(path, format, errors.New("it is neither a zip archive nor an HDF5 file"))
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, filecheck.Explain(path, head, found, err)
+	}
+	return f, nil
+}
+
+// Close closes the file.
+func (f *File) Close() error { return f.file.Close() }
+
+func (f *File) openArchive(size int64) error {
+	archive, err := zip.NewReader(f.file, size)
+	if err != nil {
+		return err
+	}
+	entries, room := map[string]*zip.File{}, uint64(size)*maxExpansion+freeExpansion
+	f.assets = map[string]*zip.File{}
+	for _, entry := range archive.File {
+		if entry.UncompressedSize64 > room {
+			return fmt.Errorf("it claims to unpack to more than %d times its size", maxExpansion)
+		}
+		room -= entry.UncompressedSize64
+		entries[entry.Name] = entry
+		if name, ok := strings.CutPrefix(entry.Name, assetsFolder); ok && !entry.Mode().IsDir() {
+			f.assets[strings.ReplaceAll(name, `\`, "/")] = entry
+		}
+	}
+	for _, name := range []string{configEntry, metadataEntry, weightsEntry} {
+		if entries[name] == nil {
+			return fmt.Errorf("it has no %s, which a .keras archive must have", name)
+		}
+	}
+	metadata, err := readObject(entries[metadataEntry])
+	if err != nil {
+		return err
+	}
+	f.version = parseVersion(config.Text(metadata, "keras_version"))
+	if f.Model, err = readObject(entries[configEntry]); err != nil {
+		return err
+	}
+	weights, err := f.randomAccess(entries[weightsEntry])
+	if err == nil {
+		err = f.openWeights(weights, int64(entries[weightsEntry].UncompressedSize64))
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", weightsEntry, err)
+	}
+	return nil
+}
+
+// randomAccess checks an entry's checksum, and keeps it in memory only if it is compressed.
+func (f *File) randomAccess(entry *zip.File) (io.ReaderAt, error) {
+	if entry.Method != zip.Store {
+		data, err := readEntry(entry)
+		return bytes.NewReader(data), err
+	}
+	if err := copyEntry(io.Discard, entry); err != nil {
+		return nil, err
+	}
+	offset, err := entry.DataOffset()
+	return io.NewSectionReader(f.file, offset, int64(entry.UncompressedSize64)), err
+}
+
+func copyEntry(w io.Writer, entry *zip.File) error {
+	r, err := entry.Open()
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+	_, err = io.Copy(w, r)
+	return err
+}
+
+func readEntry(entry *zip.File) ([]byte, error) {
+	var data bytes.Buffer
+	err := copyEntry(&data, entry)
+	return data.Bytes(), err
+}
+
+func readObject(entry *zip.File) (config.Dict, error) {
+	if entry.UncompressedSize64 > maxConfigSize {
+		return nil, fmt.Errorf("%s is larger than %d bytes", entry.Name, maxConfigSize)
+	}
+	data, err := readEntry(entry)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", entry.Name, err)
+	}
+	return parseObject(entry.Name, data)
+}
+
+func parseObject(name string, data []byte) (config.Dict, error) {
+	value, err := config.Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	object, ok := value.(config.Dict)
+	if !ok {
+		return nil, fmt.Errorf("%s: expected an object, got %s", name, config.Show(value))
+	}
+	return object, nil
+}
+
+func (f *File) openWeights(r io.ReaderAt, size int64) (err error) {
+	if f.weights, err = hdf5.Open(r, size); err != nil {
+		return err
+	}
+	f.Size = int(size)
+	if f.legacy = isLegacy(f.weights); f.legacy {
+		return f.openLegacy()
+	}
+	f.groups = map[string]*hdf5.Object{}
+	return f.weights.Walk(func(o *hdf5.Object) error {
+		if parent, ok := strings.CutSuffix(o.Path(), "/vars"); ok && o.IsGroup() {
+			f.groups[keyOf(parent)] = o
+		}
+		return nil
+	})
+}
+
+// keyOf evens out how versions and systems spell the path of a layer.
+func keyOf(path string) string {
+	path = strings.ReplaceAll("/"+strings.TrimPrefix(path, "/"), `\`, "/")
+	path = strings.ReplaceAll(path, "/_layer_checkpoint_dependencies/", "/layers/")
+	return strings.ReplaceAll(path, "/_", "/")
+}
+
+// Assets returns the files of the layer at a path.
+func (f *File) Assets(path string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for name, entry := range f.assets {
+		if name, ok := strings.CutPrefix(name, path+"/"); ok {
+			data, err := readEntry(entry)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", entry.Name, err)
+			}
+			files[name] = data
+		}
+	}
+	return files, nil
+}

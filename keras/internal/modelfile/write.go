@@ -1,0 +1,114 @@
+package modelfile
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A Snapshot is all that a file will hold. Later steps of training do not change it.
+type Snapshot struct {
+	Model  config.Dict       // only for an archive
+	Assets map[string][]byte // only for an archive, by the layer's path and the file's name
+
+	places []Place
+	values Values
+}
+
+// NewSnapshot reads the variables.
+func NewSnapshot(places []Place) *Snapshot {
+	s := &Snapshot{Assets: map[string][]byte{}, places: places, values: Values{}}
+	for _, place := range places {
+		for _, v := range place.Variables {
+			if s.values[v] == nil {
+				s.values[v] = v.Read(nil)
+			}
+		}
+	}
+	return s
+}
+
+// Close frees the values.
+func (s *Snapshot) Close() { s.values.Close() }
+
+// WriteWeights writes a .weights.h5 file.
+func (s *Snapshot) WriteWeights(ctx context.Context, w io.Writer) error {
+	root := &hdf5.Group{}
+	for _, place := range s.places {
+		group := root.Group(path.Join(place.Path, "vars"))
+		group.SetAttr("name", hdf5.Text(place.Name))
+		for i, v := range place.Variables {
+			if err := s.values[v].Err(); err != nil {
+				return err
+			}
+			group.SetDataset(strconv.Itoa(i), datasetOf(ctx, s.values[v]))
+		}
+	}
+	return hdf5.Write(w, root)
+}
+
+func datasetOf(ctx context.Context, t *tf.Tensor) hdf5.Dataset {
+	dataset := hdf5.Dataset{Array: hdf5.Array{DType: hdf5.DType(t.DType().String()), Shape: t.Shape()}}
+	if t.DType() == tf.BFloat16 {
+		dataset.DType, dataset.Attrs = hdf5.Opaque16, map[string]hdf5.Array{"dtype": hdf5.Text("bfloat16")}
+	}
+	dataset.Stream = func(w io.Writer) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		data, err := t.Bytes()
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	}
+	return dataset
+}
+
+// WriteArchive writes a .keras file.
+func (s *Snapshot) WriteArchive(ctx context.Context, w io.Writer) error {
+	now := time.Now()
+	files := map[string][]byte{}
+	for name, data := range s.Assets {
+		files[assetsFolder+name] = data
+	}
+	metadata := config.Dict{"keras_version": fmt.Sprintf("%d.%d.0", written.major, written.minor), "date_saved": now.Format("2006-01-02@15:04:05")}
+	for name, object := range map[string]config.Dict{metadataEntry: metadata, configEntry: s.Model} {
+		var err error
+		if files[name], err = json.Marshal(object); err != nil {
+			return err
+		}
+	}
+	archive := zip.NewWriter(w)
+	create := func(name string) (io.Writer, error) {
+		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store, Modified: now})
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		entry, err := create(name)
+		if err != nil {
+			return err
+		}
+		if _, err := entry.Write(files[name]); err != nil {
+			return err
+		}
+	}
+	entry, err := create(weightsEntry)
+	if err != nil {
+		return err
+	}
+	if err := s.WriteWeights(ctx, entry); err != nil {
+		return err
+	}
+	return archive.Close()
+}

@@ -1,0 +1,286 @@
+package operations
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// directOps are TensorFlow's ops that take the same operands as a class of keras.ops, and have no settings.
+var directOps = pairs(`AddV2=Add Add BiasAdd=Add Sub=Subtract Mul=Multiply RealDiv=Divide Div=Divide DivNoNan=DivideNoNan
+	FloorDiv=FloorDivide FloorMod=Mod Pow=Power Maximum Minimum Atan2=Arctan2 Equal NotEqual Less LessEqual Greater GreaterEqual
+	LogicalAnd LogicalOr LogicalNot SelectV2=Where Neg=Negative Abs=Absolute Sign Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p
+	Sin Cos Tan Sinh Cosh Tanh Asin=Arcsin Acos=Arccos Atan=Arctan Asinh=Arcsinh Acosh=Arccosh Atanh=Arctanh Erf Erfc Erfinv
+	Floor Ceil Round IsNan=Isnan IsInf=Isinf IsFinite=Isfinite Sigmoid Relu Relu6 Elu Selu Softplus Softsign Softmax LogSoftmax
+	StopGradient ZerosLike OnesLike Identity=Copy EnsureShape=Copy`)
+
+// pairs reads words of the form key=value. A word alone is its own value.
+func pairs(text string) map[string]string {
+	table := map[string]string{}
+	for word := range strings.FieldsSeq(text) {
+		key, value, _ := strings.Cut(word, "=")
+		table[key] = cmp.Or(value, key)
+	}
+	return table
+}
+
+// FromPlain spells a node of one of TensorFlow's ops with operations, and returns
+// what stands for its outputs. What it cannot spell becomes an [Unsaved] operation.
+func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
+	p := &plain{node: n, in: inputs}
+	outputs := p.spell()
+	if p.err != nil || len(outputs) != len(n.Outputs) {
+		reason := cmp.Or(p.err, unimplemented("keras.ops has no call for the op %s; %s", n.Op, useALayer))
+		return Wire(Unsaved(n.Op, reason), symbolic.Applied{Inputs: inputs}, bridge.Wrap(n.Outputs))
+	}
+	return outputs
+}
+
+// Wire records a use of a layer without running it. The outputs are new, and look like the given ones.
+func Wire(layer layers.Layer, use symbolic.Applied, like []*tf.Tensor) []*tf.Tensor {
+	use.Layer = layer
+	sources := slices.DeleteFunc(symbolic.Tensors(use.Inputs, use.Args), func(t *tf.Tensor) bool { return !symbolic.Is(t) })
+	var specs []tf.Spec
+	for _, t := range like {
+		specs = append(specs, t.Spec())
+	}
+	return bridge.Wrap(engine.Symbolic(use, bridge.Unwrap(sources), bridge.UnwrapSpecs(specs)))
+}
+
+// Apply applies a class of keras.ops to symbolic tensors and constants.
+func Apply(class string, settings config.Dict, args ...any) ([]*tf.Tensor, error) {
+	o, inputs, err := New(class, settings, args, nil)
+	if err != nil {
+		return nil, err
+	}
+	return layers.ApplyWith(o, nil, inputs...)
+}
+
+// plain spells one node. It keeps its first error.
+type plain struct {
+	node *engine.Node
+	in   []*tf.Tensor
+	err  error
+}
+
+func (p *plain) apply(class string, settings config.Dict, args ...any) []*tf.Tensor {
+	if p.err != nil {
+		return []*tf.Tensor{tf.Failed(p.err)}
+	}
+	outputs, err := Apply(class, settings, args...)
+	if p.err = err; err != nil {
+		return []*tf.Tensor{tf.Failed(err)}
+	}
+	return outputs
+}
+
+// constant returns the values of an input that must not depend on the model's inputs.
+func (p *plain) constant(i int) any {
+	if symbolic.Is(p.in[i]) {
+		p.err = cmp.Or(p.err, errComputedSetting)
+		return nil
+	}
+	value, err := toLists(p.in[i])
+	p.err = cmp.Or(p.err, err)
+	return value
+}
+
+func (p *plain) ints(i int) []int {
+	values, err := config.DecodeValue[[]int](p.constant(i))
+	p.err = cmp.Or(p.err, err)
+	return values
+}
+
+func anys[T any](items []T) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// flipped returns an input, with its last two axes swapped if the attribute says so.
+func (p *plain) flipped(i int, attr string) *tf.Tensor {
+	if !p.node.Bool(attr) {
+		return p.in[i]
+	}
+	if !symbolic.Is(p.in[i]) {
+		return p.in[i].SwapAxes(-1, -2)
+	}
+	return p.apply("Swapaxes", config.Dict{"axis1": -1, "axis2": -2}, p.in[i])[0]
+}
+
+// spell returns nil for an op that has no spelling.
+func (p *plain) spell() []*tf.Tensor {
+	n, in, last := p.node, p.in, len(p.in)-1
+	if class, ok := directOps[n.Op]; ok && (n.Op != "BiasAdd" || n.Str("data_format") == "NHWC") {
+		return p.apply(class, nil, anys(in)...)
+	}
+	first := func(class string, settings config.Dict) []*tf.Tensor { return p.apply(class, settings, in[0]) }
+	output := (*tf.Tensor)(n.Outputs[0])
+	switch n.Op {
+	case "Sum", "Mean", "Max", "Min", "Prod", "All", "Any":
+		return first(n.Op, config.Dict{"axis": p.constant(1), "keepdims": n.Bool("keep_dims")})
+	case "ArgMax", "ArgMin":
+		y := first("Argm"+n.Op[4:], config.Dict{"axis": p.constant(1)})
+		return p.apply("Cast", config.Dict{"dtype": output.DType().String()}, y[0])
+	case "Cumsum", "Cumprod":
+		if n.Bool("exclusive") || n.Bool("reverse") {
+			return nil
+		}
+		return first(n.Op, config.Dict{"axis": p.constant(1)})
+	case "SquaredDifference":
+		return p.apply("Square", nil, p.apply("Subtract", nil, in[0], in[1])[0])
+	case "AddN":
+		sum := in[:1]
+		for _, x := range in[1:] {
+			sum = p.apply("Add", nil, sum[0], x)
+		}
+		return sum
+	case "ClipByValue":
+		return p.apply("Maximum", nil, p.apply("Minimum", nil, in[0], in[2])[0], in[1])
+	case "MatMul":
+		return p.apply("Matmul", nil, p.flipped(0, "transpose_a"), p.flipped(1, "transpose_b"))
+	case "BatchMatMulV2", "BatchMatMulV3":
+		return p.apply("Matmul", nil, p.flipped(0, "adj_x"), p.flipped(1, "adj_y"))
+	case "Einsum":
+		return p.apply("Einsum", config.Dict{"subscripts": n.Str("equation")}, anys(in)...)
+	case "LeakyRelu":
+		slope, _ := config.EncodeValue(n.Float("alpha"))
+		return first("LeakyRelu", config.Dict{"negative_slope": slope})
+	case "Cast":
+		return first("Cast", config.Dict{"dtype": output.DType().String()})
+	case "Reshape":
+		return first("Reshape", config.Dict{"newshape": p.newShape()})
+	case "ExpandDims":
+		return first("ExpandDims", config.Dict{"axis": p.constant(1)})
+	case "Squeeze":
+		if axes := n.Ints("squeeze_dims"); len(axes) > 0 {
+			return first("Squeeze", config.Dict{"axis": anys(axes)})
+		}
+		return first("Squeeze", nil)
+	case "Transpose":
+		return first("Transpose", config.Dict{"axes": p.constant(1)})
+	case "ReverseV2":
+		y := in[:1]
+		for _, axis := range p.ints(1) {
+			y = p.apply("Flip", config.Dict{"axis": axis}, y[0])
+		}
+		return y
+	case "Tile":
+		return first("Tile", config.Dict{"repeats": p.constant(1)})
+	case "Roll":
+		return first("Roll", config.Dict{"shift": p.constant(1), "axis": p.constant(2)})
+	case "Pad":
+		return first("Pad", config.Dict{"pad_width": p.constant(1)})
+	case "PadV2":
+		return p.apply("Pad", config.Dict{"pad_width": p.constant(1)}, in[0], p.constant(2))
+	case "MirrorPad":
+		return first("Pad", config.Dict{"pad_width": p.constant(1), "mode": strings.ToLower(n.Str("mode"))})
+	case "ConcatV2":
+		return p.apply("Concatenate", config.Dict{"axis": p.constant(last)}, anys(in[:last]))
+	case "Pack":
+		return p.apply("Stack", config.Dict{"axis": n.Int("axis")}, anys(in))
+	case "Unpack":
+		return first("Unstack", config.Dict{"axis": n.Int("axis")})
+	case "Split":
+		return p.apply("Split", config.Dict{"indices_or_sections": len(n.Outputs), "axis": p.constant(0)}, in[1])
+	case "SplitV":
+		return first("Split", config.Dict{"indices_or_sections": splitPoints(p.ints(1)), "axis": p.constant(2)})
+	case "GatherV2":
+		if n.Int("batch_dims") != 0 {
+			return nil
+		}
+		return p.apply("Take", config.Dict{"axis": p.constant(2)}, in[0], in[1])
+	case "OneHot":
+		if !slices.Equal(p.ints(2), []int{1}) || !slices.Equal(p.ints(3), []int{0}) {
+			return nil
+		}
+		return first("OneHot", config.Dict{"num_classes": p.constant(1), "axis": n.Int("axis"), "dtype": output.DType().String()})
+	case "TopKV2":
+		return first("TopK", config.Dict{"k": p.constant(1)})
+	case "DepthToSpace", "SpaceToDepth":
+		return first(n.Op, config.Dict{"block_size": n.Int("block_size")})
+	case "StridedSlice":
+		return p.apply("GetItem", nil, in[0], p.sliceKey())
+	}
+	return nil
+}
+
+// newShape also reads a shape that is packed from constants and one computed size.
+func (p *plain) newShape() any {
+	pack, _ := symbolic.Producer(p.in[1])
+	if pack == nil {
+		return p.constant(1)
+	}
+	use, _ := pack.Payload.(symbolic.Applied)
+	if o, ok := use.Layer.(*Operation); ok && o.Class == "Stack" {
+		parts := &plain{in: use.Inputs}
+		var sizes []int
+		for i, size := range use.Inputs {
+			if symbolic.Is(size) {
+				sizes = append(sizes, -1)
+			} else {
+				sizes = append(sizes, parts.ints(i)...)
+			}
+		}
+		if first := slices.Index(sizes, -1); !slices.Contains(sizes[first+1:], -1) && parts.err == nil {
+			return anys(sizes)
+		}
+	}
+	return p.constant(1)
+}
+
+// splitPoints turns the sizes of parts, one of which may be -1, into the positions between them.
+func splitPoints(sizes []int) []any {
+	sum := func(sizes []int) (total int) {
+		for _, size := range sizes {
+			total += size
+		}
+		return total
+	}
+	points := []any{}
+	for i := 1; i < len(sizes); i++ {
+		if slices.Contains(sizes[:i], -1) {
+			points = append(points, -sum(sizes[i:]))
+		} else {
+			points = append(points, sum(sizes[:i]))
+		}
+	}
+	return points
+}
+
+func (p *plain) sliceKey() (key []any) {
+	starts, stops, steps := p.ints(1), p.ints(2), p.ints(3)
+	if p.err != nil {
+		return nil
+	}
+	for i := range starts {
+		in := func(mask string) bool { return p.node.Int(mask+"_mask")>>i&1 == 1 }
+		span := config.Dict{"start": starts[i], "stop": stops[i], "step": steps[i]}
+		if in("begin") {
+			span["start"] = nil
+		}
+		if in("end") {
+			span["stop"] = nil
+		}
+		switch {
+		case in("ellipsis"):
+			key = append(key, config.Dict{"class_name": "__ellipsis__", "config": config.Dict{}})
+		case in("new_axis"):
+			key = append(key, nil)
+		case in("shrink_axis"):
+			key = append(key, starts[i])
+		default:
+			key = append(key, config.Dict{"class_name": "__slice__", "config": span})
+		}
+	}
+	return key
+}
