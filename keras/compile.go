@@ -129,6 +129,18 @@ func headsOf(options CompileOptions, outputs int) (heads []head, err error) {
 	return heads, nil
 }
 
+// CompileOptions returns what the model was compiled with, by Compile or from
+// its file, and false if it is not compiled.
+func (m *Model) CompileOptions() (CompileOptions, bool) {
+	c := m.compiled.Load()
+	if c == nil {
+		return CompileOptions{}, false
+	}
+	options := c.options
+	options.Outputs, options.State = slices.Clone(options.Outputs), slices.Clone(options.State)
+	return options, true
+}
+
 // Optimizer returns the optimizer that the model was compiled with, or nil.
 func (m *Model) Optimizer() optimizers.Optimizer {
 	if c := m.compiled.Load(); c != nil {

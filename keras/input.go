@@ -29,8 +29,11 @@ func InputWith(options InputOptions, dims ...int) *tf.Tensor {
 	if slices.Min(shape) < tf.Unknown {
 		return tf.Failed(invalid("the sizes of an input must be 0 or more, or tf.Unknown, got %v", []int(shape)))
 	}
-	spec := tf.Spec{DType: cmp.Or(options.DType, tf.Float32), Shape: shape}
-	return (*tf.Tensor)(engine.Symbolic(symbolic.Input{Name: options.Name}, nil, bridge.UnwrapSpecs([]tf.Spec{spec}))[0])
+	return newInput(options.Name, tf.Spec{DType: cmp.Or(options.DType, tf.Float32), Shape: shape})
+}
+
+func newInput(name string, spec tf.Spec) *tf.Tensor {
+	return (*tf.Tensor)(engine.Symbolic(symbolic.Input{Name: name}, nil, bridge.UnwrapSpecs([]tf.Spec{spec}))[0])
 }
 
 // conform fits a tensor to an input as Keras does: it casts numbers, and adds or drops a last axis of size 1.
@@ -50,7 +53,9 @@ func conform(x *tf.Tensor, want tf.Spec) *tf.Tensor {
 	case extra == -1 && want.Shape.Dim(-1) == 1 && x.Rank() > 0:
 		y = x.ExpandDims(-1)
 	}
-	if !y.Shape().Compatible(want.Shape) || (x.DType() == tf.String) != (want.DType == tf.String) {
+	// Python records the size of the first batch that a Sequential saw, and takes others too.
+	anyBatch := append(tf.Shape{tf.Unknown}, want.Shape[min(1, len(want.Shape)):]...)
+	if !y.Shape().Compatible(want.Shape) && !y.Shape().Compatible(anyBatch) || (x.DType() == tf.String) != (want.DType == tf.String) {
 		return tf.Failed(invalid("want %v %v for input %q, whose first axis is the batch, got %v %v", want.DType, want.Shape, want.Name, x.DType(), x.Shape()))
 	}
 	// In a trace for sizes that vary, the layers still need those that the input fixes.

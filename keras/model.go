@@ -23,6 +23,10 @@ type Model struct {
 	inputs, outputs []tf.Spec  // under their keys
 	shuffling       *tf.Random // never advanced; a variable, so that seeding and backups include it
 
+	// The nestings are the lists and dicts in which a file had the inputs and
+	// outputs, around their indices. They are nil for a model that was built in Go.
+	inputNesting, outputNesting any
+
 	// stepping is locked by whatever changes the weights, and read-locked by whatever wants those of one step.
 	stepping sync.RWMutex
 
@@ -111,6 +115,15 @@ func (m *Model) Inputs() []*tf.Tensor { return slices.Clone(m.graph.inputs) }
 
 // Outputs returns the model's symbolic outputs.
 func (m *Model) Outputs() []*tf.Tensor { return slices.Clone(m.graph.outputs) }
+
+// Specs describes the model's inputs and outputs, under the keys that Export gives them.
+func (m *Model) Specs() (inputs, outputs []tf.Spec) {
+	clone := func(spec tf.Spec) tf.Spec {
+		spec.Shape = slices.Clone(spec.Shape)
+		return spec
+	}
+	return mapSlice(m.inputs, clone), mapSlice(m.outputs, clone)
+}
 
 // Layers returns the model's layers in Keras's order. A nested model is one layer.
 func (m *Model) Layers() []layers.Layer { return slices.Clone(m.graph.layers) }

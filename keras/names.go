@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -45,6 +46,8 @@ func snakeCase(class string) string {
 func className(layer layers.Layer) string {
 	model, ok := layer.(*Model)
 	switch {
+	case isOperation(layer):
+		return layer.(*operations.Operation).Class
 	case !ok:
 		return layers.ClassName(layer)
 	case model.sequential:

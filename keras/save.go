@@ -2,14 +2,85 @@ package keras
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"strings"
 
-	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 )
 
-func (trainee) Save(context.Context, string) error {
-	return tf.Errorf(tf.Unimplemented, "a model cannot be saved as a .keras file")
+// Save writes a .keras file, which [Load] and Python's keras.saving.load_model
+// read: the layers, the weights, the compile settings and the optimizer's state.
+// They are those of one step, even while the model trains. The file is replaced
+// at once or not at all, and missing folders are made.
+func (m *Model) Save(ctx context.Context, path string) error {
+	if !strings.HasSuffix(path, ".keras") {
+		return invalid("save %s: unknown format: the name must end in .keras; for weights alone use SaveWeights, and for a SavedModel use Export", path)
+	}
+	return m.write(ctx, path, true)
 }
 
-func (trainee) SaveWeights(context.Context, string) error {
-	return tf.Errorf(tf.Unimplemented, "a model's weights cannot be saved as a .weights.h5 file")
+// SaveWeights is like Save for a .weights.h5 file, which holds the weights and the optimizer's state alone.
+func (m *Model) SaveWeights(ctx context.Context, path string) error {
+	if !strings.HasSuffix(path, ".weights.h5") {
+		return invalid("save %s: unknown format: the name must end in .weights.h5", path)
+	}
+	return m.write(ctx, path, false)
+}
+
+func (m *Model) write(ctx context.Context, path string, whole bool) error {
+	if m.graph == nil {
+		return errNoGraph
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	snapshot, err := m.snapshot(whole)
+	if err != nil {
+		return fmt.Errorf("save %s: %w", path, err)
+	}
+	defer snapshot.Close()
+	return atomicfs.WriteFile(path, func(w io.Writer) error {
+		if whole {
+			return snapshot.WriteArchive(ctx, w)
+		}
+		return snapshot.WriteWeights(ctx, w)
+	})
+}
+
+func (m *Model) snapshot(whole bool) (_ *modelfile.Snapshot, err error) {
+	l := newLayout(m)
+	places, keepers := l.places()
+
+	m.stepping.RLock()
+	defer m.stepping.RUnlock()
+	c := m.compiled.Load()
+	snapshot := modelfile.NewSnapshot(append(places, l.optimizerPlaces(c)...))
+	if !whole {
+		return snapshot, nil
+	}
+	defer func() {
+		if err != nil {
+			snapshot.Close()
+		}
+	}()
+	if snapshot.Model, err = newEncoder(l).layer(m, "", false); err != nil {
+		return nil, err
+	}
+	if c != nil {
+		if snapshot.Model["compile_config"], err = m.encodeCompile(c); err != nil {
+			return nil, err
+		}
+	}
+	for path, keeper := range keepers {
+		files, err := keeper.SaveAssets()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		for name, data := range files {
+			snapshot.Assets[path+"/"+name] = data
+		}
+	}
+	return snapshot, nil
 }

@@ -66,3 +66,7 @@ func decode(value any) (Loss, error) {
 // Register lets files hold a loss of your own. Name is what Python calls it,
 // and prototype is a struct whose settings have keras tags.
 func Register(name string, prototype Loss) error { return registry.Register(name, prototype) }
+
+// Unmarshal makes a loss from JSON: a name that Keras knows, such as "mse"
+// with its quotes, or what keras.losses.serialize gives.
+func Unmarshal(data []byte) (Loss, error) { return config.Unmarshal[Loss](data) }

@@ -62,3 +62,7 @@ func Register(name string, prototype Optimizer) error { return registry.Register
 func RegisterSchedule(name string, prototype Schedule) error {
 	return schedules.Register(name, prototype)
 }
+
+// Unmarshal makes an optimizer from JSON: a name that Keras knows, such as "adam"
+// with its quotes, or what keras.optimizers.serialize gives.
+func Unmarshal(data []byte) (Optimizer, error) { return config.Unmarshal[Optimizer](data) }

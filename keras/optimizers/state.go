@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -90,6 +91,9 @@ func (s *State) newVariable(name string, initial *tf.Tensor, beside *tf.Variable
 	v, err := tf.NewVariable(initial, options)
 	if s.err == nil {
 		s.err = err
+	}
+	if beside != nil && err == nil {
+		notes.SetWeightOf(v, beside)
 	}
 	return v
 }

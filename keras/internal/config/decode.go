@@ -198,3 +198,15 @@ func decodeObject(value any, v reflect.Value) error {
 	}
 	return nil
 }
+
+// Unmarshal is [Parse] and [DecodeValue] for a value that must not be null.
+func Unmarshal[T any](data []byte) (out T, err error) {
+	value, err := Parse(data)
+	if err != nil {
+		return out, err
+	}
+	if value == nil {
+		return out, errors.New("expected a name or a config, got null")
+	}
+	return DecodeValue[T](value)
+}

@@ -274,4 +274,6 @@ func keras2Value(kwargs config.Dict) any {
 }
 
 // MarshalJSON writes a Reference as a file has it.
-func (r Reference) MarshalJSON() ([]byte, error) { return json.Marshal([]any{r.Layer, r.Node, r.Output}) }
+func (r Reference) MarshalJSON() ([]byte, error) {
+	return json.Marshal([]any{r.Layer, r.Node, r.Output})
+}

@@ -56,3 +56,19 @@ func Constraint(v *tf.Variable) Constrainer {
 	c, _ := found.(Constrainer)
 	return c
 }
+
+var weights sync.Map // weak.Pointer[tf.Variable] to weak.Pointer[tf.Variable]
+
+// SetWeightOf records that an optimizer keeps a slot for a weight.
+func SetWeightOf(slot, weight *tf.Variable) {
+	key := weak.Make(slot)
+	weights.Store(key, weak.Make(weight))
+	runtime.AddCleanup(slot, func(key weak.Pointer[tf.Variable]) { weights.Delete(key) }, key)
+}
+
+// WeightOf returns what [SetWeightOf] recorded, or nil.
+func WeightOf(slot *tf.Variable) *tf.Variable {
+	found, _ := weights.Load(weak.Make(slot))
+	weight, _ := found.(weak.Pointer[tf.Variable])
+	return weight.Value()
+}

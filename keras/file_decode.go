@@ -1,0 +1,170 @@
+package keras
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// spareElements is how many elements a model's variables may have beyond what
+// its file can hold, for the state of recurrent layers.
+const spareElements = 1 << 24
+
+// A decoder makes the layers of a config that modelfile has upgraded.
+type decoder struct {
+	assets func(path string) (map[string][]byte, error)
+	budget int
+	made   []layers.Layer
+	shared map[string]layers.Layer // by id, and by class and name
+}
+
+// decodeModel returns a model whose weights have their initial values, and fill at most about size bytes.
+func decodeModel(entry config.Dict, size int, assets func(path string) (map[string][]byte, error)) (*Model, error) {
+	if !modelfile.IsModel(entry) {
+		return nil, tf.Errorf(tf.Unimplemented, "the model is of the class %.100q, whose code is in Python: write it as a layer, "+
+			"and give the file to LoadWeights, or export a SavedModel from Python", config.Text(entry, "class_name"))
+	}
+	d := &decoder{assets: assets, budget: size + spareElements, shared: map[string]layers.Layer{}}
+	m, err := d.model(entry, "", nil)
+	if err != nil {
+		for _, layer := range d.made {
+			_ = layer.Close()
+		}
+	}
+	return m, err
+}
+
+// layer makes the layer that has a path in the file. Like describes its first input, if that is known.
+func (d *decoder) layer(entry config.Dict, at string, like *tf.Spec) (layer layers.Layer, err error) {
+	id := "id " + config.Show(entry["shared_object_id"])
+	name := config.Text(entry, "class_name") + " " + config.Text(config.Object(entry, "config"), "name")
+	if entry["shared_object_id"] != nil {
+		// Keras leaves the id off a first entry that lies in a nested model.
+		if layer = cmp.Or(d.shared[id], d.shared[name]); layer != nil {
+			return layer, nil
+		}
+	}
+	if modelfile.IsModel(entry) {
+		layer, err = d.model(entry, at, like)
+	} else {
+		layer, err = d.plainLayer(entry, at)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if d.made = append(d.made, layer); entry["shared_object_id"] != nil {
+		d.shared[id] = layer
+	} else {
+		d.shared[name] = layer
+	}
+	return layer, nil
+}
+
+func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error) {
+	if entry["class_name"] == "Lambda" {
+		return nil, tf.Errorf(tf.Unimplemented, "it is a Lambda, whose Python code cannot run here: "+
+			"replace it with calls of keras.ops, or with a registered layer that you also write in Go")
+	}
+	entry, settings := maps.Clone(entry), maps.Clone(config.Object(entry, "config"))
+	if inner := config.Object(settings, "layer"); modelfile.IsModel(inner) || inner != nil && entry["class_name"] != "Bidirectional" {
+		var err error
+		if settings["layer"], err = d.layer(inner, path.Join(at, "layer"), nil); err != nil {
+			return nil, err
+		}
+		entry["config"] = settings
+	}
+	layer, err := config.DecodeValue[layers.Layer](entry)
+	if err != nil {
+		return nil, err
+	}
+	if layer == nil {
+		return nil, errors.New("it has no class")
+	}
+	symbolic.LimitWeights(layer, &d.budget)
+	if keeper, ok := layer.(layers.AssetKeeper); ok {
+		files, err := d.assets(at)
+		if err == nil && len(files) > 0 {
+			err = keeper.LoadAssets(files)
+		}
+		return layer, err
+	}
+	return layer, nil
+}
+
+// modelSettings are the keys of a model's config.
+type modelSettings struct {
+	Name       string        `keras:"name"`
+	Frozen     bool          `keras:"trainable,not"`
+	Layers     []config.Dict `keras:"layers"`
+	Inputs     any           `keras:"input_layers"`
+	Outputs    any           `keras:"output_layers"`
+	InputShape any           `keras:"build_input_shape"`
+	_          struct{}      `keras:"dtype,ignore"` // each layer has its own
+}
+
+func (d *decoder) model(entry config.Dict, at string, like *tf.Spec) (m *Model, err error) {
+	var settings modelSettings
+	if err := config.Decode(config.Object(entry, "config"), &settings); err != nil {
+		return nil, err
+	}
+	w, err := d.newWiring(settings.Layers, at)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Inputs == nil {
+		shape := settings.InputShape
+		if shape == nil {
+			shape = config.Object(entry, "build_config")["input_shape"]
+		}
+		m, err = w.sequential(shape, like)
+	} else {
+		m, err = w.functional(settings.Inputs, settings.Outputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// In Keras, a layer that is unfrozen after its model trains.
+	m.Name, m.Frozen = settings.Name, settings.Frozen && len(m.TrainableVariables()) == 0
+	return m, nil
+}
+
+// inputSettings are the keys of an InputLayer's config.
+type inputSettings struct {
+	Name  string   `keras:"name"`
+	Shape []int    `keras:"batch_shape,shape,min=-1"`
+	DType tf.DType `keras:"dtype"`
+	_     struct{} `keras:"sparse|ragged|optional,only=false|null"`
+}
+
+func decodeInput(settings config.Dict) (*tf.Tensor, error) {
+	var input inputSettings
+	if err := config.Decode(settings, &input); err != nil {
+		return nil, err
+	}
+	if len(input.Shape) == 0 || slices.Min(input.Shape) < tf.Unknown {
+		return nil, invalid("want the shape of a batch, got %v", input.Shape)
+	}
+	return newInput(input.Name, tf.Spec{DType: cmp.Or(input.DType, tf.Float32), Shape: input.Shape}), nil
+}
+
+// firstInput makes the input of a Sequential that lists none, from what its first layer or its use says.
+func firstInput(first config.Dict, shape any, like *tf.Spec) (*tf.Tensor, error) {
+	if like != nil {
+		return newInput("", *like), nil
+	}
+	if shape == nil {
+		shape = config.Object(first, "build_config")["input_shape"]
+	}
+	if shape == nil {
+		return nil, errors.New("the Sequential model was saved before it knew the shape of its input: start it with keras.Input")
+	}
+	return decodeInput(config.Dict{"batch_shape": shape})
+}
