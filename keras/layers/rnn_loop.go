@@ -1,0 +1,210 @@
+package layers
+
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
+)
+
+// A sequence is the work of one cell. Its tensors have the steps first and the batch second.
+type sequence struct {
+	x, mask *tf.Tensor // the mask may be nil
+	state   []*tf.Tensor
+
+	unroll, zeroHidden, noCuDNN bool
+	wantsOutputs, wantsState    bool
+}
+
+// unfolded is what a cell makes of a sequence. What was not wanted may be absent.
+type unfolded struct {
+	outputs, last *tf.Tensor
+	state         []*tf.Tensor
+}
+
+// An unfolder is a cell that does better with a whole sequence than step by step.
+type unfolder interface {
+	unfold(c *Call, in sequence) (unfolded, error)
+}
+
+// A stepper returns the next state, whose first tensor is the step's output.
+type stepper func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor
+
+func unfoldCell(c *Call, cell Layer, in sequence) (unfolded, error) {
+	made := cell.base().built()
+	inner, err := c.enter(made, nil, nil)
+	if err != nil {
+		return unfolded{}, err
+	}
+	asCell := func(x *tf.Tensor) *tf.Tensor { return x.Cast(inner.DType()) }
+	in.state = eachTensor(in.state, asCell)
+	// A user's cell that embeds one of ours has the method too, but a Call of its own.
+	if whole, ok := made.settled.(unfolder); ok && made.settled != made.owner {
+		in.x = asCell(in.x)
+		return whole.unfold(inner, in)
+	}
+	in.state = slices.Insert(in.state, 0, zerosFor(in.x.SwapAxes(0, 1), 1, tf.Shape{cell.(Cell).OutputSize()}, inner.DType()))
+	out, err := in.run(c.Scope(), []*tf.Tensor{in.x}, func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
+		next, err := c.In(s).ApplyWith(cell, nil, slices.Concat(x, state[1:])...)
+		if err == nil && !slices.EqualFunc(next, state, func(a, b *tf.Tensor) bool { return a.Shape().Compatible(b.Shape()) }) {
+			err = blame(cell, invalid("want an output and a state like %v, got %v", specsOf(state), specsOf(next)))
+		}
+		if err != nil {
+			return slices.Repeat([]*tf.Tensor{tf.Failed(err)}, len(state))
+		}
+		return next
+	})
+	if err == nil {
+		out.state = out.state[1:]
+	}
+	return out, err
+}
+
+// run takes the steps over the rows of xs. A hidden step keeps the state.
+func (in sequence) run(s *tf.Scope, xs []*tf.Tensor, step stepper) (out unfolded, err error) {
+	if in.mask != nil {
+		xs, step = append(xs, in.mask), skipHidden(step)
+	}
+	stacked := 0
+	if in.wantsOutputs {
+		stacked = 1
+	}
+	state, ys, err := in.scan(s, xs, step, stacked)
+	if err != nil {
+		return out, err
+	}
+	out = unfolded{last: state[0], state: state}
+	if in.wantsOutputs {
+		out.outputs = ys[0]
+	}
+	return in.blankHidden(out), nil
+}
+
+func skipHidden(step stepper) stepper {
+	return func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
+		next, counts := step(s, x[:len(x)-1], state), x[len(x)-1]
+		for i := range next {
+			next[i] = op.Select(counts, next[i], state[i]) // picks whole rows, faster than a broadcast
+		}
+		return next
+	}
+}
+
+// blankHidden zeroes the outputs before a sample's first step that counts, or all hidden ones.
+func (in sequence) blankHidden(out unfolded) unfolded {
+	if in.mask == nil {
+		return out
+	}
+	shown := in.mask
+	if !in.zeroHidden {
+		shown = in.mask.Cast(tf.Int32).CumSum(0).Greater(0)
+	}
+	out.last = whereShown(shown.Slice(tf.At(-1)), out.last)
+	if in.wantsOutputs {
+		out.outputs = unmerge(whereShown(shown.Reshape(-1), mergeSteps(out.outputs)), shown)
+	}
+	return out
+}
+
+func whereShown(rows, x *tf.Tensor) *tf.Tensor {
+	return op.Select(rows, x, x.StopGradient().ZerosLike())
+}
+
+// unrollLimit is the greatest length that is unrolled unasked. Beyond it, tracing takes too long.
+const unrollLimit = 128
+
+// scan returns the last state, and the first tensors of every step's state, stacked.
+func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepper, stacked int) (state, ys []*tf.Tensor, err error) {
+	steps := in.x.Shape().Dim(0)
+	unroll := in.unroll || steps <= unrollLimit && taping(s, xs...)
+	return scanSteps(s, in.state, xs, unroll, func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor) {
+		next = step(s, x, state)
+		return next, next[:stacked]
+	})
+}
+
+// scanSteps is tf.Scan, with the choice to trace each step by itself if their number is known.
+func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor)) (final, ys []*tf.Tensor, err error) {
+	if err := firstError(slices.Concat(state, xs)); err != nil {
+		return nil, nil, err
+	}
+	steps := xs[0].Shape().Dim(0)
+	if !unroll || steps < 1 {
+		return tf.Scan(s, state, xs, step, tf.ScanOptions{})
+	}
+	rows := make([][]*tf.Tensor, steps)
+	for _, x := range xs {
+		for t, row := range op.Unpack(x, steps) {
+			rows[t] = append(rows[t], row)
+		}
+	}
+	for t := range rows {
+		state, rows[t] = step(s, state, rows[t])
+		if err := firstError(slices.Concat(state, rows[t])); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i := range rows[0] {
+		column := make([]*tf.Tensor, steps)
+		for t, row := range rows {
+			column[t] = row[i]
+		}
+		ys = append(ys, tf.Stack(0, column...))
+	}
+	return state, ys, nil
+}
+
+// taping reports whether a gradient may be asked of what is computed from the tensors in a scope.
+func taping(s *tf.Scope, ts ...*tf.Tensor) bool {
+	return (*engine.Scope)(s).Taping() || (*engine.Scope)(tf.ScopeOf(ts...)).Taping()
+}
+
+// shapeAfter returns the sizes of the first axes of x, followed by others.
+func shapeAfter(x *tf.Tensor, axes int, others ...tf.Operand) *tf.Tensor {
+	var dims []tf.Operand
+	for axis := range axes {
+		dims = append(dims, sizeOf(x, axis))
+	}
+	return tf.ShapeOf(append(dims, others...)...)
+}
+
+func sizeOf(x *tf.Tensor, axis int) tf.Operand {
+	if size := x.Shape().Dim(axis); size != tf.Unknown {
+		return size
+	}
+	return x.DynamicDim(axis)
+}
+
+func sizesFrom(x *tf.Tensor, first int) (sizes []tf.Operand) {
+	for axis := first; axis < x.Rank(); axis++ {
+		sizes = append(sizes, sizeOf(x, axis))
+	}
+	return sizes
+}
+
+// zerosFor returns zeros with the first axes of x, followed by a shape.
+func zerosFor(x *tf.Tensor, axes int, shape tf.Shape, dtype tf.DType) *tf.Tensor {
+	var sizes []tf.Operand
+	for _, size := range shape {
+		sizes = append(sizes, size)
+	}
+	return tf.Fill(shapeAfter(x, axes, sizes...).In(x.Scope()), 0, dtype)
+}
+
+// mergeSteps makes one axis of the first two, and unmerge restores those of another tensor.
+func mergeSteps(x *tf.Tensor) *tf.Tensor {
+	return x.ReshapeTo(tf.ShapeOf(append([]tf.Operand{-1}, sizesFrom(x, 2)...)...))
+}
+
+func unmerge(x, like *tf.Tensor) *tf.Tensor {
+	return x.ReshapeTo(shapeAfter(like, 2, sizesFrom(x, 1)...))
+}
+
+func eachTensor(ts []*tf.Tensor, f func(*tf.Tensor) *tf.Tensor) []*tf.Tensor {
+	results := make([]*tf.Tensor, len(ts))
+	for i, t := range ts {
+		results[i] = f(t)
+	}
+	return results
+}
