@@ -1,0 +1,41 @@
+// Package usage measures what this process holds, on Linux.
+package usage
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Resident returns the bytes of resident memory.
+func Resident() (int, error) { return kibibytes("VmRSS") }
+
+// PeakResident returns the most that [Resident] has ever been.
+func PeakResident() (int, error) { return kibibytes("VmHWM") }
+
+// Data returns the bytes that count against RLIMIT_DATA.
+func Data() (int, error) { return kibibytes("VmData") }
+
+// Threads returns the number of OS threads, native ones included.
+func Threads() (int, error) { return status("Threads") }
+
+// OpenFiles returns the number of open file descriptors.
+func OpenFiles() (int, error) {
+	entries, err := os.ReadDir("/proc/self/fd")
+	return len(entries), err
+}
+
+func kibibytes(field string) (int, error) {
+	n, err := status(field)
+	return n << 10, err
+}
+
+func status(field string) (n int, err error) {
+	text, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(text), "\n"+field+":")
+	_, err = fmt.Sscan(rest, &n)
+	return n, err
+}
