@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/usage"
+	"github.com/tfgopher/tfgopher/internal/meter"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -21,7 +21,7 @@ type gauge struct {
 
 var gauges = []gauge{
 	{"resident KiB", 16 << 10, func() (int, error) {
-		bytes, err := usage.Resident()
+		bytes, err := meter.Resident()
 		return bytes >> 10, err
 	}},
 	{"Go heap KiB", 1 << 10, func() (int, error) {
@@ -31,8 +31,8 @@ var gauges = []gauge{
 	}},
 	{"handles", 0, func() (int, error) { return int(tf.ReadMemoryStats().Handles), nil }},
 	{"goroutines", 2 * clients, func() (int, error) { return runtime.NumGoroutine(), nil }}, // two for each idle connection
-	{"threads", 4, usage.Threads}, // Go keeps those of its busiest moment
-	{"open files", 2, usage.OpenFiles},
+	{"threads", 4, meter.Threads}, // Go keeps those of its busiest moment
+	{"open files", 2, meter.OpenFiles},
 }
 
 // A sample has a reading of each gauge.

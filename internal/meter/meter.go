@@ -1,5 +1,5 @@
-// Package usage measures what this process holds, on Linux.
-package usage
+// Package meter measures what this process holds, on Linux.
+package meter
 
 import (
 	"fmt"
