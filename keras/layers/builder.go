@@ -2,6 +2,7 @@ package layers
 
 import (
 	"cmp"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"sync/atomic"
@@ -30,6 +31,7 @@ type built struct {
 	children       map[*state]bool
 	seeds          []*int64 // of Randoms, where the layer fixes them
 	demands        []demand
+	tables         []io.Closer
 	activity       regularizers.Regularizer
 	keepsMask      bool
 	keepsDTypes    bool

@@ -105,6 +105,9 @@ func (m *built) closeVariables() {
 	for _, v := range m.stateVariables() {
 		_ = v.Close()
 	}
+	for _, table := range m.tables {
+		_ = table.Close()
+	}
 }
 
 func (m *built) stateVariables() []*tf.Variable {

@@ -12,6 +12,8 @@ from keras.src.layers.merging.base_merge import Merge
 
 warnings.filterwarnings("ignore", ".*was passed an input with a mask")
 
+NEEDED_BY_FROM_CONFIG = {"Rescaling": ["offset"], "TextVectorization": ["standardize", "split", "ngrams"]}
+
 
 def make(config):
     return keras.layers.deserialize(json.loads(config))
@@ -38,7 +40,18 @@ def call(layer, feeds, inputs, args, training):
     return keras.tree.flatten(layer(*inputs, **{k: bind(v) for k, v in args.items()}, training=training))
 
 
+def weights_of(layer):
+    """Files hold IDF weights as a variable, which Keras does not list among the weights."""
+    own = {}
+    if hasattr(layer, "vocabulary_size"):
+        layer.save_own_variables(own)
+    return layer.get_weights() + list(own.values())
+
+
 def restart(layer, weights):
+    if weights and hasattr(layer, "vocabulary_size"):
+        layer.load_own_variables({"idf_weights": weights[0]})
+        return
     layer.set_weights(weights or [])
     for part in layer._flatten_layers():
         if getattr(part, "stateful", False):
@@ -68,7 +81,7 @@ def observe(layer, feeds, inputs, args, training):
     if sources:
         gradients = tape.gradient(target, sources, unconnected_gradients="zero")
         results |= {name: tf.convert_to_tensor(gradient) for name, gradient in gradients.items()}
-    return results | {f"weight {i}": w for i, w in enumerate(layer.get_weights())}
+    return results | {f"weight {i}": w for i, w in enumerate(weights_of(layer))}
 
 
 def normalized(value):
@@ -101,8 +114,8 @@ def check_defaults(config, defaults):
         optional = key in parameters and parameters[key].default is not inspect.Parameter.empty
         if optional and short["config"].get(key) == value:
             short["config"].pop(key, None)
-    if isinstance(full, keras.layers.Rescaling):  # its from_config needs the key
-        short["config"].setdefault("offset", parameters["offset"].default)
+    for key in NEEDED_BY_FROM_CONFIG.get(type(full).__name__, []):
+        short["config"].setdefault(key, parameters[key].default)
     assert_same_settings(full, keras.layers.deserialize(short), "a zero value is not Keras's default")
 
 
@@ -121,7 +134,7 @@ def run(config, defaults, weights, feeds, inputs, args, modes):
     feeds = [tf.constant(x) for x in feeds]
     layer = built(config, feeds, inputs, args)
     restart(layer, weights)
-    result = {"Config": json.dumps(keras.layers.serialize(layer)), "Weights": layer.get_weights()}
+    result = {"Config": json.dumps(keras.layers.serialize(layer)), "Weights": weights_of(layer)}
     for training in modes:
         restart(layer, weights)
         result["Training" if training else "Inference"] = observe(layer, feeds, inputs, args, training)
