@@ -81,6 +81,13 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 		}
 		entry["config"] = settings
 	}
+	if steps, ok := config.Unwrap(settings["layers"]).([]any); ok && entry["class_name"] == "Pipeline" {
+		var err error
+		if settings["layers"], err = d.pipelineSteps(steps, at); err != nil {
+			return nil, err
+		}
+		entry["config"] = settings
+	}
 	layer, err := config.DecodeValue[layers.Layer](entry)
 	if err != nil {
 		return nil, err
@@ -97,6 +104,20 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 		return layer, err
 	}
 	return layer, nil
+}
+
+// pipelineSteps makes the layers of a Pipeline, each with its own assets.
+func (d *decoder) pipelineSteps(entries []any, at string) (steps []any, err error) {
+	places := newNamer()
+	for _, item := range entries {
+		entry, _ := item.(config.Dict)
+		step, err := d.layer(entry, path.Join(at, "layers", placeName(places, config.Text(entry, "class_name"))), nil)
+		if err != nil {
+			return nil, err
+		}
+		steps = append(steps, step)
+	}
+	return steps, nil
 }
 
 // modelSettings are the keys of a model's config.

@@ -11,7 +11,7 @@ type Pipeline struct {
 // Build implements [Layer].
 func (l *Pipeline) Build(b *Builder) error {
 	b.KeepDTypes()
-	b.Sublayers("_pipeline_layers", l.Layers...)
+	b.Sublayers("layers", l.Layers...)
 	return nil
 }
 

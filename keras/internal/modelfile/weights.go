@@ -78,6 +78,9 @@ func (f *File) datasets(path string) (list []*hdf5.Object, err error) {
 	if group == nil {
 		return nil, nil
 	}
+	if named, err := group.Child(idfWeights); err == nil && len(group.Children()) == 1 {
+		return []*hdf5.Object{named}, nil
+	}
 	for i := range group.Children() {
 		dataset, err := group.Child(strconv.Itoa(i))
 		if err != nil {

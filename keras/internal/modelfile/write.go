@@ -52,10 +52,20 @@ func (s *Snapshot) WriteWeights(ctx context.Context, w io.Writer) error {
 			if err := s.values[v].Err(); err != nil {
 				return err
 			}
-			group.SetDataset(strconv.Itoa(i), datasetOf(ctx, s.values[v]))
+			group.SetDataset(datasetName(i, v), datasetOf(ctx, s.values[v]))
 		}
 	}
 	return hdf5.Write(w, root)
+}
+
+// idfWeights is the one variable that Keras stores by name, where the others have numbers.
+const idfWeights = "idf_weights"
+
+func datasetName(position int, v *tf.Variable) string {
+	if v.Name() == idfWeights {
+		return idfWeights
+	}
+	return strconv.Itoa(position)
 }
 
 func datasetOf(ctx context.Context, t *tf.Tensor) hdf5.Dataset {
