@@ -44,6 +44,10 @@ typedef struct {
 #include "functions.h"
 #undef TFG_FUNCTION
 
+// Bounds the threads of the kernels that this thread runs. It is no part of the C
+// API, so it may be NULL.
+extern void (*tfg_limit_threads)(int limit);
+
 // Resolves every function in a library, and returns the first name it lacks.
 const char* tfg_bind(void* library);
 

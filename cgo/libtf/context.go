@@ -64,3 +64,6 @@ func (c *Context) AddFunction(def []byte) error {
 func (c *Context) RemoveFunction(name string) error {
 	return withStatus(func(status *C.TF_Status) { C.TFE_ContextRemoveFunction(c.c, cString(name), status) })
 }
+
+// ClearCaches frees every cached kernel. Each is made again when next needed.
+func (c *Context) ClearCaches() { C.TFE_ContextClearCaches(c.c) }

@@ -20,7 +20,7 @@ func Example() {
 	op.Reset("AddV2", "")
 	op.AddData(uint8Type, []int{3}, []byte{1, 2, 3})
 	op.AddData(uint8Type, nil, []byte{10})
-	results, err := op.Execute(context.Background(), 1, 1024)
+	results, err := op.Execute(context.Background(), libtf.ExecuteOptions{Outputs: 1, CopyLimit: 1024})
 	if err != nil {
 		log.Fatal(err)
 	}

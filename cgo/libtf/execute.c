@@ -55,6 +55,14 @@ static size_t describe(tfg_call* call, const uint8_t* element_sizes, tfg_value* 
   return used + (size + 7) / 8 * 8;
 }
 
+static void run(tfg_call* call, TFE_TensorHandle** handles) {
+  const int unlimited = 1000000;  // TensorFlow's own default
+  int limited = call->one_thread && tfg_limit_threads;
+  if (limited) tfg_limit_threads(1);
+  TFE_Execute(call->op, handles, &call->output_count, call->status);
+  if (limited) tfg_limit_threads(unlimited);
+}
+
 int tfg_execute(tfg_call* call, const char* request, const tfg_attr* attrs, const tfg_value* inputs,
                 const uint8_t* element_sizes, TFE_TensorHandle** handles, tfg_value* outputs, char* reply) {
   if (!call->op) call->op = TFE_NewOp(call->context, request, call->status);
@@ -63,12 +71,15 @@ int tfg_execute(tfg_call* call, const char* request, const tfg_attr* attrs, cons
   for (int i = 0; i < call->attr_count && !failed(call); i++) set_attr(call, request, &attrs[i]);
   for (int i = 0; i < call->input_count && !failed(call); i++) add_input(call, request, &inputs[i]);
   if (call->cancellable && !failed(call)) TFE_OpSetCancellationManager(call->op, call->cancellation, call->status);
-  if (!failed(call)) TFE_Execute(call->op, handles, &call->output_count, call->status);
+  if (!failed(call)) run(call, handles);
   if (failed(call)) {
     // A failed op keeps its inputs alive.
     TFE_DeleteOp(call->op);
     call->op = NULL;
     return TF_GetCode(call->status);
+  }
+  for (int i = 0; i < call->dropped_outputs && call->output_count > 0; i++) {
+    TFE_DeleteTensorHandle(handles[--call->output_count]);
   }
   size_t used = 0;
   for (int i = 0; i < call->output_count; i++) {

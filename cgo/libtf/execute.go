@@ -101,25 +101,41 @@ func (o *Op) AddData(dtype DataType, dims []int, data []byte) {
 	o.request = append(o.request, data...)
 }
 
-// Execute runs the call, which has at most maxOutputs outputs. Those of fewer
-// than copyLimit bytes may come back as Data, which saves their owner two more
-// crossings. When ctx ends, a function stops after its running kernels.
-func (o *Op) Execute(ctx context.Context, maxOutputs, copyLimit int) ([]Result, error) {
+// ExecuteOptions configures [Op.Execute].
+type ExecuteOptions struct {
+	// Outputs is at least the number of outputs that the call has.
+	Outputs int
+	// Dropped is how many of the last outputs are not wanted.
+	Dropped int
+	// CopyLimit is the size in bytes below which an output may come back as Data,
+	// which saves its owner two more crossings.
+	CopyLimit int
+	// OneThread keeps the kernels that run on the calling thread from sharing out
+	// their work, which is quicker if they are small.
+	OneThread bool
+}
+
+// Execute runs the call. When ctx ends, a function stops after its running kernels.
+func (o *Op) Execute(ctx context.Context, options ExecuteOptions) ([]Result, error) {
 	if o.err != nil {
 		return nil, o.err
 	}
-	if len(o.request) == 0 || maxOutputs < 0 || copyLimit < 0 {
-		return nil, invalidf("Execute needs a Reset before it, and no negative argument")
+	if len(o.request) == 0 || min(options.Outputs, options.Dropped, options.CopyLimit) < 0 {
+		return nil, invalidf("Execute needs a Reset before it, and no negative option")
 	}
 	call := o.call
-	call.cancellable = 0
+	call.cancellable, call.one_thread = 0, 0
 	if ctx.Done() != nil {
 		defer o.cancelWith(ctx)()
 	}
-	o.handles = slices.Grow(o.handles[:0], maxOutputs+1)
-	o.outputs = slices.Grow(o.outputs[:0], maxOutputs+1)
+	if options.OneThread {
+		call.one_thread = 1
+	}
+	o.handles = slices.Grow(o.handles[:0], options.Outputs+1)
+	o.outputs = slices.Grow(o.outputs[:0], options.Outputs+1)
 	call.attr_count, call.input_count = C.int(len(o.attrs)), C.int(len(o.inputs))
-	call.output_count, call.copy_limit = C.int(maxOutputs), C.size_t(copyLimit)
+	call.output_count, call.dropped_outputs = C.int(options.Outputs), C.int(options.Dropped)
+	call.copy_limit = C.size_t(options.CopyLimit)
 	if C.tfg_execute(call, (*C.char)(pointerTo(o.request)), unsafe.SliceData(o.attrs), unsafe.SliceData(o.inputs),
 		&sizeTable[0], unsafe.SliceData(o.handles), unsafe.SliceData(o.outputs), (*C.char)(pointerTo(o.reply))) != 0 {
 		return nil, statusError(call.status)

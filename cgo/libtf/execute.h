@@ -21,7 +21,7 @@ typedef struct {
   TFE_CancellationManager* cancellation;
   TF_Status* status;
   size_t device, copy_limit, reply_size;
-  int attr_count, input_count, output_count, cancellable;
+  int attr_count, input_count, output_count, dropped_outputs, cancellable, one_thread;
 } tfg_call;
 
 // Runs the op whose name starts the request, and returns the status code.

@@ -2,18 +2,10 @@ package libtf
 
 /*
 #cgo linux LDFLAGS: -ldl
-#include <dlfcn.h>
 #include "api.h"
 
-// dlerror is per thread, so it is read in the same call.
-static void* tfg_open(const char* path, char** problem) {
-  void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-  if (!library) *problem = strdup(dlerror());
-  return library;
-}
-
-// Quiets the library unless the user has chosen a level.
-static void tfg_default_log_level(void) { setenv("TF_CPP_MIN_LOG_LEVEL", "2", 0); }
+void tfg_set_defaults(void);
+void* tfg_open(const char* path, char** problem);
 */
 import "C"
 
@@ -41,7 +33,7 @@ var loadOnce = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	C.tfg_default_log_level()
+	C.tfg_set_defaults()
 	for _, path := range located.Preload {
 		if _, err := open(path); err != nil {
 			return err

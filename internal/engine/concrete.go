@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sync"
 	"sync/atomic"
 )
 
@@ -15,6 +14,7 @@ type Concrete struct {
 	bound      []*Tensor // passed as the last arguments of every call
 	inputNames []string
 	closed     atomic.Bool
+	plan       plan
 }
 
 // A definition is what the Concretes that bind one function share.
@@ -25,10 +25,10 @@ type definition struct {
 	outputs []*Tensor
 	access  access
 	xla     bool
+	bare    bool // only the runtime reads it, so its results need no nodes of their own
 
 	imported     *importedFunction // nil if traced here
 	registration registration
-	callOptions  func() []Attr
 }
 
 var (
@@ -48,7 +48,6 @@ func newConcrete(name string, args []*Tensor, nodes []*Node, outputs []*Tensor) 
 
 func (d *definition) setNodes(nodes []*Node) {
 	d.nodes = nodes
-	d.callOptions = sync.OnceValue(d.chooseExecutor)
 	for _, n := range nodes {
 		d.access = max(d.access, n.access())
 	}
@@ -115,6 +114,7 @@ func (c *Concrete) Close() {
 		return
 	}
 	CloseAll(c.bound)
+	c.plan.close()
 	if c.imported == nil {
 		c.unregister()
 	}
@@ -176,16 +176,4 @@ func (c *Concrete) callNode(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	return Call{Op: "StatefulPartitionedCall", Scope: s, Inputs: args, Lists: []int{len(args)}, Attrs: []Attr{
 		{"f", c}, {"Tout", mapSlice(c.outputs, (*Tensor).DType)}, {"_XlaMustCompile", true},
 	}}.Run()
-}
-
-func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
-	if err := holdAll(args); err != nil {
-		return nil, err
-	}
-	defer releaseAll(args)
-	if err := c.use(); err != nil {
-		return nil, err
-	}
-	defer c.done()
-	return execute(s, s.withoutContext(), c.name, c.callOptions(), args, len(c.outputs), true)
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -24,7 +25,8 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	}
 	// A plain kernel cannot be stopped, so it is not worth watching the context for.
 	interruptible := len(callees) > 0 || n.op.def.IsStateful && n.Op != "ReadVariableOp"
-	outputs, err := execute(s, s, n.Op, n.Attrs, n.Inputs, count, interruptible)
+	call := nativeCall{name: n.Op, attrs: n.Attrs, interruptible: interruptible, ExecuteOptions: libtf.ExecuteOptions{Outputs: count}}
+	outputs, err := call.execute(s, s, n.Inputs)
 	if err == nil && s.Taping() && anyDifferentiable(outputs) {
 		n.Inputs, n.Outputs, n.lists = borrowAll(n.Inputs), borrowAll(outputs), slices.Clone(n.lists)
 		s.record(n, nil)
@@ -49,9 +51,17 @@ func releaseAll(tensors []*Tensor) {
 	}
 }
 
-// execute runs an op or registered function on held inputs, in one crossing of
-// cgo. The outputs are joined to resultScope.
-func execute(s, resultScope *Scope, name string, attrs []Attr, inputs []*Tensor, count int, interruptible bool) ([]*Tensor, error) {
+// A nativeCall is a way to run an op or registered function in one crossing of cgo.
+type nativeCall struct {
+	name          string
+	attrs         []Attr
+	leading       []*Tensor // inputs that go before the caller's
+	interruptible bool
+	libtf.ExecuteOptions
+}
+
+// execute runs the call on held inputs. The outputs are joined to resultScope.
+func (call *nativeCall) execute(s, resultScope *Scope, inputs []*Tensor) ([]*Tensor, error) {
 	rt, err := start()
 	if err != nil {
 		return nil, err
@@ -66,18 +76,18 @@ func execute(s, resultScope *Scope, name string, attrs []Attr, inputs []*Tensor,
 	}
 	defer collectIfGrown()
 	defer rt.returnOp(op)
-	op.Reset(name, device)
-	if err := fill(op, attrs, inputs); err != nil {
+	op.Reset(call.name, device)
+	if err := cmp.Or(setAttrs(op, call.attrs), addInputs(op, call.leading), addInputs(op, inputs)); err != nil {
 		return nil, err
 	}
-	watched, copyLimit := context.Background(), 0
-	if interruptible {
+	watched, options := context.Background(), call.ExecuteOptions
+	if call.interruptible {
 		watched = ctx
 	}
 	if rt.hostOnly && len(rt.devices) == 1 {
-		copyLimit = inlineLimit
+		options.CopyLimit = inlineLimit
 	}
-	results, err := op.Execute(watched, count, copyLimit)
+	results, err := op.Execute(watched, options)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -93,19 +103,36 @@ func execute(s, resultScope *Scope, name string, attrs []Attr, inputs []*Tensor,
 	return outputs, nil
 }
 
-func fill(op *libtf.Op, attrs []Attr, inputs []*Tensor) error {
+// A serializedAttr is an AttrValue that is prepared once for many calls.
+type serializedAttr []byte
+
+func setAttrs(op *libtf.Op, attrs []Attr) error {
 	var buffer [32]byte
 	for _, attr := range attrs {
-		if dtype, ok := attr.Value.(DType); ok {
-			op.SetType(attr.Name, libtf.DataType(dtype))
-			continue
+		switch value := attr.Value.(type) {
+		case DType:
+			op.SetType(attr.Name, libtf.DataType(value))
+		case serializedAttr:
+			op.SetAttr(attr.Name, value)
+		default:
+			serialized, err := appendAttr(buffer[:0], value)
+			if err != nil {
+				return err
+			}
+			op.SetAttr(attr.Name, serialized)
 		}
-		serialized, err := appendAttr(buffer[:0], attr.Value)
-		if err != nil {
-			return err
-		}
-		op.SetAttr(attr.Name, serialized)
 	}
+	return nil
+}
+
+func serializeAttrs(attrs ...Attr) ([]Attr, error) {
+	return tryMap(attrs, func(attr Attr) (Attr, error) {
+		serialized, err := appendAttr(nil, attr.Value)
+		return Attr{attr.Name, serializedAttr(serialized)}, err
+	})
+}
+
+func addInputs(op *libtf.Op, inputs []*Tensor) error {
 	for _, input := range inputs {
 		switch v := input.v; {
 		case v.symbolic:

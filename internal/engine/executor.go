@@ -3,46 +3,85 @@ package engine
 import (
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
-// chooseExecutor returns the attributes of a native call. Handing each op to a pool
-// costs more than a small op takes, so a function runs on one thread where it can;
-// large kernels still spread over the intra-op pool.
-func (d *definition) chooseExecutor() []Attr {
-	if d.xla {
-		return []Attr{{"_XlaMustCompile", true}}
-	}
-	if rt, err := start(); err != nil || len(rt.devices) > 1 || !d.synchronous() {
-		return nil
-	}
-	return []Attr{{"executor_type", singleThreaded}}
+const singleThreaded = "SINGLE_THREADED_EXECUTOR"
+
+// A plan holds the ways to run a function natively, made on its first call.
+type plan struct {
+	once      sync.Once
+	optimized nativeCall // through the graph optimizer, on TensorFlow's threads
+	direct    *directCall
+	err       error
 }
 
-const singleThreaded = "SINGLE_THREADED_EXECUTOR"
+func (p *plan) close() {
+	p.once.Do(func() { p.err = Errorf(FailedPrecondition, "the function is closed") })
+	if p.direct != nil {
+		p.direct.close()
+	}
+}
+
+func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
+	if err := holdAll(args); err != nil {
+		return nil, err
+	}
+	defer releaseAll(args)
+	p := &c.plan
+	p.once.Do(func() { p.err = c.makePlan(args) })
+	if p.err != nil {
+		return nil, p.err
+	}
+	if p.direct != nil && p.direct.suits(args) {
+		return p.direct.run(s, args)
+	}
+	if err := c.use(); err != nil {
+		return nil, err
+	}
+	defer c.done()
+	return p.optimized.execute(s, s.withoutContext(), args)
+}
+
+func (c *Concrete) makePlan(args []*Tensor) error {
+	rt, err := start()
+	if err != nil {
+		return err
+	}
+	var attrs []Attr
+	switch {
+	case c.xla:
+		attrs = []Attr{{"_XlaMustCompile", true}}
+	case len(rt.devices) == 1 && c.synchronous(false):
+		attrs = []Attr{{"executor_type", singleThreaded}}
+		c.plan.direct = newDirectCall(c, args)
+	}
+	call := &c.plan.optimized
+	call.name, call.interruptible, call.Outputs = c.name, true, len(c.outputs)
+	call.attrs, err = serializeAttrs(attrs...)
+	return err
+}
 
 var promptStatefulOp = regexp.MustCompile(`^Resource|Variable|^VarIs|Table|^Assert$|^Print|Random|^Empty$`)
 
 // synchronous reports whether no kernel of the function waits for another thread.
 // On one thread such a kernel, If for one, would block a thread of the very pool
 // that it waits for, and enough of them would deadlock.
-func (d *definition) synchronous() bool {
-	for _, function := range d.withCallees() {
-		if function.xla || function.imported != nil && function.imported.opaque != nil {
-			return false
-		}
-		for _, n := range function.nodes {
-			switch kind := controlKindOf(n.Op); {
-			case kind == whileKind:
-			case kind == callKind && function == d: // inlined by TensorFlow
-			case len(n.Callees()) > 0, n.makesReference(), n.Op == "Switch", n.Op == "Merge",
-				n.op.def.IsStateful && !promptStatefulOp.MatchString(n.Op):
-				return false
-			}
-		}
+func (d *definition) synchronous(inLoop bool) bool {
+	if d.xla || d.imported != nil && d.imported.opaque != nil {
+		return false
 	}
-	return true
+	return !slices.ContainsFunc(d.nodes, func(n *Node) bool {
+		switch kind := controlKindOf(n.Op); {
+		case kind == whileKind, kind == callKind && !inLoop: // calls outside loops are inlined
+			return slices.ContainsFunc(n.Callees(), func(c *Concrete) bool { return !c.synchronous(kind == whileKind) })
+		case n.op.def.IsStateful && !promptStatefulOp.MatchString(n.Op):
+			return true
+		}
+		return len(n.Callees()) > 0 || n.makesReference() || n.Op == "Switch" || n.Op == "Merge"
+	})
 }
 
 // makesReference reports whether n has a TensorFlow 1 reference among its outputs.

@@ -43,7 +43,7 @@ func (d *definition) functionDef() (*tfpb.FunctionDef, error) {
 		}
 	}
 	for i, output := range d.outputs {
-		if err := b.addOutput(i, output); err != nil {
+		if err := b.addOutput(i, output, d.bare); err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +117,7 @@ func (b *defBuilder) addNode(n *Node, name string) error {
 	return nil
 }
 
-func (b *defBuilder) addOutput(position int, output *Tensor) error {
+func (b *defBuilder) addOutput(position int, output *Tensor, bare bool) error {
 	source, err := b.reference(output)
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (b *defBuilder) addOutput(position int, output *Tensor) error {
 	b.def.Signature.OutputArg = append(b.def.Signature.OutputArg, argDefOf(name, output))
 	// Python expects a resource to leave a loop's body as it came, and every other
 	// result to be a tensor of its own.
-	if output.v.dtype != Resource {
+	if output.v.dtype != Resource && !bare {
 		identity := "Identity_" + name
 		b.def.NodeDef = append(b.def.NodeDef, &tfpb.NodeDef{
 			Name: identity, Op: "Identity", Input: []string{source}, Attr: map[string]*tfpb.AttrValue{"T": attrProto(output.v.dtype)},
