@@ -1,6 +1,8 @@
 package gradients
 
 import (
+	"fmt"
+
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -25,6 +27,17 @@ func (g Gradient) Dense() *tf.Tensor {
 		return g.Values
 	}
 	return op.UnsortedSegmentSum(g.Values, g.Indices, tf.Constant(g.Rows, tf.Int32))
+}
+
+// String prints the values, after the indices of the rows if it is sparse.
+func (g Gradient) String() string {
+	switch {
+	case g.Values == nil:
+		return "no gradient"
+	case g.Indices == nil:
+		return g.Values.String()
+	}
+	return fmt.Sprintf("rows %v of %d: %v", g.Indices, g.Rows, g.Values)
 }
 
 // sum adds the gradients that reached one tensor. It stays sparse if they all are.

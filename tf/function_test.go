@@ -8,7 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 type functionBody = func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)
@@ -208,5 +210,36 @@ func TestOptionsCannotChangeOnceStarted(t *testing.T) {
 	}
 	if err := tf.Configure(tf.Options{Threads: 1}); !errors.Is(err, tf.FailedPrecondition) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestConvolvingAnEmptyBatchKeepsItsShape(t *testing.T) {
+	convolve := func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		return []*tf.Tensor{op.Conv2D(in[0], tf.Ones(tf.Float32, 3, 3, 2, 7), []int{1, 1, 1, 1}, "VALID")}, nil
+	}
+	anyBatch := tf.FunctionOptions{Inputs: []tf.Spec{{DType: tf.Float32, Shape: tf.Shape{tf.Unknown, 5, 5, 2}}}}
+	empty := tf.Zeros(tf.Float32, 0, 5, 5, 2)
+	expectPrinted(t, "float32[0, 3, 3, 7] []")(convolve(nil, []*tf.Tensor{empty}))
+	expectPrinted(t, "float32[0, 3, 3, 7] []")(tf.NewFunction(convolve, anyBatch).Call(nil, empty))
+}
+
+// A small call runs fused on the caller's thread, and a large one through the optimizer.
+func TestLightAndHeavyCallsAgree(t *testing.T) {
+	weights, bias := reference.Normal(1, tf.Float32, 200, 100), reference.Normal(2, tf.Float32, 100)
+	dense := func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		shared := op.BiasAdd(in[0].MatMul(weights), bias)
+		return []*tf.Tensor{op.Relu(in[0].MatMul(weights).Add(bias)), op.Relu(shared), shared, in[0]}, nil
+	}
+	f := tf.NewFunction(dense, tf.FunctionOptions{Inputs: []tf.Spec{{DType: tf.Float32, Shape: tf.Shape{tf.Unknown, 200}}}})
+	for _, rows := range []int{0, 1, 7, 1000, 5000} {
+		x := reference.Normal(3, tf.Float32, rows, 200).Mul(0.1)
+		want, _ := dense(nil, []*tf.Tensor{x})
+		got, err := f.Call(nil, x)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range want {
+			reference.Near(t, "output", got[i], want[i], 1e-5)
+		}
 	}
 }

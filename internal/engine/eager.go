@@ -26,7 +26,13 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	// A plain kernel cannot be stopped, so it is not worth watching the context for.
 	interruptible := len(callees) > 0 || n.op.def.IsStateful && n.Op != "ReadVariableOp"
 	call := nativeCall{name: n.Op, attrs: n.Attrs, interruptible: interruptible, ExecuteOptions: libtf.ExecuteOptions{Outputs: count}}
-	outputs, err := call.execute(s, s, n.Inputs)
+	var outputs []*Tensor
+	var err error
+	if n.isEmptyConvolution() {
+		outputs, err = n.emptyOutputs(s)
+	} else {
+		outputs, err = call.execute(s, s, n.Inputs)
+	}
 	if err == nil && s.Taping() && anyDifferentiable(outputs) {
 		n.Inputs, n.Outputs, n.lists = borrowAll(n.Inputs), borrowAll(outputs), slices.Clone(n.lists)
 		s.record(n, nil)
