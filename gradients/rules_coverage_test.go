@@ -16,6 +16,7 @@ import (
 var testedApart = []string{
 	"PreventGradient", // TestRulesRefuseWhatHasNoGradient
 	"RandomGamma",     // TestGammaSamplesFollowTheirMean
+	"CudnnRNNV3",      // only traced, in keras/layers: its kernels need a GPU
 }
 
 // builtIn returns the ops that have a rule, and those marked as having no gradient.

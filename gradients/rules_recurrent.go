@@ -10,6 +10,7 @@ var recurrentRules = ruleSet{
 	"BlockLSTM":    blockLSTMGrad("BlockLSTMGrad"),
 	"BlockLSTMV2":  blockLSTMGrad("BlockLSTMGradV2"),
 	"GRUBlockCell": gruCellGrad,
+	"CudnnRNNV3":   cuDNNGrad,
 }
 
 const gatesHaveNoGradient = "only the states have gradients, but the target depends on a gate"
@@ -23,6 +24,14 @@ func blockLSTMGrad(kernel string) Rule {
 		inputs := slices.Concat(b.Inputs(), b.Outputs(), tensors{b.Grad(cell), b.Grad(hidden)})
 		return append(tensors{nil}, b.like(kernel, inputs...)...)
 	}
+}
+
+func cuDNNGrad(b *Backward) tensors {
+	if !b.Bool("is_training") {
+		return b.Fail("it keeps what the gradient needs only with is_training")
+	}
+	outputs := b.Outputs()
+	return b.like("CudnnRNNBackpropV3", slices.Concat(b.Inputs(), outputs[:3], tensors{b.Grad(0), b.Grad(1), b.Grad(2)}, outputs[3:])...)
 }
 
 // gruCellGrad completes the kernel, which stops at the gates' pre-activations.

@@ -34,6 +34,25 @@ func CNN() (*keras.Model, error) {
 	)
 }
 
+// LSTM maps sequences of tokens below 10,000, in which 0 is padding, to 2 logits.
+// It usually has 80 steps and 64 units.
+func LSTM(steps, units int) (*keras.Model, error) {
+	return reader(steps, units, &layers.LSTM{Units: units})
+}
+
+// GRU is like LSTM.
+func GRU(steps, units int) (*keras.Model, error) {
+	return reader(steps, units, &layers.GRU{Units: units})
+}
+
+func reader(steps, units int, recurrent layers.Layer) (*keras.Model, error) {
+	return keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.Int32}, steps),
+		&layers.Embedding{InputDim: 10000, OutputDim: units, MaskZero: true},
+		recurrent,
+		&layers.Dense{Units: 2},
+	)
+}
+
 func conv(x *tf.Tensor, filters int, padding layers.Padding) *tf.Tensor {
 	return layers.Apply(&layers.Conv2D{Filters: filters, Kernel: layers.Size{3}, Padding: padding, Activation: activations.ReLU}, x)
 }

@@ -31,6 +31,7 @@ type Bidirectional struct {
 	BackwardLayer Layer     `keras:"backward_layer"` // default: like Layer, with weights of its own
 	MergeMode     MergeMode `keras:"merge_mode,default=concat"`
 
+	maskLosses
 	sequences bool
 }
 
@@ -105,11 +106,13 @@ func (l *Bidirectional) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 	if len(state)%2 != 0 {
 		return nil, invalid("want as many tensors of initial_state for one direction as for the other, got %d in all", len(state))
 	}
-	forward, err := c.ApplyWith(l.Layer, Args{"initial_state": state[:len(state)/2]}, inputs...)
+	x := WithMask(inputs[0], l.inputMask(c))
+	half := func(state []*tf.Tensor) Args { return Args{"initial_state": state, "mask": []*tf.Tensor{MaskOf(x)}} }
+	forward, err := c.ApplyWith(l.Layer, half(state[:len(state)/2]), x)
 	if err != nil {
 		return nil, err
 	}
-	backward, err := c.ApplyWith(l.BackwardLayer, Args{"initial_state": state[len(state)/2:]}, inputs...)
+	backward, err := c.ApplyWith(l.BackwardLayer, half(state[len(state)/2:]), x)
 	if err != nil {
 		return nil, err
 	}
@@ -142,9 +145,9 @@ func (l *Bidirectional) OutputMasks(c *Call, _ []*tf.Tensor) []*tf.Tensor {
 	case !l.sequences:
 		return nil
 	case l.MergeMode == MergeNone:
-		return []*tf.Tensor{c.Mask(0), c.Mask(0)}
+		return []*tf.Tensor{l.outputMask(c), l.outputMask(c)}
 	}
-	return []*tf.Tensor{c.Mask(0)}
+	return []*tf.Tensor{l.outputMask(c)}
 }
 
 // Files have null for MergeNone.

@@ -4,7 +4,6 @@ import (
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
-	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -93,10 +92,3 @@ var gruKind = &cellKind{gates: 3, groups: []int{2, 1}, advance: func(g *gatedCel
 	candidate = g.set.Activation.Apply(candidate)
 	return []*tf.Tensor{candidate.Add(update.Mul(h.Sub(candidate)))}
 }}
-
-// decodeGRU knows that the first GRUs of Keras 2 had no reset_after, and reset before.
-func decodeGRU(settings config.Dict) (Layer, error) {
-	_, isKeras2 := settings["implementation"]
-	layer := &GRU{ResetBefore: isKeras2}
-	return layer, config.Decode(settings, layer)
-}

@@ -65,6 +65,8 @@ type recurrence struct {
 	_ struct{} `keras:"num_constants,only=0|null,omitzero"`
 	_ struct{} `keras:"implementation,only=0|1|2,omitzero"`
 
+	maskLosses
+
 	loop   loopSettings
 	cell   Layer
 	shapes []tf.Shape // of the state, without the batch axis
@@ -100,7 +102,7 @@ func (r *recurrence) build(b *Builder, owner, cell Layer, shapes []tf.Shape) err
 	if b.Err() != nil {
 		return b.Err()
 	}
-	*r = recurrence{loop: *settingsAs[loopSettings](owner), cell: cell, shapes: shapes}
+	r.loop, r.cell, r.shapes, r.kept = *settingsAs[loopSettings](owner), cell, shapes, nil
 	step := b.Input()
 	step.Shape = slices.Delete(slices.Clone(step.Shape), 1, 2)
 	for axis := 1; axis < len(step.Shape); axis++ {
@@ -157,7 +159,7 @@ func (r *recurrence) OutputMasks(c *Call, _ []*tf.Tensor) []*tf.Tensor {
 	if !r.loop.ReturnSequences {
 		return nil
 	}
-	return []*tf.Tensor{c.Mask(0)}
+	return []*tf.Tensor{r.outputMask(c)}
 }
 
 func (r *recurrence) sequenceOf(c *Call, x *tf.Tensor) (in sequence, err error) {
@@ -174,7 +176,7 @@ func (r *recurrence) sequenceOf(c *Call, x *tf.Tensor) (in sequence, err error) 
 		x: inOrder(x), unroll: r.loop.Unroll, zeroHidden: r.loop.ZeroOutputForMask, noCuDNN: r.loop.NoCuDNN,
 		wantsOutputs: r.loop.ReturnSequences, wantsState: r.loop.ReturnState || r.loop.Stateful,
 	}
-	if mask := c.Mask(0); mask != nil {
+	if mask := r.inputMask(c); mask != nil {
 		if mask.Rank() == 3 && mask.Shape()[2] == 1 {
 			mask = mask.Squeeze(2)
 		}
@@ -198,7 +200,7 @@ func (r *recurrence) firstState(c *Call, x *tf.Tensor) (state []*tf.Tensor, err 
 		case len(given) > 0 && !given[i].Shape().Compatible(want):
 			return nil, invalid("want shape %v for tensor %d of initial_state, got %v", want, i, given[i].Shape())
 		case len(given) > 0:
-			state = append(state, given[i].EnsureShape(want))
+			state = append(state, given[i].ReshapeTo(shapeAfter(x, 1, operands(shape)...)))
 		case r.loop.Stateful:
 			state = append(state, c.Read(r.kept[i]))
 		default:
@@ -212,7 +214,7 @@ func init() {
 	registry.Add([]class{
 		{Value: &RNN{}}, {Value: &StackedRNNCells{}}, {Value: &TimeDistributed{}},
 		{Value: &SimpleRNN{}}, {Value: &SimpleRNNCell{}}, {Value: &LSTM{}}, {Value: &LSTMCell{}},
-		{Value: &GRU{}, Decode: decodeGRU}, {Value: &GRUCell{}},
+		{Value: &GRU{}}, {Value: &GRUCell{}},
 		{Value: &ConvLSTM1D{}}, {Value: &ConvLSTM2D{}}, {Value: &ConvLSTM3D{}},
 		{Value: &Bidirectional{}, Decode: decodeBidirectional},
 	}...)

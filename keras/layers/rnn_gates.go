@@ -41,6 +41,7 @@ type gatedCell struct {
 	set         cellSettings
 	kind        *cellKind
 	resetsAfter bool
+	onGPU       bool
 	window      tf.Shape    // of a ConvLSTM, and else nil
 	slide       convolution // likewise
 
@@ -96,6 +97,7 @@ func (g *gatedCell) build(b *Builder, kind *cellKind, features int) {
 	if set.Dropout > 0 || set.RecurrentDropout > 0 {
 		g.random = b.Random(set.Seed)
 	}
+	g.onGPU = b.Err() == nil && isOnGPU(g.kernel)
 }
 
 // Call implements [Layer].
@@ -108,8 +110,20 @@ func (g *gatedCell) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 }
 
 func (g *gatedCell) unfold(c *Call, in sequence) (unfolded, error) {
-	xs, step := g.prepare(c, in.x, in.state[0])
+	prepare := func(x *tf.Tensor) ([]*tf.Tensor, stepper) { return g.prepare(c, x, in.state[0]) }
+	switch {
+	case g.usesCuDNN(c, in):
+		return g.runCuDNN(c, in), nil
+	case in.mask != nil && g.standard() && taping(c.Scope(), in.x):
+		return in.runPacked(c.Scope(), prepare)
+	}
+	xs, step := prepare(in.x)
 	return in.run(c.Scope(), xs, step)
+}
+
+// standard reports whether the activations are the default ones, which bound the state.
+func (g *gatedCell) standard() bool {
+	return g.set.Activation == activations.Tanh && (g.kind == simpleKind || g.set.RecurrentActivation == activations.Sigmoid)
 }
 
 // prepare does for all steps at once what does not depend on the state. It returns

@@ -85,7 +85,7 @@ func skipHidden(step stepper) stepper {
 	return func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
 		next, counts := step(s, x[:len(x)-1], state), x[len(x)-1]
 		for i := range next {
-			next[i] = op.Select(counts, next[i], state[i]) // picks whole rows, faster than a broadcast
+			next[i] = selectRows(counts, next[i], state[i])
 		}
 		return next
 	}
@@ -107,8 +107,11 @@ func (in sequence) blankHidden(out unfolded) unfolded {
 	return out
 }
 
+// selectRows is faster than tf.Where with a broadcast.
+func selectRows(rows, a, b *tf.Tensor) *tf.Tensor { return op.Select(rows, a, b) }
+
 func whereShown(rows, x *tf.Tensor) *tf.Tensor {
-	return op.Select(rows, x, x.StopGradient().ZerosLike())
+	return selectRows(rows, x, x.ZerosLike())
 }
 
 // unrollLimit is the greatest length that is unrolled unasked. Beyond it, tracing takes too long.
@@ -158,53 +161,4 @@ func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf
 // taping reports whether a gradient may be asked of what is computed from the tensors in a scope.
 func taping(s *tf.Scope, ts ...*tf.Tensor) bool {
 	return (*engine.Scope)(s).Taping() || (*engine.Scope)(tf.ScopeOf(ts...)).Taping()
-}
-
-// shapeAfter returns the sizes of the first axes of x, followed by others.
-func shapeAfter(x *tf.Tensor, axes int, others ...tf.Operand) *tf.Tensor {
-	var dims []tf.Operand
-	for axis := range axes {
-		dims = append(dims, sizeOf(x, axis))
-	}
-	return tf.ShapeOf(append(dims, others...)...)
-}
-
-func sizeOf(x *tf.Tensor, axis int) tf.Operand {
-	if size := x.Shape().Dim(axis); size != tf.Unknown {
-		return size
-	}
-	return x.DynamicDim(axis)
-}
-
-func sizesFrom(x *tf.Tensor, first int) (sizes []tf.Operand) {
-	for axis := first; axis < x.Rank(); axis++ {
-		sizes = append(sizes, sizeOf(x, axis))
-	}
-	return sizes
-}
-
-// zerosFor returns zeros with the first axes of x, followed by a shape.
-func zerosFor(x *tf.Tensor, axes int, shape tf.Shape, dtype tf.DType) *tf.Tensor {
-	var sizes []tf.Operand
-	for _, size := range shape {
-		sizes = append(sizes, size)
-	}
-	return tf.Fill(shapeAfter(x, axes, sizes...).In(x.Scope()), 0, dtype)
-}
-
-// mergeSteps makes one axis of the first two, and unmerge restores those of another tensor.
-func mergeSteps(x *tf.Tensor) *tf.Tensor {
-	return x.ReshapeTo(tf.ShapeOf(append([]tf.Operand{-1}, sizesFrom(x, 2)...)...))
-}
-
-func unmerge(x, like *tf.Tensor) *tf.Tensor {
-	return x.ReshapeTo(shapeAfter(like, 2, sizesFrom(x, 1)...))
-}
-
-func eachTensor(ts []*tf.Tensor, f func(*tf.Tensor) *tf.Tensor) []*tf.Tensor {
-	results := make([]*tf.Tensor, len(ts))
-	for i, t := range ts {
-		results[i] = f(t)
-	}
-	return results
 }

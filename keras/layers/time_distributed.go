@@ -10,6 +10,8 @@ import (
 type TimeDistributed struct {
 	Base
 	Layer Layer `keras:"layer,required"`
+
+	maskLosses
 }
 
 // Build implements [Layer].
@@ -18,7 +20,6 @@ func (l *TimeDistributed) Build(b *Builder) error {
 	if b.RankAtLeast(0, 3); b.Err() != nil {
 		return b.Err()
 	}
-	b.KeepMask()
 	step.Shape = slices.Delete(slices.Clone(step.Shape), 1, 2)
 	b.Sublayer("layer", l.Layer, step)
 	return nil
@@ -41,6 +42,11 @@ func (l *TimeDistributed) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, erro
 		return nil, err
 	}
 	return one(ys[0].SwapAxes(0, 1))
+}
+
+// OutputMasks implements [Masker].
+func (l *TimeDistributed) OutputMasks(c *Call, _ []*tf.Tensor) []*tf.Tensor {
+	return []*tf.Tensor{l.outputMask(c)}
 }
 
 func (l *TimeDistributed) step(c *Call, x []*tf.Tensor) *tf.Tensor {

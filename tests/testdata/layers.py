@@ -15,8 +15,14 @@ warnings.filterwarnings("ignore", ".*was passed an input with a mask")
 NEEDED_BY_FROM_CONFIG = {"Rescaling": ["offset"], "TextVectorization": ["standardize", "split", "ngrams"]}
 
 
+RECURRENT = (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed)
+
+
 def make(config):
-    return keras.layers.deserialize(json.loads(config))
+    layer = keras.layers.deserialize(json.loads(config))
+    if isinstance(layer, RECURRENT):
+        layer.supports_masking = True  # as in every Keras before 3.16
+    return layer
 
 
 def call(layer, feeds, inputs, args, training):
@@ -37,7 +43,10 @@ def call(layer, feeds, inputs, args, training):
         inputs = [inputs[0], inputs[1:]]
     elif first != "query" and (len(inputs) > 1 or isinstance(layer, Merge)):
         inputs = [inputs]
-    return keras.tree.flatten(layer(*inputs, **{k: bind(v) for k, v in args.items()}, training=training))
+    args = {k: bind(v) for k, v in args.items()}
+    if "initial_state" in args:  # beside which Keras 3 overlooks a mask that is not passed by name
+        args["mask"] = get_keras_mask(inputs[0])
+    return keras.tree.flatten(layer(*inputs, **args, training=training))
 
 
 def weights_of(layer):

@@ -25,6 +25,19 @@ def cnn():
     )
 
 
+def reader(steps, recurrent):
+    embedding = layers.Embedding(10000, recurrent.units, mask_zero=True)
+    return keras.Sequential([keras.Input((steps,), dtype="int32"), embedding, recurrent, layers.Dense(2)])
+
+
+def lstm(steps, units):
+    return reader(steps, layers.LSTM(units))
+
+
+def gru(steps, units):
+    return reader(steps, layers.GRU(units))
+
+
 def conv(x, filters, padding):
     return layers.Conv2D(filters, 3, padding=padding, activation="relu")(x)
 

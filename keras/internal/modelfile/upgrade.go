@@ -84,6 +84,7 @@ func (u *upgrader) tree(tree any) any {
 		if u.version.major == 2 {
 			upgradeSettings(entry)
 		}
+		readMaskLosses(entry, u.version)
 		if IsModel(entry) {
 			u.model(entry)
 		}

@@ -94,7 +94,7 @@ func (s *Snapshot) WriteArchive(ctx context.Context, w io.Writer) error {
 		files[assetsFolder+name] = data
 	}
 	metadata := config.Dict{"keras_version": fmt.Sprintf("%d.%d.0", written.major, written.minor), "date_saved": now.Format("2006-01-02@15:04:05")}
-	for name, object := range map[string]config.Dict{metadataEntry: metadata, configEntry: s.Model} {
+	for name, object := range map[string]config.Dict{metadataEntry: metadata, configEntry: writeMaskLosses(s.Model).(config.Dict)} {
 		var err error
 		if files[name], err = json.Marshal(object); err != nil {
 			return err
