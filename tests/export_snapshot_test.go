@@ -74,7 +74,8 @@ func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
 		}
 		inCallback = digest
 		defer close(exported)
-		return model.Export(ctx, filepath.Join(root, "from-callback"))
+		dir := filepath.Join(root, "from-callback")
+		return errors.Join(model.Save(ctx, dir+".keras"), model.Export(ctx, dir))
 	}}
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -109,6 +110,7 @@ func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
 	for i := range 4 {
 		dirs = append(dirs, filepath.Join(root, fmt.Sprint(i)))
 		succeed(t, model.Export(ctx, dirs[i+1]))
+		succeed(t, model.Save(ctx, dirs[i+1]+".keras"))
 	}
 	stop()
 	others.Wait()
@@ -120,5 +122,12 @@ func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
 			t.Errorf("%s does not hold the weights of one step, of %d", dir, len(steps))
 		}
 		succeed(t, saved.Close())
+
+		loaded, err := keras.Load(dir + ".keras")
+		succeed(t, err)
+		if digest := digestOfVariables(t, loaded.Variables()); !steps[digest] || i == 0 && digest != inCallback {
+			t.Errorf("%s.keras does not hold the weights of one step, of %d", dir, len(steps))
+		}
+		succeed(t, loaded.Close())
 	}
 }
