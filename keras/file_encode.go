@@ -9,7 +9,6 @@ import (
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
-	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -28,11 +27,13 @@ func init() {
 type encoder struct {
 	layout  *layout
 	entries map[layers.Layer]config.Dict // the first of each layer
-	shared  int
+	shared  int                          // the last id given out
+	// earlier counts the uses that Python will know of a layer from the models that it has loaded by then.
+	earlier map[layers.Layer]int
 }
 
 func newEncoder(l *layout) *encoder {
-	return &encoder{layout: l, entries: map[layers.Layer]config.Dict{}}
+	return &encoder{layout: l, entries: map[layers.Layer]config.Dict{}, earlier: map[layers.Layer]int{}}
 }
 
 // layer returns a layer's entry. Python hands nothing down when it loads, so it
@@ -91,7 +92,8 @@ func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dic
 	}
 	refer := func(t *tf.Tensor) modelfile.Reference {
 		p := portOf(t)
-		return modelfile.Reference{Layer: g.sourceName(p), Node: max(slices.Index(uses[layerOf(p.node)], p.node), 0), Output: p.index}
+		use := e.earlier[layerOf(p.node)] + max(slices.Index(uses[layerOf(p.node)], p.node), 0)
+		return modelfile.Reference{Layer: g.sourceName(p), Node: use, Output: p.index}
 	}
 	listed := g.layers
 	if m.sequential {
@@ -99,15 +101,28 @@ func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dic
 	}
 	entries := mapSlice(g.inputs, func(t *tf.Tensor) any { return encodeInput(g.names[portOf(t)], t) })
 	for _, layer := range listed {
-		entry, nodes, err := e.withUses(layer, uses[layer], refer, policy, frozen)
+		entry, err := e.entry(layer, policy, frozen)
 		if err != nil {
 			return nil, fmt.Errorf("layer %q: %w", g.names[layer], err)
 		}
 		config.Object(entry, "config")["name"] = g.names[layer]
-		if !m.sequential {
+		entries = append(entries, entry)
+	}
+	for i, layer := range listed {
+		nodes, err := encodeUses(uses[layer], refer)
+		if err != nil {
+			return nil, fmt.Errorf("layer %q: %w", g.names[layer], err)
+		}
+		if entry := entries[len(g.inputs)+i].(config.Dict); !m.sequential {
 			entry["name"], entry["inbound_nodes"] = g.names[layer], nodes
 		}
-		entries = append(entries, entry)
+	}
+	if e.entries[m] == nil {
+		defer func() {
+			for layer, nodes := range uses {
+				e.earlier[layer] += len(nodes)
+			}
+		}()
 	}
 	settings := config.Dict{"name": cmp.Or(m.Name, snakeCase(className(m))), "trainable": !frozen, "layers": entries}
 	if m.sequential {
@@ -152,79 +167,9 @@ func encodeInput(name string, t *tf.Tensor) config.Dict {
 	}
 }
 
-// withUses returns a layer's entry and its inbound nodes.
-func (e *encoder) withUses(layer layers.Layer, uses []*engine.Node, refer func(*tf.Tensor) modelfile.Reference, policy layers.Policy, frozen bool) (entry config.Dict, nodes []any, err error) {
-	for _, n := range uses {
-		use := n.Payload.(symbolic.Applied)
-		args := positionalArguments(layer, use)
-		if o, ok := layer.(*operations.Operation); ok {
-			entry, args, err = o.Encode(use.Inputs)
-		}
-		kwargs, kwargsErr := namedArguments(layer, use)
-		err = cmp.Or(err, kwargsErr)
-		nodes = append(nodes, config.MapLeaves(config.Dict{"args": args, "kwargs": kwargs}, func(t *tf.Tensor) any {
-			if t == nil {
-				return nil
-			}
-			if !symbolic.Is(t) {
-				array, arrayErr := operations.EncodeArray(t)
-				err = cmp.Or(err, arrayErr)
-				return array
-			}
-			tensor := config.Dict{"shape": encodeShape(t.Shape()), "dtype": t.DType().String(), "keras_history": refer(t)}
-			return config.Dict{"class_name": "__keras_tensor__", "config": tensor}
-		}))
-		if err != nil {
-			return nil, nil, err
-		}
+func (e *encoder) entry(layer layers.Layer, policy layers.Policy, frozen bool) (config.Dict, error) {
+	if o, ok := layer.(*operations.Operation); ok {
+		return o.Entry()
 	}
-	if entry == nil {
-		entry, err = e.layer(layer, policy, frozen)
-	}
-	return entry, nodes, err
-}
-
-// listTakers are the classes whose call takes a list even of one tensor.
-var listTakers = []string{"Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply"}
-
-func positionalArguments(layer layers.Layer, use symbolic.Applied) []any {
-	all := mapSlice(use.Inputs, func(t *tf.Tensor) any { return t })
-	m, isModel := layer.(*Model)
-	switch class := className(layer); {
-	case use.Nesting != nil:
-		return arrange(use.Nesting, all).([]any)
-	case isModel:
-		return []any{arrange(m.inputNesting, all)}
-	case class == "MultiHeadAttention" || class == "GroupQueryAttention" || len(all) == 0:
-		return all
-	case slices.Contains(cellClasses, class):
-		return []any{all[0], all[1:]}
-	case slices.Contains(listTakers, class):
-		return []any{all}
-	}
-	return []any{arrange(nil, all)}
-}
-
-var cellClasses = []string{"SimpleRNNCell", "LSTMCell", "GRUCell", "StackedRNNCells"}
-
-func namedArguments(layer layers.Layer, use symbolic.Applied) (kwargs config.Dict, err error) {
-	kwargs = config.Dict{}
-	for name, value := range use.Args {
-		switch value := value.(type) {
-		case *tf.Tensor:
-			kwargs[name] = value
-		case []*tf.Tensor:
-			if kwargs[name] = mapSlice(value, func(t *tf.Tensor) any { return t }); name == "mask" && len(use.Inputs) == 1 {
-				kwargs[name] = arrange(nil, value)
-			}
-		default:
-			if kwargs[name], err = config.EncodeValue(value); err != nil {
-				return nil, fmt.Errorf("argument %q: %w", name, err)
-			}
-		}
-	}
-	if _, onlyMasks := layer.(*layers.Activation); onlyMasks && kwargs["mask"] != nil {
-		return nil, tf.Errorf(tf.Unimplemented, `a Keras file cannot hold WithMask: give the mask to the layer that needs it, as the argument "mask"`)
-	}
-	return kwargs, nil
+	return e.layer(layer, policy, frozen)
 }

@@ -53,14 +53,6 @@ func ownVariables(layer layers.Layer) []*tf.Variable {
 	return mapSlice(parts.Weights, func(w layers.Weight) *tf.Variable { return w.Variable })
 }
 
-// pythonClasses has the classes whose name in Python's source is not their public one.
-var pythonClasses = map[string]string{"GroupQueryAttention": "GroupedQueryAttention"}
-
-// placeName returns the name that a listed layer of a class has in the paths of a file.
-func placeName(taken namer, class string) string {
-	return taken.unique(snakeCase(cmp.Or(pythonClasses[class], class)))
-}
-
 // places lists the layers' variables, and the layers that have assets by path. A shared layer lies where it is first met.
 func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.AssetKeeper) {
 	keepers = map[string]layers.AssetKeeper{}
@@ -89,7 +81,7 @@ func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.A
 				if _, ok := lists[sub.Attribute]; !ok {
 					lists[sub.Attribute] = newNamer()
 				}
-				below = path.Join(below, placeName(lists[sub.Attribute], className(sub.Layer)))
+				below = path.Join(below, lists[sub.Attribute].unique(snakeCase(className(sub.Layer))))
 			}
 			if m, ok := layer.(*Model); ok {
 				subName = m.graph.names[sub.Layer]

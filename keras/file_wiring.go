@@ -54,7 +54,7 @@ func (d *decoder) newWiring(entries []config.Dict, at string) (*wiring, error) {
 			}
 			it.outputs[0] = []*tf.Tensor{input}
 		} else if !operations.Is(entry) {
-			it.at = path.Join(at, "layers", placeName(places, config.Text(entry, "class_name")))
+			it.at = path.Join(at, "layers", places.unique(snakeCase(config.Text(entry, "class_name"))))
 		}
 		w.items, w.byName[it.name] = append(w.items, it), it
 	}

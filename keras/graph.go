@@ -131,21 +131,33 @@ func (g *graph) collectNodes(given map[port]bool) (reached map[any]int, err erro
 }
 
 // orderLayers sorts as Keras does: the farthest from the outputs first, and then as they were reached.
+// It also puts the nodes in the order in which Keras runs them, which a shared layer with state can tell.
 func (g *graph) orderLayers(given map[port]bool, reached map[any]int) {
 	nodeDepth, depth := map[*engine.Node]int{}, map[any]int{}
+	met := map[*engine.Node]int{}
+	deepen := func(n *engine.Node, depth int) {
+		if _, ok := met[n]; !ok {
+			met[n] = len(met)
+		}
+		nodeDepth[n] = max(nodeDepth[n], depth)
+	}
 	for _, n := range slices.Backward(g.nodes) {
 		operation := operationOf(n)
 		known, seen := depth[operation]
 		if layer := layerOf(n); layer != nil && !seen {
 			g.layers = append(g.layers, layer)
 		}
-		depth[operation] = max(nodeDepth[n], known)
+		deepen(n, known)
+		depth[operation] = nodeDepth[n]
 		for _, p := range feeds(n) {
 			if !given[p] {
-				nodeDepth[p.node] = max(nodeDepth[p.node], depth[operation]+1)
+				deepen(p.node, depth[operation]+1)
 			}
 		}
 	}
+	slices.SortFunc(g.nodes, func(a, b *engine.Node) int {
+		return cmp.Or(cmp.Compare(nodeDepth[b], nodeDepth[a]), cmp.Compare(met[a], met[b]))
+	})
 	slices.SortFunc(g.layers, func(a, b layers.Layer) int {
 		return cmp.Or(cmp.Compare(depth[b], depth[a]), cmp.Compare(reached[a], reached[b]))
 	})

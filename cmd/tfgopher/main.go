@@ -46,10 +46,12 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		newExportCommand(),
 		newInspectCommand(),
 		newInstallCommand(),
 		newPredictCommand(),
 		newServeCommand(),
+		newTrainCommand(),
 	)
 	return root
 }

@@ -32,7 +32,7 @@ type modelFormat struct {
 
 // modelFormats are tried in order. What none matches is left to savedModelFormat,
 // whose errors say what a file is instead.
-var modelFormats []modelFormat
+var modelFormats = []modelFormat{kerasFormat}
 
 var savedModelFormat = modelFormat{
 	open: func(path string, flags modelFlags) (model, error) {

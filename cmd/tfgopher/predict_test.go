@@ -53,7 +53,7 @@ func sameJSON(got, want any, tolerance float64) bool {
 }
 
 func TestPublishedModelsGiveTheirAnswers(t *testing.T) {
-	models := map[string]string{"frozen_lstm": "frozen.pb"}
+	models := map[string]string{"frozen_lstm": "frozen.pb", "keras_hand_keypoints": "model.h5", "keras_omlt": "model.keras"}
 	for name := range strings.FieldsSeq(`basic_pitch counter guesslang half_plus_two_tf1 half_plus_two_tf2 matrix_half_plus_two
 		mlnet_strings mlnet_types rust_regression tfjs_multi_output tfnet_lstm tfx_keras`) {
 		models[name] = "model"

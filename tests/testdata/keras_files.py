@@ -33,8 +33,8 @@ class Gate(layers.Layer):
 
 def sequential(k):
     return k.Sequential(
-        [k.Input((5, 5, 2)), k.layers.Conv2D(3, 2, use_bias=False), k.layers.BatchNormalization(), k.layers.ReLU(6.0)]
-        + [k.layers.DepthwiseConv2D(2), k.layers.LeakyReLU(), k.layers.Flatten(), k.layers.Dense(2, "tanh", kernel_regularizer="l2")]
+        [k.Input((5, 5, 2)), k.layers.Conv2D(3, 2, use_bias=False), k.layers.ReLU(6.0), k.layers.DepthwiseConv2D(2)]
+        + [k.layers.LeakyReLU(), k.layers.Flatten(), k.layers.Dense(2, "tanh", kernel_regularizer="l2")]
     )
 
 

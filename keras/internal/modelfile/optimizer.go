@@ -54,7 +54,8 @@ func (f *File) ReadOptimizer(variables []*tf.Variable, values Values) (skipped, 
 	if err != nil || len(datasets) == 0 {
 		return nil, err
 	}
-	if f.version.major == 2 {
+	// A .weights.h5 file names no version.
+	if f.version.major == 2 || f.version.major == 0 && len(datasets) == len(variables)-1 {
 		variables, datasets = asInKeras2(variables, datasets)
 	}
 	state := Values{}

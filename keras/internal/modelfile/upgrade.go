@@ -157,9 +157,7 @@ func (u *upgrader) model(model config.Dict) {
 			return r, ok
 		})
 	}
-	if u.version.major == 2 {
-		countFromZero(settings, entries)
-	}
+	countFromZero(settings, entries)
 }
 
 // Freeze marks a layer's entry, and those of all layers in it, as not trainable.
@@ -185,7 +183,8 @@ func EachLayer(tree any, visit func(settings config.Dict)) {
 	}
 }
 
-// countFromZero renumbers the uses of nested models, of which Keras 2 counts some from 1.
+// countFromZero renumbers the uses of layers. Keras 2 counts those of some nested
+// models from 1, and those of a shared layer may go on from another model.
 func countFromZero(settings config.Dict, entries map[string]config.Dict) {
 	first := map[string]int{}
 	eachReference := func(f func(Reference) any) {
@@ -195,7 +194,7 @@ func countFromZero(settings config.Dict, entries map[string]config.Dict) {
 		}
 	}
 	eachReference(func(r Reference) any {
-		if least, seen := first[r.Layer]; IsModel(entries[r.Layer]) && (!seen || r.Node < least) {
+		if least, seen := first[r.Layer]; !seen || r.Node < least {
 			first[r.Layer] = r.Node
 		}
 		return r

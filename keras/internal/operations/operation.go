@@ -105,32 +105,42 @@ func New(class string, settings config.Dict, args []any, kwargs config.Dict) (*O
 // Unsaved returns a stand-in for a part of a model that no file can hold.
 func Unsaved(class string, reason error) *Operation { return &Operation{Class: class, unsaved: reason} }
 
-// Encode returns the operation's entry in a model's file, and the arguments of its call.
-func (o *Operation) Encode(inputs []*tf.Tensor) (entry config.Dict, args []any, err error) {
-	d := definitions[o.Class]
+// Entry returns the operation's class and settings as a model's file has them.
+func (o *Operation) Entry() (config.Dict, error) {
 	if o.unsaved != nil {
-		return nil, nil, o.unsaved
+		return nil, o.unsaved
 	}
-	values := config.MapLeaves(o.values, func(i input) any { return inputs[i] }).(config.Dict)
-	settings, plain := config.Dict{}, d.module != ""
+	d := definitions[o.Class]
+	if d.module == "" {
+		return nil, unimplemented("keras.ops has no call for Keras 2's %s; %s", o.Class, useALayer)
+	}
+	settings, computed := config.Dict{}, false
 	for name := range strings.FieldsSeq(d.settings) {
-		if value, given := values[name]; given {
-			settings[name] = value
-			config.MapLeaves(value, func(*tf.Tensor) any { plain = false; return nil })
+		if value, given := o.values[name]; given {
+			settings[name] = config.MapLeaves(value, func(input) any { computed = true; return nil })
 		}
 	}
-	if !plain {
-		return nil, nil, errComputedSetting
+	if computed {
+		return nil, errComputedSetting
 	}
-	for name := range strings.FieldsSeq(d.operands) {
-		if list, ok := values[name].([]any); ok && name[0] == '*' {
+	return config.Dict{"module": "keras.src.ops." + d.module, "class_name": o.Class, "registered_name": o.Class, "config": settings}, nil
+}
+
+// Arguments returns the positional arguments of the operation's call.
+func (o *Operation) Arguments(inputs []*tf.Tensor) (args []any) {
+	for name := range strings.FieldsSeq(definitions[o.Class].operands) {
+		holdsTensors := false
+		value := config.MapLeaves(o.values[name], func(i input) any { holdsTensors = true; return inputs[i] })
+		switch list, isList := value.([]any); {
+		case isList && name[0] == '*':
 			args = append(args, list...)
-		} else {
-			args = append(args, values[name])
+		case isList && !holdsTensors && name != "key": // Python needs an array to tell the shape
+			args = append(args, promote([]any{list})[0])
+		default:
+			args = append(args, value)
 		}
 	}
-	entry = config.Dict{"module": "keras.src.ops." + d.module, "class_name": o.Class, "registered_name": o.Class, "config": settings}
-	return entry, args, nil
+	return args
 }
 
 var errComputedSetting = fmt.Errorf("%w: a Keras 3 file cannot hold a shape or an axis that is computed from a tensor; %s", tf.Unimplemented, useALayer)

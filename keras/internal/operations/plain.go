@@ -193,7 +193,11 @@ func (p *plain) spell() []*tf.Tensor {
 	case "Split":
 		return p.apply("Split", config.Dict{"indices_or_sections": len(n.Outputs), "axis": p.constant(0)}, in[1])
 	case "SplitV":
-		return first("Split", config.Dict{"indices_or_sections": splitPoints(p.ints(1)), "axis": p.constant(2)})
+		sizes := p.ints(1)
+		if rest, axis := slices.Index(sizes, -1), p.ints(2); rest >= 0 && len(axis) == 1 {
+			sizes[rest] = (*tf.Tensor)(n.Outputs[rest]).Shape().Dim(axis[0])
+		}
+		return first("Split", config.Dict{"indices_or_sections": splitPoints(sizes), "axis": p.constant(2)})
 	case "GatherV2":
 		if n.Int("batch_dims") != 0 {
 			return nil
