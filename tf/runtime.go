@@ -18,8 +18,22 @@ type Options struct {
 	MaxConcurrentCalls int
 	// LogicalCPUs presents the CPU as that many devices. The default is 1.
 	LogicalCPUs int
-	// LogPlacement has TensorFlow log the device of each op.
+	// LogPlacement has TensorFlow log the device of each op to standard error, with
+	// its other notes. It needs TF_CPP_MIN_LOG_LEVEL to be unset or 0.
 	LogPlacement bool
+
+	// The rest is for programs built with -tags cuda. Others take no notice of it.
+
+	// AllowCPU lets the program run without a usable GPU, which is otherwise an
+	// error at first use. So does the environment variable TFGOPHER_ALLOW_CPU=1.
+	AllowCPU bool
+	// VisibleGPUs lists the driver's numbers of the GPUs to use, which become
+	// "GPU:0", "GPU:1" and so on. The default is all.
+	VisibleGPUs []int
+	// NoGPUMemoryGrowth takes a GPU's memory at once, and not as it is needed.
+	NoGPUMemoryGrowth bool
+	// GPUMemoryLimit, if set, is the most bytes that tensors take on each GPU.
+	GPUMemoryLimit int64
 }
 
 // Configure sets the runtime's options. It is an error once an op has run.

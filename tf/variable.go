@@ -39,6 +39,14 @@ func (v *Variable) DType() DType { return DType(v.core().Spec().DType) }
 // Shape returns the dimensions.
 func (v *Variable) Shape() Shape { return Shape(slices.Clone(v.core().Spec().Shape)) }
 
+// Device returns where the variable lives, such as "GPU:0", or "" if it is closed.
+func (v *Variable) Device() string { return v.core().Device() }
+
+// MoveTo puts the variable on a device, or for "" on the default one. Traced
+// functions go on using it there. Unlike the other methods, it must not be called
+// while anything else uses the variable.
+func (v *Variable) MoveTo(device string) error { return v.core().MoveTo(device) }
+
 // Trainable reports whether optimizers should train the variable.
 func (v *Variable) Trainable() bool { return v.core().Trainable() }
 

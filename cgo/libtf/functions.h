@@ -82,3 +82,6 @@ TFG_FUNCTION(TF_Session*, TF_NewSession, (TF_Graph* graph, const TF_SessionOptio
 TFG_FUNCTION(void, TF_CloseSession, (TF_Session* session, TF_Status* status), (session, status))
 TFG_FUNCTION(void, TF_DeleteSession, (TF_Session* session, TF_Status* status), (session, status))
 TFG_FUNCTION(void, TF_SessionRun, (TF_Session* session, const TF_Buffer* options, const TF_Output* feeds, TF_Tensor* const* values, int feed_count, const TF_Output* fetches, TF_Tensor** results, int fetch_count, const TF_Operation* const* targets, int target_count, TF_Buffer* metadata, TF_Status* status), (session, options, feeds, values, feed_count, fetches, results, fetch_count, targets, target_count, metadata, status))
+TFG_FUNCTION(void, TFE_EnableCollectiveOps, (TFE_Context* context, const void* proto, size_t size, TF_Status* status), (context, proto, size, status))
+TFG_FUNCTION(void, TFE_AbortCollectiveOps, (TFE_Context* context, TF_Status* status), (context, status))
+TFG_FUNCTION(void, TFE_CollectiveOpsCheckPeerHealth, (TFE_Context* context, const char* task, int64_t timeout_ms, TF_Status* status), (context, task, timeout_ms, status))

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -21,11 +22,17 @@ type Options struct {
 	MaxConcurrentCalls int
 	LogicalCPUs        int
 	LogPlacement       bool
+	AllowCPU           bool
+	VisibleGPUs        []int
+	NoGPUMemoryGrowth  bool
+	GPUMemoryLimit     int64
 }
 
 // A nativeRuntime is the process's one eager context.
 type nativeRuntime struct {
 	context  *libtf.Context
+	config   *tfpb.ConfigProto
+	cluster  *Cluster // or nil
 	devices  []libtf.Device
 	hostOnly bool          // no device has memory of its own
 	slots    chan struct{} // bounds the calls, each of which holds an OS thread
@@ -37,40 +44,51 @@ type nativeRuntime struct {
 var global struct {
 	sync.Mutex
 	options Options
+	failure error // of the start, which would leak a context if it were tried again
 	started atomic.Pointer[nativeRuntime]
 }
+
+const logLevelEnv = "TF_CPP_MIN_LOG_LEVEL"
 
 // Configure sets the options that the runtime will start with.
 func Configure(options Options) error {
 	if min(options.Threads, options.InterOpThreads, options.MaxConcurrentCalls, options.LogicalCPUs) < 0 {
 		return Errorf(InvalidArgument, "runtime options cannot be negative: %+v", options)
 	}
+	if err := options.checkGPUs(); err != nil {
+		return err
+	}
 	global.Lock()
 	defer global.Unlock()
 	if global.started.Load() != nil {
 		return Errorf(FailedPrecondition, "the runtime has started, so its options can no longer change: configure it before the first op")
 	}
-	global.options = options
+	options.VisibleGPUs = slices.Clone(options.VisibleGPUs)
+	global.options, global.failure = options, nil
+	if _, chosen := os.LookupEnv(logLevelEnv); options.LogPlacement && !chosen {
+		return os.Setenv(logLevelEnv, "0") // the library is otherwise quieted as it is loaded
+	}
 	return nil
 }
 
-func (o Options) config() *tfpb.ConfigProto {
+func (o Options) config(gpus []int) *tfpb.ConfigProto {
 	return &tfpb.ConfigProto{
 		IntraOpParallelismThreads: int32(cmp.Or(o.Threads, runtime.GOMAXPROCS(0))),
 		InterOpParallelismThreads: int32(cmp.Or(o.InterOpThreads, runtime.GOMAXPROCS(0))),
-		DeviceCount:               map[string]int32{"CPU": int32(max(o.LogicalCPUs, 1))},
+		DeviceCount:               map[string]int32{"CPU": int32(max(o.LogicalCPUs, 1)), "GPU": int32(len(gpus))},
 		AllowSoftPlacement:        true,
 		LogDevicePlacement:        o.LogPlacement,
-		GpuOptions:                &tfpb.GPUOptions{AllowGrowth: true},
+		GpuOptions:                o.gpuConfig(gpus),
 	}
 }
 
 // SessionConfig starts the runtime, and returns its settings for a session to share.
 func SessionConfig() (*tfpb.ConfigProto, error) {
-	if _, err := start(); err != nil {
+	rt, err := start()
+	if err != nil {
 		return nil, err
 	}
-	return global.options.config(), nil
+	return proto.CloneOf(rt.config), nil
 }
 
 func start() (*nativeRuntime, error) {
@@ -82,25 +100,48 @@ func start() (*nativeRuntime, error) {
 	if rt := global.started.Load(); rt != nil {
 		return rt, nil
 	}
+	if global.failure != nil {
+		return nil, global.failure
+	}
 	rt, err := newRuntime(global.options)
 	if err != nil {
-		return nil, unavailable{err}
+		global.failure = unavailable{err}
+		return nil, global.failure
 	}
 	global.started.Store(rt)
 	return rt, nil
 }
 
 func newRuntime(options Options) (*nativeRuntime, error) {
-	config, err := proto.Marshal(options.config())
+	gpus, err := options.findGPUs()
+	if err != nil {
+		return nil, err
+	}
+	cluster, err := FindCluster()
 	if err != nil {
 		return nil, err
 	}
 	rt := &nativeRuntime{slots: make(chan struct{}, cmp.Or(options.MaxConcurrentCalls, max(32, 4*runtime.GOMAXPROCS(0))))}
+	rt.config = options.config(gpus)
+	config, err := proto.Marshal(rt.config)
+	if err != nil {
+		return nil, err
+	}
 	if rt.context, err = libtf.NewContext(config); err != nil {
 		return nil, err
 	}
+	if cluster != nil {
+		if err := rt.join(cluster); err != nil {
+			return nil, err
+		}
+	}
 	if rt.devices, err = rt.context.Devices(); err != nil {
 		return nil, err
+	}
+	if len(gpus) > 0 && !slices.ContainsFunc(rt.devices, isGPU) {
+		if err := options.unlessCPUAllowed(whyNoGPU()); err != nil {
+			return nil, err
+		}
 	}
 	rt.hostOnly = !slices.ContainsFunc(rt.devices, func(d libtf.Device) bool { return d.Type != "CPU" })
 	return rt, nil

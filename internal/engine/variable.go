@@ -11,9 +11,11 @@ const anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 // A Variable is a resource that holds a tensor of one spec.
 type Variable struct {
-	spec   Spec
-	handle *Tensor
-	frozen atomic.Bool
+	spec        Spec
+	handle      *Tensor
+	frozen      atomic.Bool
+	device      string // or "" for the default
+	assignments atomic.Uint64
 }
 
 // NewVariable returns a trainable variable that starts with the values of initial.
@@ -42,7 +44,7 @@ func DeclareVariable(spec Spec, device string) (*Variable, error) {
 	if err := handle.Err(); err != nil {
 		return nil, err
 	}
-	v := &Variable{spec: spec, handle: handle}
+	v := &Variable{spec: spec, handle: handle, device: device}
 	handle.scope, handle.v.variable, handle.v.handleData = nil, v, handleDataFor(spec)
 	handle.v.recount(max(spec.Shape.Size(), 0) * spec.DType.Size())
 	return v, nil
@@ -86,6 +88,9 @@ func (v *Variable) Update(s *Scope, op string, x *Tensor) error {
 		} else if !spec.Shape.covers(x.Shape()) {
 			x = apply(s, "EnsureShape", []*Tensor{x}, Attr{"shape", spec.Shape})
 		}
+	}
+	if v != nil && !s.Tracing() {
+		defer v.assignments.Add(1)
 	}
 	return Call{Op: op, Scope: s, Inputs: []*Tensor{v.Handle(s), x}}.Effect()
 }

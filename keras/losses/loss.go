@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
+	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -100,9 +101,11 @@ func Compute(loss Loss, yTrue, yPred, weights, mask *tf.Tensor) *tf.Tensor {
 func (r Reduction) apply(values, weights, mask *tf.Tensor) *tf.Tensor {
 	dtype := values.DType()
 	mean := r == Mean || r == "mean"
+	var unmasked *tf.Tensor
 	if mask != nil && mean {
 		mask = mask.Cast(dtype)
-		mask = mask.Mul(maths.Size(mask, dtype).DivNoNaN(mask.Sum()))
+		unmasked = mask.Sum()
+		mask = mask.Mul(maths.Size(mask, dtype).DivNoNaN(unmasked))
 	}
 	if weights = maths.Masked(weights, mask, dtype); weights != nil {
 		values, weights = maths.SameRank(values, weights)
@@ -116,11 +119,16 @@ func (r Reduction) apply(values, weights, mask *tf.Tensor) *tf.Tensor {
 	case r == None || values.Rank() == 0:
 		return values
 	case r == Sum:
-		return values.Sum()
+		return notes.SetReduction(values.Sum(), notes.Reduction{})
 	case r == WeightedMean && weights != nil:
-		return values.Sum().DivNoNaN(weights.Sum())
+		total := weights.Sum()
+		return notes.SetReduction(values.Sum().DivNoNaN(total), notes.Reduction{Divisor: total})
 	}
-	return values.Sum().DivNoNaN(maths.Size(values, dtype))
+	loss := values.Sum().DivNoNaN(maths.Size(values, dtype))
+	if unmasked != nil {
+		notes.SetReduction(loss, notes.Reduction{Divisor: unmasked})
+	}
+	return loss
 }
 
 // pair gives targets the dtype and the rank of the predictions.

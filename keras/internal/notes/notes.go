@@ -33,6 +33,28 @@ func Logits(out *tf.Tensor) *tf.Tensor {
 	return logits
 }
 
+// A Reduction says how a loss that is not a plain mean over its batch was made one
+// number, which matters when each replica has only a part of the batch.
+type Reduction struct {
+	Divisor *tf.Tensor // of the weighted sum, or nil if it was not divided
+}
+
+type reductionKey struct{}
+
+// SetReduction records how a loss was reduced, and returns it.
+func SetReduction(loss *tf.Tensor, r Reduction) *tf.Tensor {
+	if loss.Err() == nil {
+		(*engine.Tensor)(loss).SetNote(reductionKey{}, r)
+	}
+	return loss
+}
+
+// ReductionOf returns what [SetReduction] recorded.
+func ReductionOf(loss *tf.Tensor) (Reduction, bool) {
+	r, ok := (*engine.Tensor)(loss).Note(reductionKey{}).(Reduction)
+	return r, ok
+}
+
 // Constrainer is a weight's constraint.
 type Constrainer interface {
 	Constrain(w *tf.Tensor) *tf.Tensor
