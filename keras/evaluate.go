@@ -27,6 +27,9 @@ func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options Evaluate
 	if err != nil {
 		return nil, err
 	}
+	if err := m.supply(f, nil); err != nil {
+		return nil, err
+	}
 	return m.evaluate(ctx, c, f, options.Steps)
 }
 

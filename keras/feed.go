@@ -11,6 +11,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
+	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
 const defaultBatchSize = 32
@@ -22,6 +23,10 @@ type batch struct {
 	tensors     []*tf.Tensor
 	order       *tf.Tensor
 	start, size int
+
+	// A prefetched batch has a shard for each replica of this process, and tensors are the first one's.
+	shards []shard
+	team   *team
 }
 
 // A feed cuts data into batches.
@@ -35,6 +40,10 @@ type feed struct {
 	shuffle bool
 	// weigh, if set, returns the sample weights to add to a batch of the stream.
 	weigh func(element []*tf.Tensor) (*tf.Tensor, error)
+
+	// replicas, if set, get their rows of each batch ahead of time. The team is nil for one alone.
+	replicas []distribute.Replica
+	team     *team
 }
 
 // newFeed takes the elements of a dataset for samples if it holds whole arrays
@@ -87,6 +96,13 @@ func (f *feed) steps() int {
 
 // pass goes through the data once, in an order that the seed and the pass's number decide.
 func (f *feed) pass(ctx context.Context, seed int64, number int) iter.Seq2[batch, error] {
+	if f.replicas != nil {
+		return f.prefetched(ctx, seed, number)
+	}
+	return f.onHost(ctx, seed, number)
+}
+
+func (f *feed) onHost(ctx context.Context, seed int64, number int) iter.Seq2[batch, error] {
 	return func(yield func(batch, error) bool) {
 		var err error
 		emit := func(b batch) bool { return yield(b, nil) }
@@ -124,6 +140,10 @@ func (f *feed) gathered(rows []int64, emit func(batch) bool) error {
 		}
 	}
 	if full == len(rows) {
+		return nil
+	}
+	if f.replicas != nil { // which gather their own rows
+		emit(batch{tensors: f.arrays, order: order, start: full, size: len(rows) - full})
 		return nil
 	}
 	last := tf.FromSlice(rows[full:])

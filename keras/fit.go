@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
+	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
 // FitOptions are the settings of one call of Fit.
@@ -41,6 +42,11 @@ type FitOptions struct {
 	ValidationEvery int
 
 	Callbacks []callbacks.Callback
+
+	// Distribute shares each batch among several devices. The workers that TF_CONFIG
+	// describes share it without any setting. Each needs all of the data, and
+	// BatchSize is that of all together.
+	Distribute distribute.Options
 
 	// Progress gets a progress bar if it is a terminal, and otherwise a line for
 	// each epoch. The default is os.Stderr; io.Discard turns it off.
@@ -114,7 +120,7 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 	defer m.training.release()
 	t := &trainer{model: m, compiled: c, options: options, reader: reader{feed: training}, validation: validation}
 	defer t.reader.close()
-	err = t.fit(context.WithValue(ctx, fitting{m}, true))
+	err = t.fitTogether(context.WithValue(ctx, fitting{m}, true))
 	return t.history, err
 }
 

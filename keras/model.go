@@ -34,6 +34,7 @@ type Model struct {
 
 	compiled   atomic.Pointer[compiled]
 	prediction traceCache
+	device     atomic.Pointer[string] // nil until MoveTo
 }
 
 // Sequential returns the model that passes an input through the layers in turn.

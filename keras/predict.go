@@ -45,7 +45,7 @@ func (m *Model) PredictWith(ctx context.Context, ds *data.Dataset, options Predi
 			closeAll(part)
 		}
 	}()
-	s := tf.NewScope(ctx)
+	s := m.place(tf.NewScope(ctx))
 	predict := func(element []*tf.Tensor) error {
 		outputs, err := m.predictBatch(s, element)
 		for i, y := range outputs {

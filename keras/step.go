@@ -24,6 +24,7 @@ type Step struct {
 
 	scope   *tf.Scope
 	stepper *stepper
+	part    *contribution // nil for one replica alone
 }
 
 // Scope returns the scope that the step runs in.
@@ -90,6 +91,7 @@ func (step *Step) score(i int, h head, output *tf.Tensor) (*tf.Tensor, error) {
 		if loss = losses.Compute(h.Loss, target, output, weights, mask); loss.Err() != nil {
 			return nil, loss.Err()
 		}
+		loss = step.part.rescale(step.scope, loss)
 	}
 	board := step.stepper.board
 	for _, g := range board.gauges[i] {
@@ -124,7 +126,7 @@ func (step *Step) Minimize(tape *gradients.Tape, loss *tf.Tensor) error {
 		return invalid("Minimize needs CompileOptions.Optimizer")
 	}
 	if loss.Rank() != 0 {
-		loss = loss.Sum()
+		loss = step.part.asSum(loss.Sum())
 	}
 	loss = optimizers.ScaleLoss(step.scope, optimizer, loss)
 	grads, err := tape.GradientWith(gradients.Options{Unconnected: gradients.Absent}, loss, gradients.Variables(c.trainable)...)
@@ -134,7 +136,7 @@ func (step *Step) Minimize(tape *gradients.Tape, loss *tf.Tensor) error {
 	if !slices.ContainsFunc(grads, func(g gradients.Gradient) bool { return g.Values != nil }) {
 		return invalid("the loss has no gradient for any trainable weight")
 	}
-	return optimizers.Apply(step.scope, optimizer, grads, c.trainable)
+	return optimizers.Apply(step.scope, optimizer, step.Reduce(grads), c.trainable)
 }
 
 // Log adds a value to the average over the epoch's samples that the logs show under a name.
@@ -142,6 +144,11 @@ func (step *Step) Log(name string, value *tf.Tensor) error {
 	mean, err := step.stepper.board.mean(name)
 	if err = cmp.Or(value.Err(), err); err != nil {
 		return err
+	}
+	if step.part != nil {
+		if err := step.part.setAside(step.scope, mean.Variables()); err != nil {
+			return err
+		}
 	}
 	if value.Rank() != 0 {
 		value = value.Mean()

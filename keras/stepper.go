@@ -59,14 +59,20 @@ func (st *stepper) prepare(b batch) error {
 		if err != nil {
 			return err
 		}
-		return st.board.build(specsOf(step.Targets), !st.custom)
+		if err := st.board.build(specsOf(step.Targets), !st.custom); err != nil {
+			return err
+		}
+		return st.follow()
 	})
 }
 
 // run takes one step.
 func (st *stepper) run(s *tf.Scope, b batch) error {
 	return st.locked(func() error {
-		if b.order == nil {
+		if b.team != nil {
+			return b.team.run(s.Context(), st, b.shards)
+		}
+		if s = st.model.place(s); b.order == nil {
 			return st.call(s, &st.direct, st.onBatch, b.tensors)
 		}
 		if st.gatherSize != b.size {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"hash/fnv"
+	"io"
 	"maps"
 	"slices"
 
@@ -20,6 +21,7 @@ type trainer struct {
 	options    FitOptions
 	reader     reader
 	validation *feed
+	team       *team // nil for one replica alone
 
 	run      *callbacks.Run
 	hooks    callbacks.Hooks
@@ -78,10 +80,16 @@ func (t *trainer) begin(ctx context.Context) error {
 		Logs: map[string]float64{}, Logger: t.options.Logger, Validates: t.validation != nil,
 	}
 	t.progress = newProgress(t.options.Progress, cmp.Or(t.options.StepsPerEpoch, t.reader.feed.steps()))
+	if t.run.Follower = t.team != nil && t.team.group.Replicas()[0].Index > 0; t.run.Follower {
+		t.progress = newProgress(io.Discard, 0)
+	}
 	if t.hooks, err = callbacks.List(t.options.Callbacks).Start(ctx, t.run); err != nil {
 		return err
 	}
-	return t.hooks.Begin(ctx, t.run)
+	if err := t.hooks.Begin(ctx, t.run); err != nil || t.team == nil {
+		return err
+	}
+	return t.team.agree(ctx, "would start at different steps: they must share the folder of their backup", t.run.Epoch, t.run.Step, t.run.Seed)
 }
 
 func (m *Model) shuffleSeed() (int64, error) {
@@ -122,6 +130,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 	if err := t.hooks.EpochBegin(ctx, run); err != nil {
 		return err
 	}
+	t.team.refresh()
 	if err := t.steps(ctx); err != nil {
 		return err
 	}

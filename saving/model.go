@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -66,6 +67,28 @@ func (m *Model) Variables() []*tf.Variable {
 	return slices.Clone(m.objects.ordered)
 }
 
+// MoveTo waits for running calls, and puts the model's variables on a device, such
+// as "GPU:1". Signatures then run there. Without it a model is on the first GPU if
+// there is one. Traces and tapes must not be using the variables meanwhile.
+func (m *Model) MoveTo(device string) error {
+	if m.session != nil {
+		return tf.Errorf(tf.Unimplemented, "the model runs in a session, which places its own ops: choose its GPU with tf.Options.VisibleGPUs")
+	}
+	device, err := engine.DeviceOrDefault(device)
+	if err != nil {
+		return err
+	}
+	m.calls.Lock()
+	defer m.calls.Unlock()
+	for _, v := range m.Variables() {
+		if err := v.MoveTo(device); err != nil {
+			return err
+		}
+	}
+	m.device = device
+	return nil
+}
+
 // Session returns the session that runs the model. A TensorFlow 2 model has one
 // only if it was loaded with [LoadOptions].Session. Closing either closes both.
 func (m *Model) Session() (*Session, error) {
@@ -87,6 +110,7 @@ type lifetime struct {
 	calls  sync.RWMutex
 	closed bool
 	owned  []func()
+	device string // where calls run, if MoveTo has chosen
 }
 
 // own hands over something to free. The caller keeps other calls of own away.

@@ -1,0 +1,77 @@
+package keras
+
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/distribute"
+)
+
+// MoveTo puts the model's variables on a device, such as "GPU:1", where Fit,
+// Evaluate and Predict then run. Without it a model is on the first GPU if there
+// is one. Call it while nothing uses the model or one that shares its layers.
+func (m *Model) MoveTo(device string) error {
+	if m.graph == nil {
+		return errNoGraph
+	}
+	device, err := engine.DeviceOrDefault(device)
+	if err != nil {
+		return err
+	}
+	m.stepping.Lock()
+	defer m.stepping.Unlock()
+	m.device.Store(&device)
+	return moveAll(slices.Concat(m.Variables(), m.StateVariables()), device)
+}
+
+// placedOn returns the device that MoveTo chose, or "".
+func (m *Model) placedOn() string {
+	if device := m.device.Load(); device != nil {
+		return *device
+	}
+	return ""
+}
+
+// place returns the scope on the model's device.
+func (m *Model) place(s *tf.Scope) *tf.Scope {
+	if device := m.placedOn(); device != "" {
+		return s.WithDevice(device)
+	}
+	return s
+}
+
+func moveAll(variables []*tf.Variable, device string) error {
+	for _, v := range variables {
+		if err := v.MoveTo(device); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow brings the variables that only the stepper uses to the model's device.
+func (st *stepper) follow() error {
+	device := st.model.placedOn()
+	if device == "" {
+		return nil
+	}
+	variables := st.board.variables()
+	if st == st.compiled.train {
+		variables = append(variables, st.compiled.optimizerVariables()...)
+	}
+	return moveAll(variables, device)
+}
+
+// supply has a feed, which may be nil, bring its batches to where they are used.
+func (m *Model) supply(f *feed, t *team) error {
+	device, err := engine.DeviceOrDefault(m.placedOn())
+	switch {
+	case f == nil:
+	case t != nil:
+		f.team, f.replicas = t, t.group.Replicas()
+	case device != hostDevice:
+		f.replicas = []distribute.Replica{{Device: device, Count: 1}}
+	}
+	return err
+}

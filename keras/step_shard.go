@@ -1,0 +1,155 @@
+package keras
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/keras/internal/notes"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/distribute"
+)
+
+// A contribution is what a step on one shard gives to that on the whole batch. The
+// whole's loss is the sum of each shard's loss times its share.
+type contribution struct {
+	group   *distribute.Group
+	share   *tf.Tensor                  // of the batch's rows
+	totals  map[*tf.Variable]*tf.Tensor // the earlier values of metrics, which hold only this shard's amounts during the step
+	reduced bool
+}
+
+// earlier is a variable with its value before the step.
+type earlier struct {
+	variable *tf.Variable
+	value    *tf.Tensor
+}
+
+// onShard is the body of a step whose inputs are a share, an offset for seeds, and a shard.
+func (st *stepper) onShard(s *tf.Scope, group *distribute.Group, in []*tf.Tensor) error {
+	step, err := st.split(in[2:])
+	if err != nil {
+		return err
+	}
+	c, offset := &contribution{group: group, share: in[0], totals: map[*tf.Variable]*tf.Tensor{}}, in[1]
+	step.scope, step.part = s, c
+	if err := c.setAside(s, st.board.variables()); err != nil {
+		return err
+	}
+	if st != st.compiled.train {
+		if err := st.step(step); err != nil {
+			return err
+		}
+		return c.settle(s, st.board, nil)
+	}
+
+	var statistics []earlier
+	for _, v := range st.model.Variables() {
+		if !v.Trainable() && v.DType().IsFloat() {
+			statistics = append(statistics, earlier{v, v.Read(s)})
+		}
+	}
+	// Each replica draws numbers of its own, from a state that is the same in all.
+	seeds := slices.DeleteFunc(st.model.StateVariables(), func(v *tf.Variable) bool { return v.DType() != tf.Int64 })
+	shift := func(by *tf.Tensor) error {
+		return errors.Join(mapSlice(seeds, func(v *tf.Variable) error { return v.AssignAdd(s, by) })...)
+	}
+	if err := errors.Join(shift(offset), st.step(step), shift(offset.Neg())); err != nil {
+		return err
+	}
+	if !c.reduced && len(st.compiled.trainable) > 0 {
+		return invalid("with several replicas, TrainStep must call Step.Minimize, or pass its gradients through Step.Reduce")
+	}
+	return c.settle(s, st.board, statistics)
+}
+
+// setAside zeroes those totals that it has not yet, and keeps their values.
+func (c *contribution) setAside(s *tf.Scope, totals []*tf.Variable) error {
+	for _, v := range totals {
+		if c.totals[v] != nil {
+			continue
+		}
+		c.totals[v] = v.Read(s)
+		if err := v.Assign(s, c.totals[v].ZerosLike()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle adds all replicas' amounts to the totals, and their mean change to the statistics.
+func (c *contribution) settle(s *tf.Scope, b *board, statistics []earlier) error {
+	totals := mapSlice(b.variables(), func(v *tf.Variable) earlier { return earlier{v, c.totals[v]} })
+	var changes []*tf.Tensor
+	for _, e := range totals {
+		changes = append(changes, c.counted(e.variable.Read(s)))
+	}
+	for _, e := range statistics {
+		changes = append(changes, c.weighted(e.variable.Read(s).Sub(e.value)))
+	}
+	sums := c.group.Sum(s, changes...)
+	for i, e := range slices.Concat(totals, statistics) {
+		if err := e.variable.Assign(s, e.value.Add(sums[i])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *contribution) weighted(x *tf.Tensor) *tf.Tensor { return x.Mul(c.share.Cast(x.DType())) }
+
+// counted returns x, or zeros if the shard only stands in for an empty one.
+func (c *contribution) counted(x *tf.Tensor) *tf.Tensor {
+	return x.Mul(c.share.Greater(0).Cast(x.DType()))
+}
+
+// asSum corrects a loss that adds up over the shards, where the rows' mean is assumed.
+func (c *contribution) asSum(loss *tf.Tensor) *tf.Tensor {
+	if c == nil {
+		return loss
+	}
+	return loss.DivNoNaN(c.share.Cast(loss.DType()))
+}
+
+// rescale corrects a compiled loss that is not a mean over the rows.
+func (c *contribution) rescale(s *tf.Scope, loss *tf.Tensor) *tf.Tensor {
+	if c == nil {
+		return loss
+	}
+	reduction, ok := notes.ReductionOf(loss)
+	if !ok {
+		return loss
+	}
+	if reduction.Divisor != nil {
+		own := c.counted(reduction.Divisor)
+		loss = loss.Mul(own.DivNoNaN(c.group.Sum(s, own)[0]).StopGradient())
+	}
+	return c.asSum(loss)
+}
+
+// Reduce turns the gradients of a loss that is a mean over this replica's rows, or
+// that came from Loss, into those of the whole batch. With one replica it returns
+// them as they are. Minimize calls it; a step that calls optimizers itself must.
+func (step *Step) Reduce(grads []gradients.Gradient) []gradients.Gradient {
+	c := step.part
+	if c == nil {
+		return grads
+	}
+	c.reduced, grads = true, slices.Clone(grads)
+	var dense []int
+	for i, g := range slices.Backward(grads) { // the last layers' are ready first
+		if g.Values != nil && g.Indices == nil {
+			dense = append(dense, i)
+		}
+	}
+	sums := c.group.Sum(step.scope, mapSlice(dense, func(i int) *tf.Tensor { return c.weighted(grads[i].Values) })...)
+	for n, i := range dense {
+		grads[i].Values = sums[n]
+	}
+	for i, g := range grads {
+		if g.Indices != nil { // rows stay apart, as optimizers see them in one process
+			grads[i].Values, grads[i].Indices = c.group.Gather(step.scope, c.weighted(g.Values)), c.group.Gather(step.scope, g.Indices)
+		}
+	}
+	return grads
+}

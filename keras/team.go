@@ -1,0 +1,211 @@
+package keras
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/distribute"
+)
+
+// A team is the replicas of one call of Fit, if there are several. Between steps
+// all have the same values in all variables, those of the metrics too, so logs,
+// callbacks and backups need no exchange. This process's first replica uses the
+// model's own variables, and the others run the same traces on mirrors of them.
+type team struct {
+	group   *distribute.Group
+	traces  map[*stepper]*traceCache
+	mirrors map[mirrorKey]*mirror
+}
+
+type mirrorKey struct {
+	original *engine.Variable
+	device   string
+}
+
+type mirror struct {
+	*engine.Variable
+	copied uint64 // one more than the original's Assignments then, or 0 if it is out of date
+}
+
+// fitTogether is fit with the other replicas, if there are any.
+func (t *trainer) fitTogether(ctx context.Context) (err error) {
+	m, options := t.model, t.options.Distribute
+	if device := m.placedOn(); len(options.Devices) == 0 && device != "" {
+		options.Devices = []string{device}
+	}
+	group, err := distribute.Join(ctx, options)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			group.Abort(err)
+		}
+		_ = group.Close()
+	}()
+	if first := group.Replicas()[0].Device; len(options.Devices) > 0 && first != m.placedOn() {
+		if err := m.MoveTo(first); err != nil {
+			return err
+		}
+	}
+	if group.Size() > 1 {
+		t.team = &team{group: group, traces: map[*stepper]*traceCache{}, mirrors: map[mirrorKey]*mirror{}}
+		defer t.team.close()
+		if err := t.align(ctx); err != nil {
+			return err
+		}
+	}
+	for _, f := range []*feed{t.reader.feed, t.validation} {
+		if err := m.supply(f, t.team); err != nil {
+			return err
+		}
+	}
+	return t.fit(ctx)
+}
+
+// align gives every worker the chief's variables.
+func (t *trainer) align(ctx context.Context) error {
+	m, c, group := t.model, t.compiled, t.team.group
+	switch {
+	case c.options.XLA:
+		return invalid("XLA cannot compile a step that several replicas share: compile the model without it")
+	case c.options.Eager && len(group.Replicas()) > 1:
+		return invalid("Eager runs on one device of each process, and Distribute has %d", len(group.Replicas()))
+	case m.inputs[0].Shape.Dim(0) != tf.Unknown:
+		return invalid("replicas cannot share the batches of a model whose input fixes the batch size")
+	}
+	state := slices.Concat(m.Variables(), m.StateVariables(), c.optimizerVariables(), c.options.State)
+	layout := mapSlice(state, func(v *tf.Variable) string { return fmt.Sprint(v.DType(), v.Shape()) })
+	if err := t.team.agree(ctx, "have different models or optimizers", layout, len(c.trainable)); err != nil {
+		return err
+	}
+	o := t.options
+	if err := t.team.agree(ctx, "have different amounts of data or options of Fit: each needs all the data, and the same options",
+		t.reader.feed.extent(), t.validation.extent(), o.Epochs, o.InitialEpoch, o.StepsPerEpoch, o.ValidationSteps, o.ValidationEvery); err != nil {
+		return err
+	}
+	return c.train.locked(func() error { return group.Broadcast(ctx, state) })
+}
+
+// extent describes what decides the batches of a feed, which may be nil.
+func (f *feed) extent() []any {
+	if f == nil {
+		return nil
+	}
+	return []any{f.steps(), f.from, f.to, f.batchSize, f.shuffle}
+}
+
+// agree fails unless every replica has the same facts. Otherwise they would wait
+// for each other at different places, or drift apart.
+func (t *team) agree(ctx context.Context, complaint string, facts ...any) error {
+	hash := fnv.New64a()
+	_, _ = fmt.Fprintln(hash, facts...)
+	own := int64(hash.Sum64())
+	same := true
+	err := t.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
+		_, err := eagerly(s, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+			all, err := tf.Values[int64](t.group.Gather(s, tf.FromSlice([]int64{own})))
+			if r.Local == 0 {
+				same = !slices.ContainsFunc(all, func(other int64) bool { return other != own })
+			}
+			return nil, err
+		}, nil)
+		return err
+	})
+	if err == nil && !same {
+		return tf.Errorf(tf.FailedPrecondition, "the workers %s", complaint)
+	}
+	return err
+}
+
+// run takes one step in each replica of this process.
+func (t *team) run(ctx context.Context, st *stepper, shards []shard) error {
+	calls := make([]func(*tf.Scope) ([]*tf.Tensor, error), len(shards))
+	for i, r := range t.group.Replicas() {
+		const seedsApart = 1 << 40
+		own := []*tf.Tensor{tf.Scalar(shards[i].share), tf.FromSlice([]int64{int64(r.Index) * seedsApart, 0})}
+		var err error
+		if calls[i], err = t.prepare(st, r, append(own, shards[i].tensors...)); err != nil {
+			return err
+		}
+	}
+	return t.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
+		_, err := calls[r.Local](s)
+		return err
+	})
+}
+
+// prepare traces a replica's step and updates its mirrors, which must be done before any replica starts.
+func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func(*tf.Scope) ([]*tf.Tensor, error), error) {
+	step := func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return nil, st.onShard(s, t.group, in) }
+	if st.compiled.options.Eager {
+		return func(s *tf.Scope) ([]*tf.Tensor, error) { return eagerly(s, step, in) }, nil
+	}
+	if t.traces[st] == nil {
+		t.traces[st] = &traceCache{}
+	}
+	function, err := t.traces[st].function(step, tf.FunctionOptions{Name: st.name}, specsOf(in))
+	if err != nil {
+		return nil, err
+	}
+	if r.Local == 0 {
+		return func(s *tf.Scope) ([]*tf.Tensor, error) { return function.Call(s, in...) }, nil
+	}
+	concrete, err := (*engine.Function)(function).Concrete(nil)
+	if err != nil {
+		return nil, err
+	}
+	captures := mapSlice(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return t.mirrored(captured, r.Device) })
+	return func(s *tf.Scope) ([]*tf.Tensor, error) {
+		_, err := concrete.CallWith((*engine.Scope)(s), bridge.Unwrap(in), captures)
+		return nil, err
+	}, engine.FirstError(captures)
+}
+
+// mirrored returns what a replica on a device uses for a captured resource. Tables are shared.
+func (t *team) mirrored(captured *engine.Tensor, device string) *engine.Tensor {
+	key := mirrorKey{captured.Variable(), device}
+	if key.original == nil {
+		return captured
+	}
+	if t.mirrors[key] == nil {
+		v, err := engine.DeclareVariable(key.original.Spec(), device)
+		if err != nil {
+			return engine.Failed(err)
+		}
+		t.mirrors[key] = &mirror{Variable: v}
+	}
+	m := t.mirrors[key]
+	if now := key.original.Assignments() + 1; m.copied != now {
+		if err := m.CopyFrom(key.original); err != nil {
+			return engine.Failed(err)
+		}
+		m.copied = now
+	}
+	return m.Handle(nil)
+}
+
+// refresh has the mirrors copied again, in case a callback has changed the
+// originals in a traced function. The team may be nil.
+func (t *team) refresh() {
+	if t == nil {
+		return
+	}
+	for _, m := range t.mirrors {
+		m.copied = 0
+	}
+}
+
+func (t *team) close() {
+	for _, cache := range t.traces {
+		cache.close()
+	}
+	for _, m := range t.mirrors {
+		m.Close()
+	}
+}
