@@ -23,6 +23,8 @@ func (i Interval) bounds(floor float64) (low, high float64) {
 // They do so only in training.
 type augmentation struct {
 	imageKeys
+	_ struct{} `keras:"rng_type,ignore"` // Keras 2's choice of a generator
+
 	random *tf.Random
 }
 

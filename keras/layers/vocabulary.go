@@ -247,9 +247,9 @@ func vocabularyLines(files map[string][]byte) ([]string, error) {
 	if !ok {
 		return nil, invalid("want vocabulary.txt among its files, got %q", slices.Sorted(maps.Keys(files)))
 	}
-	lines := strings.TrimRight(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
-	if lines == "" {
+	if len(text) == 0 {
 		return []string{}, nil
 	}
-	return strings.Split(lines, "\n"), nil
+	// The last line has no end, so an empty one is a token.
+	return strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), nil
 }

@@ -1,0 +1,170 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+type programFunc = func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error)
+
+// TestRandomProgramsAgree runs each program in every way that we have, and wants
+// the values and gradients of Python, which interprets it eagerly.
+func TestRandomProgramsAgree(t *testing.T) {
+	count := 36
+	if reference.Full() {
+		count = 400
+	}
+	for seed := range count {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkRandomProgram(t, seed) })
+	}
+}
+
+func checkRandomProgram(t *testing.T, seed int) {
+	const script = "testdata/random_programs.py"
+	program := programWriter{rand.New(rand.NewPCG(uint64(seed), 0))}.block(programKinds, "bbmvs", 14, 3)
+	text, err := json.Marshal(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Logf("%s", text)
+	var draws []*tf.Tensor
+	for i, dims := range [][]int{{1 + seed%4, 3}, {3, 3}, {3}, {}, {3, 3}, {3}} {
+		draws = append(draws, reference.Normal(int64(10*seed+i), tf.Float64, dims...))
+	}
+	inputs := draws[:4]
+	variable := func(initial *tf.Tensor, options tf.VariableOptions) *tf.Variable {
+		v, err := tf.NewVariable(initial, options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = v.Close() })
+		return v
+	}
+	machine := programMachine{
+		t, variable(draws[4], tf.VariableOptions{Name: "matrix"}), variable(draws[5], tf.VariableOptions{Name: "vector"}),
+		variable(tf.Scalar(0.0), tf.VariableOptions{Name: "count", Frozen: true}),
+	}
+	variables := []*tf.Variable{machine.matrix, machine.vector}
+	forward := func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+		if err := machine.count.Assign(s, 0); err != nil {
+			return nil, err
+		}
+		return append(machine.run(s, program, inputs), machine.count.Read(s)), nil
+	}
+
+	var want []*tf.Tensor
+	reference.Call(t, script, "interpret", map[string]any{"program": string(text), "inputs": inputs, "variables": draws[4:]}, &want)
+	compare := func(way string, got []*tf.Tensor, err error) {
+		t.Helper()
+		if err != nil || len(got) != len(want) {
+			t.Errorf("%s: got %d of %d tensors: %v", way, len(got), len(want), err)
+			return
+		}
+		for i := range want {
+			reference.Near(t, fmt.Sprint(way, ": result ", i), got[i], want[i], 1e-9)
+		}
+	}
+	check := func(way string, f programFunc) {
+		t.Helper()
+		got, err := f(tf.NewScope(t.Context()), inputs)
+		compare(way, got, err)
+	}
+	trace := func(f programFunc, batch int) *tf.Function {
+		var specs []tf.Spec
+		for i, x := range inputs {
+			specs = append(specs, tf.Spec{Name: programKinds[i : i+1], DType: x.DType(), Shape: x.Shape()})
+		}
+		specs[0].Shape[0] = batch
+		traced := tf.NewFunction(f, tf.FunctionOptions{Inputs: specs})
+		t.Cleanup(func() { _ = traced.Close() })
+		return traced
+	}
+	call := func(f *tf.Function) programFunc {
+		return func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) { return f.Call(s, inputs...) }
+	}
+	both := withProgramGradients(forward, variables)
+	tracedForward, tracedBoth := trace(forward, tf.Unknown), trace(both, tf.Unknown)
+	check("eager", both)
+	check("traced for a known batch", call(trace(both, 1+seed%4)))
+	check("traced for any batch", call(tracedBoth))
+	check("traced under an eager tape", withProgramGradients(call(tracedForward), variables))
+
+	var keys []string
+	for i := range want {
+		keys = append(keys, fmt.Sprintf("y%02d", i))
+	}
+	forwardKeys, dir := keys[:len(program.Results)+1], filepath.Join(t.TempDir(), "model")
+	err = saving.Export(t.Context(), dir, saving.Module{Variables: variables, Signatures: map[string]saving.Endpoint{
+		"forward": {Function: tracedForward, Outputs: forwardKeys},
+		"both":    {Function: tracedBoth, Outputs: keys},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	loaded, err := saving.Load(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer loaded.Close()
+	check("loaded with its gradients", programSignature(loaded, "both", keys))
+	check("loaded under a tape", withProgramGradients(programSignature(loaded, "forward", forwardKeys), loaded.Variables()[:2]))
+	if seed%9 == 0 {
+		var got []*tf.Tensor
+		reference.Call(t, script, "load", map[string]any{"folder": dir, "inputs": inputs}, &got)
+		compare("loaded under Python's tape", got, nil)
+	}
+}
+
+// withProgramGradients adds to the results of f the gradients of its inputs and variables.
+func withProgramGradients(f programFunc, variables []*tf.Variable) programFunc {
+	return func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+		tape := gradients.NewTape(s)
+		defer tape.Close()
+		inputs = slices.Clone(inputs)
+		var sources []gradients.Source
+		for i, x := range inputs {
+			inputs[i] = tape.Watch(x)
+			sources = append(sources, inputs[i])
+		}
+		results, err := f(tape.Scope(), inputs)
+		if err != nil {
+			return nil, err
+		}
+		target := tf.Scalar(0.0)
+		for i, y := range results {
+			target = target.Add(y.Add(i).Sin().Sum())
+		}
+		grads, err := tape.GradientWith(gradients.Options{Unconnected: gradients.Zeros}, target, append(sources, gradients.Variables(variables)...)...)
+		for _, g := range grads {
+			results = append(results, g.Dense())
+		}
+		return results, err
+	}
+}
+
+func programSignature(model *saving.Model, name string, keys []string) programFunc {
+	return func(s *tf.Scope, inputs []*tf.Tensor) (results []*tf.Tensor, err error) {
+		signature, err := model.Signature(name)
+		if err != nil {
+			return nil, err
+		}
+		named := tf.Named{}
+		for i, x := range inputs {
+			named[programKinds[i:i+1]] = x
+		}
+		outputs, err := signature.Call(s, named)
+		for _, key := range keys {
+			results = append(results, outputs[key])
+		}
+		return results, err
+	}
+}
