@@ -111,7 +111,7 @@ func (d *decoder) pipelineSteps(entries []any, at string) (steps []any, err erro
 	places := newNamer()
 	for _, item := range entries {
 		entry, _ := item.(config.Dict)
-		step, err := d.layer(entry, path.Join(at, "layers", placeName(places, config.Text(entry, "class_name"))), nil)
+		step, err := d.layer(entry, path.Join(at, "layers", places.unique(snakeCase(config.Text(entry, "class_name")))), nil)
 		if err != nil {
 			return nil, err
 		}
