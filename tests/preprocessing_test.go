@@ -77,7 +77,7 @@ func TestPreprocessingTravelsInFiles(t *testing.T) {
 			}
 			for i, want := range python.Outputs {
 				got := outputs[i]
-				if version == 2 { // which has floats for the counts that Keras 3 keeps as integers
+				if version == 2 { // which gives counts and bins other dtypes than Keras 3
 					got = got.Cast(want.DType())
 				}
 				reference.Near(t, fmt.Sprint("output ", i), got, want, layerTolerance)

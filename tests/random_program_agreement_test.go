@@ -24,13 +24,22 @@ func TestRandomProgramsAgree(t *testing.T) {
 		count = 400
 	}
 	for seed := range count {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkRandomProgram(t, seed) })
+		program := programWriter{rand.New(rand.NewPCG(uint64(seed), 0))}.block(programKinds, "bbmvs", 14, 3)
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkProgram(t, program, seed, seed%9 == 0) })
 	}
 }
 
-func checkRandomProgram(t *testing.T, seed int) {
+// Python's gradient of QR needs the shape of its operand, here of what a variable or a loop's list holds.
+func TestPythonKnowsTheShapesInAnExport(t *testing.T) {
+	row := programBlock{Steps: []programStep{{Op: "diag", Args: []int{7}}, {Op: "qr", Args: []int{8}}, {Op: "sum_rows", Args: []int{9}}}, Results: []int{11}}
+	checkProgram(t, programBlock{Results: []int{5, 7}, Steps: []programStep{
+		{Op: "matrix"}, {Op: "qr", Args: []int{4}}, {Op: "map", Args: []int{0}, Blocks: []programBlock{row}},
+	}}, 1, true)
+}
+
+// checkProgram draws the program's inputs from a seed. Having Python load the export is slow, and so optional.
+func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool) {
 	const script = "testdata/random_programs.py"
-	program := programWriter{rand.New(rand.NewPCG(uint64(seed), 0))}.block(programKinds, "bbmvs", 14, 3)
 	text, err := json.Marshal(program)
 	if err != nil {
 		t.Fatal(err)
@@ -117,7 +126,7 @@ func checkRandomProgram(t *testing.T, seed int) {
 	defer loaded.Close()
 	check("loaded with its gradients", programSignature(loaded, "both", keys))
 	check("loaded under a tape", withProgramGradients(programSignature(loaded, "forward", forwardKeys), loaded.Variables()[:2]))
-	if seed%9 == 0 {
+	if pythonLoads {
 		var got []*tf.Tensor
 		reference.Call(t, script, "load", map[string]any{"folder": dir, "inputs": inputs}, &got)
 		compare("loaded under Python's tape", got, nil)

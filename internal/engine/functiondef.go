@@ -100,7 +100,9 @@ func (b *defBuilder) addNode(n *Node, name string) error {
 	for _, attr := range n.Attrs {
 		def.Attr[attr.Name] = attrProto(attr.Value)
 	}
-	if isControl(n.Op) { // Python's shape inference does not look into functions
+	// Python infers shapes without looking into functions, and before it learns what a handle holds.
+	isHandle := func(t *Tensor) bool { return t.v.dtype == Resource || t.v.dtype == Variant }
+	if isControl(n.Op) || len(n.Outputs) > 0 && slices.ContainsFunc(n.Inputs, isHandle) {
 		def.Attr["_output_shapes"] = attrProto(mapSlice(n.Outputs, (*Tensor).Shape))
 	}
 	b.def.NodeDef, b.nodes[n] = append(b.def.NodeDef, def), name

@@ -52,14 +52,6 @@ func withoutLastOne(x *tf.Tensor) *tf.Tensor {
 	return x
 }
 
-// indexDType is the dtype of indices: that of the policy if it names an integer type.
-func (p Policy) indexDType(fallback tf.DType) tf.DType {
-	if dtype, _, _ := p.dtypes(); dtype.IsInteger() {
-		return dtype
-	}
-	return fallback
-}
-
 // CategoryEncoding turns indices below NumTokens into vectors of that length.
 // For Count, the argument "count_weights" says how much each index counts.
 type CategoryEncoding struct {

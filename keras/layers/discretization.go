@@ -46,7 +46,7 @@ func (l *Discretization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error
 		x = x.Cast(tf.Int64)
 	}
 	if l.OutputMode == Indices {
-		dtype = l.Policy.indexDType(tf.Int32)
+		dtype = tf.Int32
 	}
 	return one(l.OutputMode.encode(op.Bucketize(x, boundaries), len(boundaries)+1, dtype, nil))
 }

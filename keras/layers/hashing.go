@@ -29,7 +29,7 @@ func (l *Hashing) Build(b *Builder) error {
 	b.KeepDTypes()
 	b.fail(checkSalt(l.Salt))
 	if l.dtype = b.DType(); l.OutputMode == Indices {
-		l.dtype = l.Policy.indexDType(tf.Int64)
+		l.dtype = l.Policy.hashDType()
 	}
 	if l.MaskValue == nil || l.NumBins == 1 {
 		return nil
@@ -114,7 +114,15 @@ func (l *HashedCrossing) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error
 	_, bins, _ := op.SparseCross(nil, nil, nil, columns, true, l.NumBins, tensorFlowsKey, tf.Int64, tf.Int64)
 	dtype := c.DType()
 	if l.OutputMode == Indices {
-		dtype = l.Policy.indexDType(tf.Int64)
+		dtype = l.Policy.hashDType()
 	}
 	return one(l.OutputMode.encode(reshapeLeading(bins, inputs[0], inputs[0].Rank()), l.NumBins, dtype, nil))
+}
+
+// hashDType is the dtype of the indices of bins.
+func (p Policy) hashDType() tf.DType {
+	if p == "int32" {
+		return tf.Int32
+	}
+	return tf.Int64
 }

@@ -50,7 +50,7 @@ func encodeWithout(keys ...string) func(Layer) (config.Dict, error) {
 func encodeHashing(layer Layer) (config.Dict, error) {
 	settings, err := config.Encode(layer)
 	if err == nil && settings["output_mode"] == string(Indices) {
-		settings["dtype"] = layer.base().Policy.indexDType(tf.Int64).String()
+		settings["dtype"] = layer.base().Policy.hashDType().String()
 	}
 	return settings, err
 }
