@@ -100,6 +100,7 @@ func TestModelsAgreeWithKerasOverTenSteps(t *testing.T) {
 		side = 256
 	}
 	classes := reference.Uniform(2, tf.Int32, 0, 10, rows)
+	tokens := reference.Uniform(3, tf.Int32, 0, 5, rows, 5)
 	images := reference.Uniform(1, tf.Float32, 0, 1, rows, side, side, 1)
 	fromLogits := losses.SparseCategoricalCrossentropy{FromLogits: true}
 	for _, c := range []struct {
@@ -117,6 +118,10 @@ func TestModelsAgreeWithKerasOverTenSteps(t *testing.T) {
 			fromLogits, reference.Normal(1, tf.Float32, rows, 32, 32, 3), classes},
 		{"UNet", "1,940,817", func() (*keras.Model, error) { return zoo.UNet(side, 0) }, func() optimizers.Optimizer { return &optimizers.Adam{} },
 			losses.BinaryCrossentropy{}, images, images.Greater(0.7).Cast(tf.Float32)},
+		{"LSTM", "40,154", func() (*keras.Model, error) { return zoo.LSTM(5, 4) }, func() optimizers.Optimizer { return &optimizers.Adam{} },
+			fromLogits, tokens, classes.Mod(2)},
+		{"GRU", "40,130", func() (*keras.Model, error) { return zoo.GRU(5, 4) }, func() optimizers.Optimizer { return &optimizers.Adam{} },
+			fromLogits, tokens, classes.Mod(2)},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			model, initial := seededModel(t, c.build)

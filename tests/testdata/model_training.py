@@ -18,6 +18,8 @@ def compiled(name, x):
         "CNN": (zoo.cnn, optimizers.SGD(momentum=0.9), losses.CategoricalCrossentropy()),
         "ResNet": (lambda: zoo.resnet(0.0), optimizers.RMSprop(), from_logits),
         "UNet": (lambda: zoo.unet(x.shape[1], 0.0), optimizers.Adam(), losses.BinaryCrossentropy()),
+        "LSTM": (lambda: zoo.lstm(5, 4), optimizers.Adam(), from_logits),
+        "GRU": (lambda: zoo.gru(5, 4), optimizers.Adam(), from_logits),
     }[name]
     model = build()
     model.compile(optimizer, loss, run_eagerly=True)
