@@ -21,7 +21,11 @@ func encodeUses(uses []*engine.Node, refer func(*tf.Tensor) modelfile.Reference)
 		args := positionalArguments(layer, use)
 		kwargs, kwargsErr := namedArguments(layer, use)
 		err = cmp.Or(err, kwargsErr)
-		nodes = append(nodes, config.MapLeaves(config.Dict{"args": args, "kwargs": kwargs}, func(t *tf.Tensor) any {
+		node := config.Dict{"args": args, "kwargs": kwargs}
+		if _, attends := layer.(*layers.MultiHeadAttention); attends && !use.ErasesMasks {
+			node[modelfile.KeepsMasksKey] = true
+		}
+		nodes = append(nodes, config.MapLeaves(node, func(t *tf.Tensor) any {
 			if t == nil {
 				return nil
 			}

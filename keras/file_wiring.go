@@ -176,7 +176,18 @@ func (w *wiring) use(it *item, index int) ([]*tf.Tensor, error) {
 	if it.outputs[index], err = apply(it, config.List(node, "args"), config.Object(node, "kwargs")); err != nil {
 		return nil, it.blame(err)
 	}
+	if _, attends := it.layer.(*layers.MultiHeadAttention); attends && node[modelfile.KeepsMasksKey] != true {
+		amend(it.outputs[index], func(use *symbolic.Applied) { use.ErasesMasks = true })
+	}
 	return it.outputs[index], nil
+}
+
+// amend changes the record of the use that has just given some outputs.
+func amend(outputs []*tf.Tensor, change func(*symbolic.Applied)) {
+	node := portOf(outputs[0]).node
+	use := node.Payload.(symbolic.Applied)
+	change(&use)
+	node.Payload = use
 }
 
 func applyOperation(it *item, args []any, kwargs config.Dict) ([]*tf.Tensor, error) {
@@ -231,10 +242,7 @@ func (w *wiring) applyLayer(it *item, positional []any, kwargs config.Dict) (out
 	if outputs, err = applySymbolic(it.layer, args, inputs); err != nil {
 		return nil, err
 	}
-	node := portOf(outputs[0]).node
-	use := node.Payload.(symbolic.Applied)
-	use.Nesting = nesting.([]any)
-	node.Payload = use
+	amend(outputs, func(use *symbolic.Applied) { use.Nesting = nesting.([]any) })
 	return outputs, nil
 }
 

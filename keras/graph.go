@@ -190,6 +190,14 @@ func (g *graph) run(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		case symbolic.Applied:
 			operands, args := symbolic.Replace(payload.Inputs, payload.Args, value)
 			outputs, err = c.ApplyWith(layerOf(n), args, operands...)
+			if payload.ErasesMasks && err == nil {
+				for _, p := range feeds(n) {
+					// Keras erases the mask of a copy if it had to cast.
+					if x := values[p]; layers.MaskOf(x) != nil && x.DType() == outputs[0].DType() {
+						values[p] = layers.WithMask(x, nil)
+					}
+				}
+			}
 		case symbolic.Mask:
 			if outputs = []*tf.Tensor{layers.MaskOf(value((*tf.Tensor)(n.Inputs[0])))}; outputs[0] == nil {
 				err = invalid("the model uses the mask of a tensor that has none in this call")

@@ -45,7 +45,7 @@ func load(f *modelfile.File, options LoadOptions) (*Model, error) {
 	if f.Model == nil {
 		return nil, errors.New("it holds weights but no model: build the model, and give the file to LoadWeights")
 	}
-	entry, err := f.Upgraded()
+	entry, err := modelfile.Upgrade(f.Model, f.Version)
 	if err != nil {
 		return nil, err
 	}

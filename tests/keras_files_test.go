@@ -71,7 +71,7 @@ func TestTrainingGoesOnFromPythonsFilesAndBack(t *testing.T) {
 		{3, "deferred", "Adafactor", ".keras"}, {3, "keyed", "", ".keras"}, {3, "policies", "SGD", ".keras"}, {3, "operators", "SGD", ".keras"},
 		{3, "registered", "Adam", ".keras"}, {3, "nested", "Adam", ".h5"}, {3, "keyed", "", ".h5"},
 		{2, "sequential", "Adam", ".h5"}, {2, "nested", "legacy.Adam", ".hdf5"}, {2, "frozen", "legacy.RMSprop", ".h5"}, {2, "tf_ops", "SGD", ".h5"},
-		{2, "attention", "RMSprop", ".h5"}, {2, "nested", "Adam", ".keras"}, {2, "attention", "Adagrad", ".keras"},
+		{2, "recurrent", "RMSprop", ".h5"}, {2, "nested", "Adam", ".keras"}, {2, "recurrent", "Adagrad", ".keras"},
 	} {
 		t.Run(fmt.Sprintf("%s%s of Keras %d", c.build, c.format, c.version), func(t *testing.T) {
 			succeed(t, layers.Register("tests>Gate", &gateLayer{}))

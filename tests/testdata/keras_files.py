@@ -61,6 +61,14 @@ def attention(k):
     return k.Model(ids, k.layers.Dense(2)(k.layers.GlobalAveragePooling1D()(k.layers.Attention()([y, x]))))
 
 
+def recurrent(k):
+    x = k.Input((3, 2))
+    h, *state = k.layers.LSTM(2, return_sequences=True, return_state=True)(k.layers.TimeDistributed(k.layers.Dense(2))(x))
+    h = k.layers.LSTM(2, return_sequences=True)(h, initial_state=state)
+    h = k.layers.Bidirectional(k.layers.GRU(2, return_sequences=True))(h)
+    return k.Model(x, k.layers.GlobalAveragePooling1D()(k.layers.MultiHeadAttention(1, 2, use_bias=False)(h, h)))
+
+
 def tf_ops(k):
     import tensorflow as tf
 

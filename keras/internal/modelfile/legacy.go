@@ -40,7 +40,7 @@ func (f *File) openLegacy() error {
 		}
 		texts[name] = strings.Join(parts, "")
 	}
-	f.version = parseVersion(texts["keras_version"])
+	f.Version = texts["keras_version"]
 	if texts["model_config"] == "" {
 		return nil
 	}

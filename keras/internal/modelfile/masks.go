@@ -51,3 +51,7 @@ func writeMaskLosses(tree any) any {
 		return entry, true
 	})
 }
+
+// KeepsMasksKey marks a use of MultiHeadAttention that leaves the masks of its
+// operands for later layers, as in Keras 2 and in Go. Keras 3 erases them.
+const KeepsMasksKey = "tfgopher_keeps_masks"

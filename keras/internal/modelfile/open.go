@@ -36,10 +36,11 @@ const (
 type File struct {
 	// Model is the config, with "compile_config" if it has one. It is nil in a file of weights alone.
 	Model config.Dict
+	// Version is that of the Keras that wrote the file, if it says.
+	Version string
 	// Size is how many bytes the weights fill at most.
 	Size int
 
-	version version
 	file    *os.File
 	weights *hdf5.Object
 	legacy  bool
@@ -104,7 +105,7 @@ func (f *File) openArchive(size int64) error {
 	if err != nil {
 		return err
 	}
-	f.version = parseVersion(config.Text(metadata, "keras_version"))
+	f.Version = config.Text(metadata, "keras_version")
 	if f.Model, err = readObject(entries[configEntry]); err != nil {
 		return err
 	}

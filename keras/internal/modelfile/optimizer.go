@@ -55,7 +55,7 @@ func (f *File) ReadOptimizer(variables []*tf.Variable, values Values) (skipped, 
 		return nil, err
 	}
 	// A .weights.h5 file names no version.
-	if f.version.major == 2 || f.version.major == 0 && len(datasets) == len(variables)-1 {
+	if parseVersion(f.Version).major == 2 || f.Version == "" && len(datasets) == len(variables)-1 {
 		variables, datasets = asInKeras2(variables, datasets)
 	}
 	state := Values{}

@@ -26,7 +26,7 @@ func parseVersion(text string) (v version) {
 	return v
 }
 
-// A Reference stands for a symbolic tensor in the config that [File.Upgraded] returns.
+// A Reference stands for a symbolic tensor in the config that [Upgrade] returns.
 type Reference struct {
 	Layer        string
 	Node, Output int
@@ -50,15 +50,15 @@ func IsModel(entry config.Dict) bool {
 		config.Object(entry, "config")["input_layers"] != nil
 }
 
-// Upgraded returns the config of the model as the newest Keras 3 would have it,
+// Upgrade returns the config of a model as the newest Keras 3 would have it,
 // except that tensors are References and tuples among arguments are lists.
-func (f *File) Upgraded() (config.Dict, error) {
-	if f.version.major < 2 {
-		return nil, fmt.Errorf("it was written by Keras %d; load it with Keras 2 and save it again", f.version.major)
+func Upgrade(model config.Dict, kerasVersion string) (config.Dict, error) {
+	u := &upgrader{version: parseVersion(kerasVersion)}
+	if u.version.major < 2 {
+		return nil, fmt.Errorf("it was written by Keras %d; load it with Keras 2 and save it again", u.version.major)
 	}
-	u := &upgrader{version: f.version}
-	model, _ := u.tree(f.Model).(config.Dict)
-	return model, u.err
+	upgraded, _ := u.tree(model).(config.Dict)
+	return upgraded, u.err
 }
 
 type upgrader struct {
@@ -254,7 +254,7 @@ func (u *upgrader) keras2Node(entry config.Dict, node any) any {
 	} else if list, ok := first.([]any); ok && len(list) == 1 {
 		first = list[0]
 	}
-	return config.Dict{"args": []any{first}, "kwargs": kwargs}
+	return config.Dict{"args": []any{first}, "kwargs": kwargs, KeepsMasksKey: true}
 }
 
 func keras2Value(kwargs config.Dict) any {

@@ -26,6 +26,9 @@ type Applied struct {
 	// Nesting is how a file arranged Inputs as positional arguments: lists and
 	// objects around their indices. It is nil for a use that was written in Go.
 	Nesting []any
+	// ErasesMasks takes the masks off the operands for the layers that run later,
+	// as Keras 3's MultiHeadAttention does. Only a file sets it.
+	ErasesMasks bool
 }
 
 // LimitWeights makes a layer and its sublayers draw the elements of their

@@ -1,0 +1,180 @@
+package keras
+
+import (
+	"archive/zip"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+func stopOn(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// smallArchive returns a model with a nested one and a plain op, and its file.
+func smallArchive(t testing.TB) (*Model, []byte) {
+	inner, err := Sequential(Input(2), &layers.Dense{Units: 37})
+	stopOn(t, err)
+	x := Input(2)
+	m, err := Functional([]*tf.Tensor{x}, []*tf.Tensor{layers.Apply(inner, x).Slice(tf.All, tf.To(2)).Mul(0.5)})
+	stopOn(t, err)
+	t.Cleanup(func() { _ = m.Close() })
+	stopOn(t, m.Compile(CompileOptions{Loss: losses.MeanSquaredError{}}))
+	path := filepath.Join(t.TempDir(), "model.keras")
+	stopOn(t, m.Save(t.Context(), path))
+	archive, err := os.ReadFile(path)
+	stopOn(t, err)
+	return m, archive
+}
+
+// repack returns an archive, compressed, with one entry changed. It is left out if edit returns nil.
+func repack(t testing.TB, archive []byte, name string, edit func([]byte) []byte) []byte {
+	r, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	stopOn(t, err)
+	var out bytes.Buffer
+	w := zip.NewWriter(&out)
+	for _, entry := range r.File {
+		file, err := entry.Open()
+		stopOn(t, err)
+		content, err := io.ReadAll(file)
+		stopOn(t, err)
+		if entry.Name == name {
+			if content = edit(content); content == nil {
+				continue
+			}
+		}
+		target, err := w.Create(entry.Name)
+		stopOn(t, err)
+		_, err = target.Write(content)
+		stopOn(t, err)
+	}
+	stopOn(t, w.Close())
+	return out.Bytes()
+}
+
+func TestDamagedFilesAreExplained(t *testing.T) {
+	_, good := smallArchive(t)
+	replace := func(old, new string) []byte {
+		return repack(t, good, "config.json", func(text []byte) []byte { return bytes.Replace(text, []byte(old), []byte(new), 1) })
+	}
+	var weights []byte
+	flipped := bytes.Clone(good)
+	flipped[len(flipped)-400] ^= 1
+	for _, c := range []struct {
+		want    string
+		content []byte
+	}{
+		{"does not exist", nil},
+		{"empty", []byte{}},
+		{"zip", good[:len(good)/2]},
+		{"Git LFS", []byte("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")},
+		{"PNG", []byte("\x89PNG\r\n\x1a\n0000")},
+		{"neither a zip", []byte("some text")},
+		{"checksum", flipped},
+		{"no model.weights.h5", repack(t, good, "model.weights.h5", func(b []byte) []byte { weights = b; return nil })},
+		{"LoadWeights", weights},
+		{"cut", weights[:len(weights)/2]},
+		{"times its size", repack(t, good, "config.json", func([]byte) []byte { return make([]byte, 80<<20) })},
+		{"not JSON", replace(`"layers":`, `"layers"`)},
+		{"more than the file holds", replace(`"units":37`, `"units":4000000000`)},
+		{"the file has [2, 37]", replace(`"units":37`, `"units":36`)},
+		{"its own output", replace(`"keras_history":["input_layer"`, `"keras_history":["multiply"`)},
+		{"does not list", replace(`"keras_history":["input_layer"`, `"keras_history":["nothing"`)},
+	} {
+		path := filepath.Join(t.TempDir(), "model.keras")
+		if c.content != nil {
+			stopOn(t, os.WriteFile(path, c.content, 0o600))
+		}
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want an error with the path and %q", err, c.want)
+		}
+	}
+}
+
+func TestAFailedSaveLeavesNoFile(t *testing.T) {
+	m, _ := smallArchive(t)
+	x := Input(2)
+	unspelled, err := Functional([]*tf.Tensor{x}, []*tf.Tensor{x.Digamma()})
+	stopOn(t, err)
+	defer unspelled.Close()
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	dir := t.TempDir()
+	for want, err := range map[string]error{
+		".keras":      m.Save(t.Context(), filepath.Join(dir, "model.h5")),
+		".weights.h5": m.SaveWeights(t.Context(), filepath.Join(dir, "model.h5")),
+		"Digamma":     unspelled.Save(t.Context(), filepath.Join(dir, "model.keras")),
+		"canceled":    m.Save(ended, filepath.Join(dir, "model.keras")),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+		t.Errorf("the folder holds %v (%v)", left, err)
+	}
+}
+
+func TestWeightsThatDoNotAllFitChangeNone(t *testing.T) {
+	build := func(last int) *Model {
+		m, err := Sequential(Input(2), &layers.Dense{Units: 3}, &layers.Dense{Units: last})
+		stopOn(t, err)
+		t.Cleanup(func() { _ = m.Close() })
+		return m
+	}
+	path, m := filepath.Join(t.TempDir(), "model.weights.h5"), build(5)
+	stopOn(t, build(4).SaveWeights(t.Context(), path))
+	before := m.Variables()[0].Read(nil)
+	if err := m.LoadWeights(path); err == nil || !strings.Contains(err.Error(), `"dense_1"`) {
+		t.Errorf("got %v, want an error that names the layer", err)
+	}
+	if same, err := tf.Value[bool](before.Equal(m.Variables()[0].Read(nil)).All()); err != nil || !same {
+		t.Errorf("the first layer changed (%v)", err)
+	}
+}
+
+// FuzzConfig checks that no config makes the loader panic.
+func FuzzConfig(f *testing.F) {
+	_, archive := smallArchive(f)
+	repack(f, archive, "config.json", func(text []byte) []byte {
+		f.Add(text, "3.16.0")
+		return text
+	})
+	f.Add([]byte(`{"class_name":"Sequential","config":[{"class_name":"Dense","config":{"units":2,"batch_input_shape":[null,3]}}]}`), "2.0.5")
+	f.Add([]byte(`{"class_name":"Model","config":{"input_layers":[["x",0,0]],"output_layers":[["y",0,0]],"layers":[
+		{"class_name":"InputLayer","name":"x","config":{"batch_input_shape":[null,3]}},
+		{"class_name":"TFOpLambda","name":"y","config":{"function":"math.multiply"},"inbound_nodes":[["x",0,0,{"y":2}]]}]}}`), "2.9.0")
+	f.Fuzz(func(t *testing.T, text []byte, version string) {
+		value, err := config.Parse(text)
+		entry, _ := value.(config.Dict)
+		if err == nil {
+			entry, err = modelfile.Upgrade(entry, version)
+		}
+		if err != nil {
+			return
+		}
+		m, err := decodeModel(entry, 0, func(string) (map[string][]byte, error) { return nil, errors.ErrUnsupported })
+		if err != nil {
+			return
+		}
+		defer m.Close()
+		_ = m.compileFrom(config.Object(entry, "compile_config"), false)
+		if places, _ := newLayout(m).places(); len(places) == 0 {
+			t.Error("a model has no place in its own file")
+		}
+	})
+}
