@@ -47,6 +47,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newExportCommand(),
+		newBenchCommand(),
 		newInspectCommand(),
 		newInstallCommand(),
 		newPredictCommand(),

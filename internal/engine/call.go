@@ -49,7 +49,7 @@ func (c *Call) dispatch() (*Node, []*Tensor, error) {
 	case s.Tracing():
 		outputs, err = s.trace.add(n, s)
 	default:
-		outputs, err = runEagerly(n, s, count)
+		outputs, err = runTimed(n, s, count)
 	}
 	if err != nil {
 		return nil, nil, opError(n, err)

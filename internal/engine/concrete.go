@@ -135,7 +135,7 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 		return nil, Errorf(InvalidArgument, "a function cannot be called on a model's symbolic tensors: call it in a layer")
 	case s.Tracing() && c.xla && !s.Taping():
 		return c.callNode(s, args)
-	case s.Tracing() || s.Taping() || c.mayAbortOn(inputs):
+	case s.Tracing() || s.Taping() || c.mayAbortOn(inputs) || s.timesOpsOf(c):
 		outputs, err := c.replay(s, args)
 		for _, output := range outputs {
 			output.scope = output.scope.withoutContext()

@@ -40,14 +40,17 @@ func (n *Node) branches() []*Concrete {
 }
 
 // interpreterFor returns a way to run the node's functions op by op, if a trace
-// should inline them or an eager tape must see them, and otherwise nil.
+// should inline them or an eager tape or a timer must see them, and otherwise nil.
 func interpreterFor(n *Node, s *Scope) func(*Node, *Scope) ([]*Tensor, error) {
 	kind := controlKindOf(n.Op)
+	if kind == notControl || len(n.Callees()) == 0 {
+		return nil
+	}
+	watched := s.Taping() || s.timesOpsOf(n.Callees()...)
 	switch {
-	case kind == notControl || len(n.Callees()) == 0:
-	case kind == callKind && (s.Taping() || s.Tracing() && !n.function("f").xla || !s.Tracing() && n.function("f").mayAbortOn(n.Inputs)):
+	case kind == callKind && (watched || s.Tracing() && !n.function("f").xla || !s.Tracing() && n.function("f").mayAbortOn(n.Inputs)):
 		return func(n *Node, s *Scope) ([]*Tensor, error) { return n.function("f").replay(s, n.Inputs) }
-	case s.Tracing() || !s.Taping():
+	case s.Tracing() || !watched:
 	case kind == whileKind:
 		return interpretLoop
 	default:

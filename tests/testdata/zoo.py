@@ -38,6 +38,17 @@ def gru(steps, units):
     return reader(steps, layers.GRU(units))
 
 
+def transformer(steps, dropout):
+    def residual(x, change):
+        return layers.LayerNormalization()(layers.Add()([x, layers.Dropout(dropout)(change)]))
+
+    ids = keras.Input((steps,), dtype="int32")
+    x = layers.Embedding(10000, 64)(ids)
+    x = residual(x, layers.MultiHeadAttention(4, 16)(x, x))
+    x = residual(x, layers.Dense(64)(layers.Dense(128, activation="relu")(x)))
+    return keras.Model(ids, layers.Dense(10)(layers.GlobalAveragePooling1D()(x)))
+
+
 def conv(x, filters, padding):
     return layers.Conv2D(filters, 3, padding=padding, activation="relu")(x)
 

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+)
+
+// A job is work that a worker can repeat. worker.py reads the same fields.
+type job struct {
+	Work  string `json:"work"`
+	Model string `json:"model"`
+	Data  string `json:"data"` // a folder with x.npy and y.npy
+	Path  string `json:"path"` // of a SavedModel
+	Batch int    `json:"batch"`
+	Steps int    `json:"steps"` // of an epoch
+	// Length is the job's other size: of a sequence, a side, a chain or the callers.
+	Length   int  `json:"length"`
+	Masked   bool `json:"masked"`
+	BFloat16 bool `json:"bfloat16"`
+
+	// Only Keras is tuned.
+	XLA          bool `json:"xla"`
+	StepsPerCall int  `json:"steps_per_call"`
+}
+
+type request struct {
+	Job   job `json:"job"`
+	Count int `json:"count"`
+}
+
+type reply struct {
+	Seconds  float64 `json:"seconds"`
+	Accuracy float64 `json:"accuracy"` // in the last epoch
+}
+
+// A runner does a prepared job so many times.
+type runner func(count int) (reply, error)
+
+var preparers = map[string]func(job) (runner, error){
+	"fit": prepareFit, "trace": prepareTrace, "export": prepareExport,
+	"predict": preparePredict, "callers": prepareCallers, "session": prepareSession,
+	"add": prepareAdd, "tape": prepareTape, "matmul": prepareMatMul,
+}
+
+// answer is our side's worker. It prepares each job once, off the clock.
+func answer(input io.Reader, output io.Writer) error {
+	prepared := map[job]runner{}
+	for requests := json.NewDecoder(input); requests.More(); {
+		var r request
+		err := requests.Decode(&r)
+		if err == nil && prepared[r.Job] == nil {
+			if preparers[r.Job.Work] == nil {
+				return fmt.Errorf("unknown work %q", r.Job.Work)
+			}
+			prepared[r.Job], err = preparers[r.Job.Work](r.Job)
+		}
+		if err != nil {
+			return err
+		}
+		result, err := prepared[r.Job](r.Count)
+		if err != nil {
+			return err
+		}
+		if err := json.NewEncoder(output).Encode(result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// repeating returns the runner that times calls of once.
+func repeating(once func() error) runner {
+	return func(count int) (reply, error) {
+		start := time.Now()
+		for range count {
+			if err := once(); err != nil {
+				return reply{}, err
+			}
+		}
+		return reply{Seconds: time.Since(start).Seconds()}, nil
+	}
+}

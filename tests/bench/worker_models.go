@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"time"
+
+	"github.com/tfgopher/tfgopher/internal/zoo"
+	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/activations"
+	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
+	"github.com/tfgopher/tfgopher/keras/metrics"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/tf/data"
+)
+
+const chainWidth = 16
+
+func newModel(j job) (*keras.Model, error) {
+	switch j.Model {
+	case "mlp":
+		return zoo.MLP()
+	case "lstm":
+		return zoo.LSTM(j.Length, j.Masked)
+	case "gru":
+		return zoo.GRU(j.Length, j.Masked)
+	case "transformer":
+		return zoo.Transformer(j.Length, 0.1)
+	case "resnet":
+		return zoo.ResNet(0.5)
+	case "unet":
+		return zoo.UNet(j.Length, 0.1)
+	case "chain":
+		chain := make([]layers.Layer, j.Length)
+		for i := range chain {
+			chain[i] = &layers.Dense{Units: chainWidth, Activation: activations.Tanh}
+		}
+		return keras.Sequential(keras.Input(chainWidth), chain...)
+	}
+	return nil, fmt.Errorf("unknown model %q", j.Model)
+}
+
+func compiledModel(j job) (*keras.Model, error) {
+	model, err := newModel(j)
+	if err != nil {
+		return nil, err
+	}
+	if j.BFloat16 {
+		model.Policy = layers.MixedBFloat16
+	}
+	var loss losses.Loss = losses.SparseCategoricalCrossentropy{FromLogits: true}
+	if j.Model == "unet" {
+		loss = losses.BinaryCrossentropy{}
+	}
+	return model, model.Compile(keras.CompileOptions{Optimizer: &optimizers.Adam{}, Loss: loss, Metrics: []metrics.Metric{&metrics.Accuracy{}}})
+}
+
+func readData(j job) (*data.Dataset, error) {
+	x, err := data.ReadNPY(filepath.Join(j.Data, "x.npy"))
+	if err != nil {
+		return nil, err
+	}
+	y, err := data.ReadNPY(filepath.Join(j.Data, "y.npy"))
+	return data.FromTensors(x, y), err
+}
+
+// prepareFit repeats an epoch.
+func prepareFit(j job) (runner, error) {
+	ds, err := readData(j)
+	if err != nil {
+		return nil, err
+	}
+	model, err := compiledModel(j)
+	return func(count int) (reply, error) {
+		start := time.Now()
+		history, err := model.Fit(context.Background(), ds, keras.FitOptions{Epochs: count, BatchSize: j.Batch, Progress: io.Discard})
+		if err != nil {
+			return reply{}, err
+		}
+		return reply{time.Since(start).Seconds(), history.Logs[count-1]["accuracy"]}, nil
+	}, err
+}
+
+// prepareTrace repeats all that comes before a model's second step.
+func prepareTrace(j job) (runner, error) {
+	ds, err := readData(j)
+	return repeating(func() error {
+		model, err := compiledModel(j)
+		if err != nil {
+			return err
+		}
+		defer model.Close()
+		_, err = model.Fit(context.Background(), ds, keras.FitOptions{BatchSize: j.Batch, StepsPerEpoch: 1, Progress: io.Discard})
+		return err
+	}), err
+}
+
+func prepareExport(j job) (runner, error) {
+	model, err := newModel(j)
+	return repeating(func() error { return model.Export(context.Background(), j.Path) }), err
+}
