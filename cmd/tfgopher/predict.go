@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/tensorjson"
@@ -33,13 +34,16 @@ and one with one output can write one.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
-	flags := cmd.Flags()
+	f.registerInput(cmd.Flags())
+	cmd.Flags().StringVar(&f.out, "out", "", "write the only output to the .npy `FILE`")
+	return cmd
+}
+
+func (f *predictFlags) registerInput(flags *pflag.FlagSet) {
 	flags.StringVar(&f.request, "json", "", "read the request from `FILE`, or from standard input for -")
 	flags.StringVar(&f.x, "x", "", "read the only input from the .npy `FILE`")
-	flags.StringVar(&f.out, "out", "", "write the only output to the .npy `FILE`")
 	flags.StringVar(&f.signature, "signature", "", "run the signature with this `KEY`, unless the request names one")
 	f.model.register(flags)
-	return cmd
 }
 
 func (f predictFlags) run(cmd *cobra.Command, path string) error {

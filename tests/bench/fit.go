@@ -30,7 +30,7 @@ var (
 
 // job writes the workload's data, and returns the job of training on it for an epoch.
 func (w workload) job(b *bench) (job, error) {
-	j := job{Work: "fit", Model: w.model, Batch: size(w.batch, 2), Steps: size(w.steps, 2), Length: size(w.length, 16), Masked: true}
+	j := job{Work: "fit", Model: w.model, Batch: size(w.batch, 2), Steps: size(w.steps, 2), Length: size(w.length, 16)}
 	j.Data = b.path(fmt.Sprint(j.Model, "-", j.Batch*j.Steps, "-", j.Length))
 	return j, writeData(j)
 }
@@ -162,7 +162,7 @@ func compareMasks(b *bench) error {
 		return err
 	}
 	unmasked := masked
-	unmasked.Masked = false
+	unmasked.Model = "unmasked"
 	epochs, err := alternate(newTask(masked, b.ours).round, newTask(unmasked, b.ours).round)
 	steps, err := perStep(masked, epochs, err)
 	if err == nil {

@@ -17,7 +17,6 @@ type job struct {
 	Steps int    `json:"steps"` // of an epoch
 	// Length is the job's other size: of a sequence, a side, a chain or the callers.
 	Length   int  `json:"length"`
-	Masked   bool `json:"masked"`
 	BFloat16 bool `json:"bfloat16"`
 
 	// Only Keras is tuned.

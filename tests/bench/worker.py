@@ -34,8 +34,8 @@ def new_model(job: Job) -> Any:
 
     builders: dict[str, Callable[[], Any]] = {
         "mlp": zoo.mlp,
-        "lstm": lambda: zoo.lstm(job["length"], job["masked"]),
-        "gru": lambda: zoo.gru(job["length"], job["masked"]),
+        "lstm": lambda: zoo.lstm(job["length"], 64),
+        "gru": lambda: zoo.gru(job["length"], 64),
         "transformer": lambda: zoo.transformer(job["length"], 0.1),
         "resnet": lambda: zoo.resnet(0.5),
         "unet": lambda: zoo.unet(job["length"], 0.1),

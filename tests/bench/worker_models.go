@@ -14,6 +14,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
@@ -24,9 +25,12 @@ func newModel(j job) (*keras.Model, error) {
 	case "mlp":
 		return zoo.MLP()
 	case "lstm":
-		return zoo.LSTM(j.Length, j.Masked)
+		return zoo.LSTM(j.Length, 64)
+	case "unmasked":
+		return keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.Int32}, j.Length),
+			&layers.Embedding{InputDim: 10000, OutputDim: 64}, &layers.LSTM{Units: 64}, &layers.Dense{Units: 2})
 	case "gru":
-		return zoo.GRU(j.Length, j.Masked)
+		return zoo.GRU(j.Length, 64)
 	case "transformer":
 		return zoo.Transformer(j.Length, 0.1)
 	case "resnet":

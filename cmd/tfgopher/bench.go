@@ -1,0 +1,187 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+const (
+	maxBenchCallers  = 1024
+	maxBenchElements = 1 << 28 // of one made-up input
+	maxBenchCalls    = 1 << 24 // whose latencies are kept
+)
+
+type benchFlags struct {
+	predictFlags
+	batch, callers int
+	duration       time.Duration
+}
+
+func newBenchCommand() *cobra.Command {
+	var f benchFlags
+	cmd := &cobra.Command{
+		Use:   "bench MODEL [--batch-size N | --json REQUEST.json | --x X.npy]",
+		Short: "Measure a model's latency and throughput, and where its time goes",
+		Long: `Bench calls one signature of a model again and again, and prints latency percentiles and
+throughput. It then runs one call op by op, and prints the time of each op.
+
+Without an input it makes one of zeros, which needs every size but the first to be known.
+A model whose work depends on its input, or that parses strings, needs a real one.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	f.registerInput(flags)
+	flags.IntVar(&f.batch, "batch-size", 1, "make up an input of `N` rows")
+	flags.IntVar(&f.callers, "callers", 1, "call from `N` goroutines at once")
+	flags.DurationVar(&f.duration, "duration", 3*time.Second, "measure for this `TIME`")
+	cmd.MarkFlagsMutuallyExclusive("json", "x", "batch-size")
+	return cmd
+}
+
+func (f benchFlags) run(cmd *cobra.Command, path string) error {
+	switch {
+	case f.batch < 1:
+		return fmt.Errorf("--batch-size must be at least 1, got %d", f.batch)
+	case f.callers < 1 || f.callers > maxBenchCallers:
+		return fmt.Errorf("--callers must be from 1 to %d, got %d", maxBenchCallers, f.callers)
+	case f.duration <= 0:
+		return fmt.Errorf("--duration must be more than 0, got %v", f.duration)
+	}
+	m, err := openModel(path, f.model)
+	if err != nil {
+		return err
+	}
+	defer m.Close()
+	var sig signature
+	var inputs tf.Named
+	switch {
+	case f.x != "":
+		sig, inputs, err = f.readArray(m)
+	case f.request != "":
+		sig, inputs, err = f.readRequest(m, cmd.InOrStdin())
+	default:
+		if sig, err = m.signature(f.signature); err == nil {
+			inputs, err = zerosFor(sig.Inputs(), f.batch)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	call := func(ctx context.Context) error {
+		outputs, err := sig.Predict(ctx, inputs)
+		host.Close(outputs)
+		return err
+	}
+	if err := f.printLatency(cmd.Context(), call, rowsOf(inputs), cmd.OutOrStdout()); err != nil {
+		return err
+	}
+	return printOpTimes(cmd.Context(), call, cmd.OutOrStdout())
+}
+
+func zerosFor(specs []tf.Spec, batch int) (tf.Named, error) {
+	inputs := tf.Named{}
+	for _, spec := range specs {
+		dims := slices.Clone(spec.Shape)
+		if len(dims) > 0 && dims[0] == tf.Unknown {
+			dims[0] = batch
+		} else if len(dims) > 0 && batch != 1 && batch != dims[0] {
+			return nil, fmt.Errorf("input %q is %v, so it cannot have %d rows", spec.Name, spec.Shape, batch)
+		}
+		if dims == nil || slices.Contains(dims, tf.Unknown) {
+			return nil, fmt.Errorf("input %q is %v, with sizes that cannot be guessed; give an input with --json or --x", spec.Name, spec.Shape)
+		}
+		elements := 1.0
+		for _, size := range dims {
+			elements *= float64(size)
+		}
+		if elements > maxBenchElements {
+			return nil, fmt.Errorf("input %q would be %v, past the limit of %d elements", spec.Name, dims, maxBenchElements)
+		}
+		inputs[spec.Name] = tf.Zeros(spec.DType, dims...)
+	}
+	return inputs, nil
+}
+
+// rowsOf returns the first size that all inputs share, or 0.
+func rowsOf(inputs tf.Named) (rows int) {
+	for _, input := range inputs {
+		shape := input.Shape()
+		if len(shape) == 0 || rows != 0 && rows != shape[0] {
+			return 0
+		}
+		rows = shape[0]
+	}
+	return rows
+}
+
+func (f benchFlags) printLatency(ctx context.Context, call func(context.Context) error, rows int, stdout io.Writer) error {
+	start := time.Now()
+	if err := call(ctx); err != nil {
+		return err
+	}
+	first := time.Since(start)
+
+	each, errs := make([][]time.Duration, f.callers), make([]error, f.callers)
+	start = time.Now()
+	var wg sync.WaitGroup
+	for i := range each {
+		wg.Go(func() {
+			for more := true; more; more = errs[i] == nil && time.Since(start) < f.duration && len(each[i]) < maxBenchCalls/f.callers {
+				began := time.Now()
+				errs[i] = call(ctx)
+				each[i] = append(each[i], time.Since(began))
+			}
+		})
+	}
+	wg.Wait()
+	elapsed := time.Since(start)
+	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
+		return errs[i]
+	}
+	all := slices.Concat(each...)
+	slices.Sort(all)
+	percentile := func(p int) time.Duration { return brief(all[(len(all)*p+99)/100-1]) }
+	rate := float64(len(all)) / elapsed.Seconds()
+	throughput := fmt.Sprintf("%.1f calls/s", rate)
+	if rows > 1 {
+		throughput += fmt.Sprintf(", %.1f rows/s", rate*float64(rows))
+	}
+	_, err := fmt.Fprintf(stdout, "first call  %v\ncalls       %d in %v, %d at a time\nlatency     p50 %v, p90 %v, p99 %v, max %v\nthroughput  %s\n",
+		brief(first), len(all), brief(elapsed), f.callers, percentile(50), percentile(90), percentile(99), percentile(100), throughput)
+	return err
+}
+
+// brief rounds to three significant digits.
+func brief(d time.Duration) time.Duration {
+	unit := time.Nanosecond
+	for d/unit >= 1000 {
+		unit *= 10
+	}
+	return d.Round(unit)
+}
+
+func printOpTimes(ctx context.Context, call func(context.Context) error, stdout io.Writer) error {
+	times, err := tf.Profile(ctx, call) // builds the kernels
+	if err == nil {
+		times, err = tf.Profile(ctx, call)
+	}
+	if err != nil {
+		return fmt.Errorf("running op by op: %w", err)
+	}
+	text := "One call, run op by op with nothing fused:\n" + times.String()
+	if len(times) == 0 {
+		text = "No op was timed: the model runs in a session, or has no ops.\n"
+	}
+	_, err = fmt.Fprint(stdout, "\n", text)
+	return err
+}
