@@ -80,7 +80,7 @@ func TestProfileSeesPredictionsOfModelsAndExports(t *testing.T) {
 	} {
 		times, err := tf.Profile(t.Context(), predict)
 		succeed(t, err)
-		for _, operands := range []string{"float32[1 784], float32[784 128]", "float32[1 128], float32[128 10]"} {
+		for _, operands := range []string{"float32[1, 784], float32[784, 128]", "float32[1, 128], float32[128, 10]"} {
 			if !strings.Contains(times.String(), operands) {
 				t.Errorf("the %s's profile lacks the product of %s:\n%v", name, operands, times)
 			}
@@ -113,7 +113,7 @@ func TestProfileSeesIntoLoopsAndOnlyItsOwnContext(t *testing.T) {
 	squares := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		return tf.While(s, in,
 			func(_ *tf.Scope, v []*tf.Tensor) *tf.Tensor { return v[0].Less(1000) },
-			func(_ *tf.Scope, v []*tf.Tensor) ([]*tf.Tensor, error) { return []*tf.Tensor{v[0].Square()}, nil })
+			func(_ *tf.Scope, v []*tf.Tensor) []*tf.Tensor { return []*tf.Tensor{v[0].Square()} }, tf.WhileOptions{})
 	}, tf.FunctionOptions{})
 	defer squares.Close()
 	two := tf.FromSlice([]float32{2}).Reshape()

@@ -66,3 +66,21 @@ func ExampleScan() {
 	fmt.Println(runningSum.Call(nil, tf.FromSlice([]int32{1, 2, 3, 4})))
 	// Output: [int32[4] [1 3 6 10]] <nil>
 }
+
+func ExampleProfile() {
+	x := tf.Ones(tf.Float32, 64, 64)
+	cube := tf.NewFunction(func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		return []*tf.Tensor{in[0].MatMul(in[0]).MatMul(in[0])}, nil
+	}, tf.FunctionOptions{})
+	times, err := tf.Profile(context.Background(), func(ctx context.Context) error {
+		_, err := cube.Call(tf.NewScope(ctx), x)
+		return err
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, t := range times { // fmt.Print(times) gives a table
+		fmt.Println(t.Calls, t.Op, t.Operands)
+	}
+	// Output: 2 MatMul float32[64, 64], float32[64, 64]
+}
