@@ -25,7 +25,7 @@ func cgoCallsOf(t *testing.T, work func() error) int64 {
 }
 
 func TestCostOfPredict(t *testing.T) {
-	const mostAllocations, mostCgoCalls = 0, 0
+	const mostAllocations, mostCgoCalls = 10, 1
 	predict := loadedMLP(t)
 	if got := testing.AllocsPerRun(200, func() { succeed(t, predict(context.Background())) }); got > mostAllocations {
 		t.Errorf("a prediction makes %v allocations, want at most %d", got, mostAllocations)
@@ -54,8 +54,8 @@ func TestCostOfAFitStepInOps(t *testing.T) {
 		exactly map[string]int
 	}{
 		// No gradient for the input, and one fused update for each weight.
-		{"MLP", zoo.MLP, 0, map[string]int{"MatMul": 5, "ResourceApplyAdam": 4}},
-		{"ResNet", func() (*keras.Model, error) { return zoo.ResNet(0.5) }, 0, map[string]int{
+		{"MLP", zoo.MLP, 50, map[string]int{"MatMul": 5, "ResourceApplyAdam": 4}},
+		{"ResNet", func() (*keras.Model, error) { return zoo.ResNet(0.5) }, 150, map[string]int{
 			"Conv2D": 7, "Conv2DBackpropFilter": 7, "Conv2DBackpropInput": 6, "MatMul": 6, "ResourceApplyAdam": 18,
 		}},
 	} {

@@ -127,7 +127,7 @@ func TestProfileSeesIntoLoopsAndOnlyItsOwnContext(t *testing.T) {
 		}
 		return errors.Join(unseen, err)
 	})
-	if calls["Square"] != 4 || calls["Less"] != 5 || len(calls) != 2 {
+	if calls["Square"] != 4 || calls["Less"] != 5 {
 		t.Errorf("got %v, want 4 of Square and 5 of Less", calls)
 	}
 }

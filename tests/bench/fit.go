@@ -49,7 +49,7 @@ func (w workload) compare(b *bench) error {
 		return err
 	}
 	plain := kerasSettings{job: j}
-	best, err := b.searchKeras(plain)
+	best, cutOff, err := b.searchKeras(plain)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,11 @@ func (w workload) compare(b *bench) error {
 	if w.overDefault > 0 {
 		line{work: work, ours: steps[0], other: "default Keras", theirs: steps[2], atLeast: w.overDefault}.print()
 	}
-	line{work: work, ours: steps[0], other: "best Keras: " + best.String(), theirs: steps[len(steps)-1], oneDNN: steps[1], atLeast: w.overBest}.print()
+	fastest := steps[len(steps)-1]
+	if steps[2].median() < fastest.median() { // the search's single rounds misled it
+		best, fastest = plain, steps[2]
+	}
+	line{work: work, ours: steps[0], other: "best Keras: " + best.String() + cutOff, theirs: fastest, oneDNN: steps[1], atLeast: w.overBest}.print()
 	if w.gigaFLOPsForOneExample == 0 {
 		return nil
 	}
@@ -113,15 +117,15 @@ func (s kerasSettings) String() string {
 func (b *bench) keras(s kerasSettings) *task { return newTask(s.job, b.python(s.pythonSettings)) }
 
 // searchKeras changes one setting at a time, and keeps each change that is faster.
-// A trial that takes far longer than the first, compilation aside, is cut off.
-func (b *bench) searchKeras(best kerasSettings) (kerasSettings, error) {
+// A trial that takes far longer than the first, compilation aside, is cut off and noted.
+func (b *bench) searchKeras(best kerasSettings) (_ kerasSettings, cutOff string, _ error) {
 	const (
 		compilation = 20 * time.Second
 		lightStep   = 0.1 // seconds, beyond which the costs of a call and of threads do not count
 	)
 	fastest, err := b.keras(best).round()
 	if err != nil {
-		return best, err
+		return best, "", err
 	}
 	limit := compilation + time.Duration(2*fastest*float64(time.Second))
 	changes := []func(*kerasSettings){
@@ -137,23 +141,23 @@ func (b *bench) searchKeras(best kerasSettings) (kerasSettings, error) {
 		change(&trial)
 		task := b.keras(trial)
 		if _, err := task.workers[0].ask(job{Work: "add"}, 1, 0); err != nil { // so that its start is not held against it
-			return best, err
+			return best, "", err
 		}
 		task.limit = limit
 		epoch, err := task.round()
 		switch {
 		case errors.Is(err, errTooSlow):
-			log.Printf("Keras with %v: cut off after %v", trial, limit.Round(time.Second))
+			cutOff += fmt.Sprintf("; a trial with %v was cut off after %v", trial, limit.Round(time.Second))
 			continue
 		case err != nil:
-			return best, err
+			return best, "", err
 		}
 		log.Printf("Keras with %v: %s an epoch, against %s", trial, seconds(epoch), seconds(fastest))
 		if epoch < fastest {
 			best, fastest = trial, epoch
 		}
 	}
-	return best, nil
+	return best, cutOff, nil
 }
 
 func compareMasks(b *bench) error {

@@ -10,8 +10,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -24,6 +26,9 @@ type bench struct {
 	pythons map[pythonSettings]*worker
 }
 
+// groups holds the process groups of running workers, which the terminal's signals do not reach.
+var groups sync.Map
+
 // pythonSettings are those that Python can only take at its start.
 type pythonSettings struct{ oneThread, oneDNN bool }
 
@@ -35,6 +40,16 @@ func newBench() (*bench, error) {
 	folder, err := os.MkdirTemp("", "tfgopher-bench-")
 	b := &bench{folder: folder, self: self, pythons: map[pythonSettings]*worker{}}
 	b.ours = b.newOurs()
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		<-interrupts
+		for group := range groups.Range {
+			_ = syscall.Kill(group.(int), syscall.SIGKILL)
+		}
+		_ = os.RemoveAll(folder)
+		os.Exit(1)
+	}()
 	return b, err
 }
 
@@ -95,12 +110,14 @@ func (w *worker) start() error {
 		return err
 	}
 	w.cmd, w.input, w.output, w.warm = cmd, input, bufio.NewReader(output), map[job]bool{}
+	groups.Store(-cmd.Process.Pid, true)
 	return nil
 }
 
 func (w *worker) stop() {
 	if w.cmd != nil {
 		_ = syscall.Kill(-w.cmd.Process.Pid, syscall.SIGKILL)
+		groups.Delete(-w.cmd.Process.Pid)
 		_ = w.cmd.Wait()
 		w.cmd, w.warm = nil, nil
 	}
