@@ -46,8 +46,8 @@ func newRootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newExportCommand(),
 		newBenchCommand(),
+		newExportCommand(),
 		newInspectCommand(),
 		newInstallCommand(),
 		newPredictCommand(),
