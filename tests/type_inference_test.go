@@ -84,7 +84,10 @@ func TestConditionsAndMasksTrainWithNothingOnStderr(t *testing.T) {
 		}
 		return
 	}
-	for _, c := range typeInferenceCases() {
+	// Only a step of some size goes through the graph optimizer.
+	large := typeInferenceCases()[1]
+	large.build, large.x = func() (*keras.Model, error) { return zoo.LSTM(40, 384) }, large.x.Tile(1, 8)
+	for _, c := range append(typeInferenceCases(), large) {
 		model, _, _ := c.train(t, keras.CompileOptions{})
 		want, err := model.Predict(t.Context(), c.x)
 		succeed(t, err)

@@ -183,7 +183,7 @@ func (r *recurrence) sequenceOf(c *Call, x *tf.Tensor) (in sequence, err error) 
 		if mask.Rank() != 2 || !mask.Shape().Compatible(x.Shape()[:2]) {
 			return in, invalid("want a mask of shape %v, got %v", x.Shape()[:2], mask.Shape())
 		}
-		in.mask = inOrder(mask)
+		in.mask = inOrder(mask.Cast(tf.Float32)).Cast(tf.Bool) // oneDNN logs an error when it sees bools transposed
 	}
 	in.state, err = r.firstState(c, x)
 	return in, err

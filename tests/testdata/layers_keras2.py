@@ -22,7 +22,7 @@ def cases():
         (layers.SeparableConv2D(2, 2), image),
         (layers.Bidirectional(layers.LSTM(2, implementation=1, return_sequences=True)), steps),
         (layers.RNN([layers.GRUCell(2, reset_after=False), layers.SimpleRNNCell(2)]), steps),
-        (layers.ConvLSTM1D(2, 2), image),
+        (layers.ConvLSTM1D(2, 2, recurrent_activation="sigmoid"), image),
         (layers.MaxPooling1D(), steps),
         (layers.AveragePooling2D(3, 2, "same"), image),
         (layers.GlobalAveragePooling1D(), steps),
