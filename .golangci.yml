@@ -11,13 +11,17 @@ linters:
           arguments:
             - disableStutteringCheck
     errcheck:
-      # Closing a tensor only frees it early, and the collector is the backstop.
+      # Closing one of these only frees it early, and never fails.
       exclude-functions:
         - (*github.com/tfgopher/tfgopher/tf.Tensor).Close
+        - (*github.com/tfgopher/tfgopher/gradients.Tape).Close
   exclusions:
     rules:
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)'
+      # Its tags are read by reflection.
+      - linters: [unused]
+        text: imageKeys
 
 formatters:
   enable:

@@ -157,7 +157,7 @@ func selectV2Grad(b *Backward) tensors {
 
 func castGrad(b *Backward) tensors {
 	from, to := b.Input(0).DType(), b.Output(0).DType()
-	if !(from.IsFloat() || from.IsComplex()) || !(to.IsFloat() || to.IsComplex()) {
+	if !from.IsFloat() && !from.IsComplex() || !to.IsFloat() && !to.IsComplex() {
 		return nil
 	}
 	return tensors{b.Grad(0).Cast(from)}

@@ -168,7 +168,7 @@ func TestExportLosesNothing(t *testing.T) {
 	good := moduleOf(endpoint(identity, []tf.Spec{x}))
 	dir := export(t, good)
 	closed := variable("gone", floats(1))
-	closed.Close()
+	_ = closed.Close()
 	for want, module := range map[string]saving.Module{
 		"at least one signature":       {},
 		"no function":                  moduleOf(saving.Endpoint{}),

@@ -54,7 +54,7 @@ func TestTheTraceCacheIsBounded(t *testing.T) {
 
 func TestEffectsKeepTheirOrder(t *testing.T) {
 	v := newCounter(t)
-	var body functionBody = func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+	body := func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		reset, before := v.Assign(s, 1), v.Read(s)
 		_, chose := tf.Cond(s, in[0], func(s *tf.Scope) []*tf.Tensor { _ = v.AssignAdd(s, 10); return nil }, func(*tf.Scope) []*tf.Tensor { return nil })
 		between := v.Read(s)
@@ -171,7 +171,7 @@ func TestRandomNumbersFollowTheSeed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var draw functionBody = func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		draw := func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			return []*tf.Tensor{random.Normal(s, []int{2}, tf.Float32), random.Permutation(s, 9), random.Integers(s, []int{2}, 0, 99, tf.Int64)}, nil
 		}
 		if f := tf.NewFunction(draw, tf.FunctionOptions{}); traced {

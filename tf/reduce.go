@@ -7,7 +7,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 )
 
-// KeepDims, given among the axes of a reduction, keeps each reduced axis with
+// KeepDims goes among the axes of a reduction. It keeps each reduced axis with
 // size 1, so that the result broadcasts against the input:
 //
 //	x.Div(x.Sum(-1, tf.KeepDims))

@@ -24,6 +24,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(results[0].Dims, results[0].Data)
+	fmt.Printf("%d %d\n", results[0].Dims, results[0].Data)
 	// Output: [3] [11 12 13]
 }

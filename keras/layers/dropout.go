@@ -5,7 +5,7 @@ import (
 	"github.com/tfgopher/tfgopher/tf/nn"
 )
 
-// Dropout, in training, sets a random share of its input to zero and scales the
+// Dropout sets a random share of its input to zero in training, and scales the
 // rest up to keep the mean. Otherwise it changes nothing.
 type Dropout struct {
 	Base

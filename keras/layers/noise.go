@@ -27,7 +27,7 @@ func (n *noise) normal(c *Call, like *tf.Tensor, stddev float64) *tf.Tensor {
 	return n.random.Normal(c.Scope(), like.DynamicShape(), c.DType()).Mul(stddev)
 }
 
-// GaussianNoise, in training, adds normal noise with mean 0.
+// GaussianNoise adds normal noise with mean 0, in training.
 type GaussianNoise struct {
 	Base
 	Stddev float64 `keras:"stddev,min=0"`
@@ -50,7 +50,7 @@ func (l *GaussianNoise) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 	return one(inputs[0].Cast(c.DType()).Add(l.normal(c, inputs[0], l.Stddev)))
 }
 
-// GaussianDropout, in training, multiplies by normal noise that has the mean
+// GaussianDropout multiplies, in training, by normal noise that has the mean
 // and variance of a Dropout's.
 type GaussianDropout struct {
 	Base
@@ -110,7 +110,7 @@ func (l *AlphaDropout) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 	return one(above.Mul(scale * keep).Add(scale * keep * floor))
 }
 
-// SpatialDropout2D, in training, drops whole channels of images.
+// SpatialDropout2D drops whole channels of images, in training.
 type SpatialDropout2D struct {
 	Base
 	Rate       float64    `keras:"rate,min=0,max=1"` // the share that is dropped
@@ -136,7 +136,7 @@ func (l *SpatialDropout2D) build(b *Builder, n int) error {
 	return l.setUp(b, l.DataFormat.spatialAxes(n), l.Rate, l.Seed)
 }
 
-// SpatialDropout1D, in training, drops whole features of sequences.
+// SpatialDropout1D drops whole features of sequences, in training.
 type SpatialDropout1D struct {
 	Base
 	Rate float64 `keras:"rate,min=0,max=1"` // the share that is dropped

@@ -8,8 +8,8 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// SpectralNormalization, before each training pass of a layer, divides its
-// kernel or embeddings by an estimate of their largest singular value.
+// SpectralNormalization divides a layer's kernel or embeddings, before each
+// training pass, by an estimate of their largest singular value.
 type SpectralNormalization struct {
 	Base
 	Layer           Layer `keras:"layer,required"`

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// Whole, as the buffer of [Dataset.Shuffle], holds every element.
+	// Whole is a buffer for [Dataset.Shuffle] that holds every element.
 	Whole = math.MaxInt
-	// Forever, as the count of [Dataset.Repeat], has no end.
+	// Forever is a count for [Dataset.Repeat] that has no end.
 	Forever = -1
 )
 
