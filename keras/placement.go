@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
@@ -57,8 +58,12 @@ func (st *stepper) follow() error {
 		return nil
 	}
 	variables := st.board.variables()
-	if st == st.compiled.train {
-		variables = append(variables, st.compiled.optimizerVariables()...)
+	if c := st.compiled; st == c.train && c.options.Optimizer != nil {
+		// Building again brings the optimizer's scratch space to the weights.
+		if err := optimizers.Build(c.options.Optimizer, c.trainable); err != nil {
+			return err
+		}
+		variables = append(variables, c.optimizerVariables()...)
 	}
 	return moveAll(variables, device)
 }

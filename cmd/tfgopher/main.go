@@ -41,6 +41,13 @@ func newRootCommand() *cobra.Command {
 		Short:         "TensorFlow for Go services",
 		SilenceErrors: true,
 		SilenceUsage:  true,
+		// Only training joins a cluster, and so opens its port.
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Name() == "train" {
+				return nil
+			}
+			return os.Unsetenv("TF_CONFIG")
+		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
@@ -48,6 +55,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newBenchCommand(),
 		newExportCommand(),
+		newDoctorCommand(),
 		newInspectCommand(),
 		newInstallCommand(),
 		newPredictCommand(),

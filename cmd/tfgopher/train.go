@@ -14,8 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
 type trainFlags struct {
@@ -25,6 +27,8 @@ type trainFlags struct {
 	validationSplit      float64
 	shuffle              bool
 	seed                 int64
+	devices              []string
+	backup               string
 }
 
 func newTrainCommand() *cobra.Command {
@@ -35,12 +39,11 @@ func newTrainCommand() *cobra.Command {
 		Long: `Train loads a .keras or .h5 file, goes on training it, and saves it with the optimizer's state.
 
 Repeat --x and --y for a model with several inputs or outputs, in the model's order or as NAME=FILE.
-A folder of images has a subfolder for each class. Ctrl-C stops after the current step and saves.`,
+A folder of images has a subfolder for each class. Ctrl-C stops after the current step and saves.
+
+With TF_CONFIG, the same command on each worker trains one model, which the chief saves.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !cmd.Flags().Changed("seed") {
-				f.seed = rand.Int64()
-			}
 			return f.run(cmd, args[0])
 		},
 	}
@@ -54,6 +57,8 @@ A folder of images has a subfolder for each class. Ctrl-C stops after the curren
 	flags.Float64Var(&f.validationSplit, "validation-split", 0, "hold out this `SHARE` of the samples, and evaluate them after each epoch")
 	flags.StringVar(&f.optimizer, "optimizer", "", "start a new optimizer: a Keras `NAME` such as adam, or its JSON")
 	flags.StringVar(&f.loss, "loss", "", "use this loss: a Keras `NAME` such as mse, or its JSON")
+	flags.StringSliceVar(&f.devices, "devices", nil, "share each batch among this `LIST` of devices, such as GPU:0,GPU:1")
+	flags.StringVar(&f.backup, "backup", "", "keep a backup of each epoch in this `FOLDER`, and resume from the one that is there")
 	return cmd
 }
 
@@ -65,6 +70,14 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 		return fmt.Errorf("--epochs and --batch-size must be 1 or more, got %d and %d", f.epochs, f.batchSize)
 	case !(f.validationSplit >= 0 && f.validationSplit < 1):
 		return fmt.Errorf("--validation-split must be from 0 to below 1, got %v", f.validationSplit)
+	}
+	worker, err := distribute.Self()
+	if err != nil {
+		return err
+	}
+	// Workers, and a run that resumes, must shuffle a folder of images alike.
+	if !cmd.Flags().Changed("seed") && worker.Count == 1 && f.backup == "" {
+		f.seed = rand.Int64()
 	}
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	logger := slog.New(slog.NewTextHandler(stderr, nil))
@@ -81,9 +94,17 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 	}
 	options := keras.FitOptions{
 		Epochs: f.epochs, BatchSize: f.batchSize, NoShuffle: !f.shuffle, ValidationSplit: f.validationSplit, Progress: stderr, Logger: logger,
+		Distribute: distribute.Options{Devices: f.devices},
+	}
+	if f.backup != "" {
+		options.Callbacks = append(options.Callbacks, callbacks.BackupAndRestore{Dir: f.backup})
 	}
 	samples, err := f.data.open(m, &options, f.seed, stderr)
 	if err != nil {
+		return err
+	}
+	if !worker.Chief() {
+		_, err := m.Fit(ctx, samples, options)
 		return err
 	}
 	if err := rehearseSave(ctx, m, f.out); err != nil {

@@ -84,9 +84,7 @@ func (s *State) newVariable(name string, initial *tf.Tensor, beside *tf.Variable
 	options := tf.VariableOptions{Name: s.settings.Name + "/" + name, Frozen: true}
 	if beside != nil {
 		options.Name = s.settings.Name + "/" + beside.Name() + "/" + name
-		value := beside.Read(nil)
-		defer value.Close()
-		options.Device = value.Device()
+		options.Device = beside.Device()
 	}
 	v, err := tf.NewVariable(initial, options)
 	if s.err == nil {
@@ -111,6 +109,9 @@ func Build(optimizer Optimizer, weights []*tf.Variable) error {
 	}
 	// Restoring the saved variables of a run that diverged must leave no NaN behind.
 	for _, v := range state.inner().scratch {
+		if err := v.MoveTo(notes.WeightOf(v).Device()); err != nil {
+			return err
+		}
 		if err := v.Assign(nil, tf.Zeros(v.DType(), v.Shape()...)); err != nil {
 			return err
 		}

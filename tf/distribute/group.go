@@ -180,7 +180,7 @@ func (g *Group) Close() error {
 }
 
 func (g *Group) meet(s *tf.Scope, _ Replica) error {
-	sum := g.collect(s, summing, tf.FromSlice([]int64{1}))
-	defer sum.Close()
-	return sum.Err()
+	all := g.collect(s, gathering, tf.FromSlice([]int64{1}))
+	defer all.Close()
+	return all.Err()
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/gpukernels"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
@@ -84,6 +85,7 @@ func run(t *testing.T, traced bool, inputs []*tf.Tensor, body func(s *tf.Scope, 
 		return body(s, all)
 	}, tf.FunctionOptions{Inputs: specs})
 	defer f.Close()
+	gpukernels.Check(t, f)
 	out, err := f.Call(nil, given...)
 	check(t, err)
 	return out

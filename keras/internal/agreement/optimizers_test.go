@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/gpukernels"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -50,6 +51,7 @@ func (c course) take(t *testing.T, optimizer optimizers.Optimizer, traced bool) 
 			in = append(in[:3:3], c.rows[i])
 		}
 		if traced {
+			gpukernels.Check(t, f, in...)
 			must(f.Call(nil, in...))
 		} else {
 			must(step(nil, in))

@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/cgo/redist"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/nn"
+)
+
+func newDoctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Check the library and the devices, and say what to do about a problem",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return checkup{cmd.OutOrStdout()}.run(cmd.Context()) },
+	}
+}
+
+// A checkup prints what it finds as it goes, and ends at the first problem.
+type checkup struct{ out io.Writer }
+
+func (c checkup) say(topic, format string, args ...any) {
+	_, _ = fmt.Fprintf(c.out, "%-11s %s\n", topic, fmt.Sprintf(format, args...))
+}
+
+func (c checkup) run(ctx context.Context) error {
+	build := "CPU"
+	if redist.CUDA {
+		build = "CUDA"
+	}
+	c.say("Build", "%s, %s/%s, %s", build, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	if err := c.library(); err != nil {
+		return err
+	}
+	c.driver()
+	devices, err := tf.Devices()
+	if err != nil {
+		return err
+	}
+	for _, device := range devices {
+		if err := exercise(ctx, device.Name); err != nil {
+			return fmt.Errorf("%s does not work: %w; TF_CPP_MIN_LOG_LEVEL=0 shows TensorFlow's log, and `tfgopher install --force` replaces the libraries", device.Name, err)
+		}
+		capacity := fmt.Sprintf("%d threads", runtime.GOMAXPROCS(0))
+		if device.Type != "CPU" {
+			capacity = fmt.Sprintf("%d MiB usable", device.MemoryBytes>>20)
+		}
+		c.say(device.Name, "%s; a product and a convolution are right", capacity)
+	}
+	return nil
+}
+
+func (c checkup) library() error {
+	library, err := redist.Locate()
+	if err != nil {
+		return err
+	}
+	c.say("Library", "%s", library.Path)
+	switch {
+	case library.Source == "":
+		c.say("Source", "TFGOPHER_LIB, not verified")
+	case library.Verified:
+		c.say("Source", "%s, verified", library.Source)
+	default:
+		c.say("Source", "%s, not verified", library.Source)
+	}
+	version, err := tf.Version()
+	if err == nil {
+		c.say("TensorFlow", "%s", version)
+	}
+	return err
+}
+
+// driver only reports. Whether a GPU is needed is for the runtime to say.
+func (c checkup) driver() {
+	driver, err := libtf.QueryDriver()
+	if err != nil {
+		if redist.CUDA || !errors.Is(err, libtf.ErrNoDriver) {
+			c.say("Driver", "%v", err)
+		}
+		return
+	}
+	c.say("Driver", "for CUDA %d.%d, with %d GPUs", driver.CUDAMajor, driver.CUDAMinor, len(driver.GPUs))
+	for i, gpu := range driver.GPUs {
+		c.say(fmt.Sprint("GPU ", i), "%s, %d MiB, compute capability %d.%d", gpu.Name, gpu.MemoryBytes>>20, gpu.Major, gpu.Minor)
+	}
+	if !redist.CUDA && len(driver.GPUs) > 0 {
+		c.say("Advice", "this build uses no GPU: build with -tags cuda, and run `tfgopher install --cuda`")
+	}
+}
+
+// exercise runs a product and a convolution, which on a GPU need cuBLAS and cuDNN.
+func exercise(ctx context.Context, device string) error {
+	s := tf.NewScope(ctx).WithDevice(device)
+	ones := func(dims ...int) *tf.Tensor { return tf.Ones(tf.Float32, dims...).In(s) }
+	for _, trial := range []struct {
+		name   string
+		result *tf.Tensor
+		want   int
+	}{
+		{"product", ones(64, 64).MatMul(ones(64, 64)), 64},
+		{"convolution", nn.Conv(ones(2, 16, 16, 8), ones(3, 3, 8, 8), nn.ConvOptions{}), 3 * 3 * 8},
+	} {
+		right, err := tf.Value[bool](trial.result.Sub(trial.want).Abs().Less(1e-2).All())
+		switch {
+		case err != nil:
+			return err
+		case trial.result.Device() != device:
+			return fmt.Errorf("a %s ran on %s", trial.name, trial.result.Device())
+		case !right:
+			return fmt.Errorf("a %s gave %v, want all %d", trial.name, trial.result, trial.want)
+		}
+	}
+	return nil
+}
