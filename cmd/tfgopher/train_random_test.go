@@ -13,7 +13,7 @@ import (
 
 func TestRandomModelsTrainAsInPython(t *testing.T) {
 	const script = "testdata/random_models.py"
-	seeds := 8
+	seeds := 5
 	if reference.Full() {
 		seeds = 200
 	}

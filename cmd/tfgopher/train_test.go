@@ -149,7 +149,7 @@ func TestTrainNamesWhatIsWrong(t *testing.T) {
 		"unknown optimizer":       {"--x", x, "--y", x, "--optimizer=eve"},
 		"ends in .keras":          {"--x", x, "--y", x, "--out=out.h5"},
 		"got --y 0 times":         {"--x", x},
-		"for input":                   {"--x", writeArray(t, tf.Zeros(tf.Float32, 4, 3)), "--y", x},
+		"for input":               {"--x", writeArray(t, tf.Zeros(tf.Float32, 4, 3)), "--y", x},
 		"--label COLUMN":          {"--x", writeTable(t, "a,b,y\n1,2,0\n")},
 		"--features":              table("id,a,b,y\n1,1,2,0\n"),
 		`line 3, column "y": "2"`: table("a,b,y\n1,2,0\n1,2,2\n"),
