@@ -182,7 +182,8 @@ def draw(seed, folder):
     # Averaged weights replace the others at the end of each fit, so two fits end elsewhere than one.
     in_two = in_one_go
     if model.optimizer.use_ema:
-        model = keras.saving.load_model(f"{folder}/0.keras")
+        with warnings.catch_warnings(action="ignore"):  # the optimizer had no state yet
+            model = keras.saving.load_model(f"{folder}/0.keras")
         in_two = [fit(model, list(x), list(y), 1) for _ in range(2)][1]
     return paths | {"About": about, "InOneGo": in_one_go, "InTwo": in_two}
 

@@ -55,6 +55,9 @@ func FromKeras2(function string, kwargs config.Dict) (class string, renamed conf
 	switch class {
 	case "Pad":
 		renamed["mode"] = strings.ToLower(cmp.Or(config.Text(renamed, "mode"), "constant"))
+		if renamed["mode"] != "constant" {
+			delete(renamed, "constant_values")
+		}
 	case "Split":
 		if _, listed := renamed["indices_or_sections"].([]any); listed {
 			var sizes []int
