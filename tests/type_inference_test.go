@@ -58,8 +58,6 @@ func typeInferenceCases() []typeInferenceCase {
 		{"dice", segmenter, losses.Func(nestedDice), x, y},
 		{"lstm", func() (*keras.Model, error) { return zoo.LSTM(5, 4) }, losses.SparseCategoricalCrossentropy{FromLogits: true},
 			paddedTokens(), tf.FromSlice([]int32{0, 1, 1, 0})},
-		{"long lstm", func() (*keras.Model, error) { return zoo.LSTM(300, 4) }, losses.SparseCategoricalCrossentropy{FromLogits: true},
-			paddedTokens().Tile(1, 60), tf.FromSlice([]int32{0, 1, 1, 0})},
 	}
 }
 
@@ -84,10 +82,13 @@ func TestConditionsAndMasksTrainWithNothingOnStderr(t *testing.T) {
 		}
 		return
 	}
-	// Only a step of some size goes through the graph optimizer.
-	large := typeInferenceCases()[1]
-	large.build, large.x = func() (*keras.Model, error) { return zoo.LSTM(40, 384) }, large.x.Tile(1, 8)
-	for _, c := range append(typeInferenceCases(), large) {
+	// Only a large step goes through the graph optimizer, and only a long one has a loop.
+	sized := func(steps, units int) typeInferenceCase {
+		c := typeInferenceCases()[1]
+		c.build, c.x = func() (*keras.Model, error) { return zoo.LSTM(steps, units) }, c.x.Tile(1, steps/5)
+		return c
+	}
+	for _, c := range append(typeInferenceCases(), sized(40, 384), sized(300, 4)) {
 		model, _, _ := c.train(t, keras.CompileOptions{})
 		want, err := model.Predict(t.Context(), c.x)
 		succeed(t, err)

@@ -54,7 +54,7 @@ func (f *Function) For(inputs []*Tensor) (*Concrete, error) {
 		return f.Concrete(nil)
 	}
 	return f.find(len(inputs), func(i int) Spec { return inputs[i].Spec() }, func() (*Concrete, error) {
-		return traceValues(f.options.Name, mapSlice(inputs, like), f.body)
+		return traceValues(f.options.Name, mapSlice(inputs, like), f.traceBody)
 	})
 }
 
@@ -68,7 +68,7 @@ func (f *Function) Concrete(specs []Spec) (*Concrete, error) {
 		specs = f.options.Inputs
 	}
 	return f.find(len(specs), func(i int) Spec { return specs[i] }, func() (*Concrete, error) {
-		return Trace(f.options.Name, specs, f.body)
+		return Trace(f.options.Name, specs, f.traceBody)
 	})
 }
 
@@ -146,4 +146,9 @@ func (f *Function) Close() {
 		c.Close()
 	}
 	f.traces, f.closed = nil, true
+}
+
+func (f *Function) traceBody(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
+	s.trace.xla = s.trace.xla || f.options.XLA
+	return f.body(s, inputs)
 }

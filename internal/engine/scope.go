@@ -57,6 +57,9 @@ func (s *Scope) WithDevice(name string) *Scope {
 // Tracing reports whether ops go into a trace.
 func (s *Scope) Tracing() bool { return s != nil && s.trace != nil }
 
+// Compiling reports whether ops go into a function that XLA will compile.
+func (s *Scope) Compiling() bool { return s.Tracing() && s.trace.xla }
+
 // Taping reports whether a tape is open.
 func (s *Scope) Taping() bool { return s != nil && slices.ContainsFunc(s.tapes, (*Tape).open) }
 

@@ -12,6 +12,7 @@ type trace struct {
 	oracle *oracle
 	open   *graph // where ops go now, and nil once the trace is finished
 	err    error  // the first failure of an op that has no output to carry it
+	xla    bool   // whether the function will be compiled
 }
 
 // A graph is the body of a function: that of the trace, or a branch or loop in it.

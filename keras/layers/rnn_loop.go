@@ -120,7 +120,7 @@ const unrollLimit = 128
 // scan returns the last state, and the first tensors of every step's state, stacked.
 func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepper, stacked int) (state, ys []*tf.Tensor, err error) {
 	steps := in.x.Shape().Dim(0)
-	unroll := in.unroll || steps <= unrollLimit && taping(s, xs...)
+	unroll := in.unroll || steps <= unrollLimit && taping(s, xs...) && !compiling(s)
 	return scanSteps(s, in.state, xs, unroll, func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor) {
 		next = step(s, x, state)
 		return next, next[:stacked]
@@ -157,6 +157,9 @@ func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf
 	}
 	return state, ys, nil
 }
+
+// compiling reports whether XLA will compile the ops. It is slow on unrolled loops, and has no cuDNN.
+func compiling(s *tf.Scope) bool { return (*engine.Scope)(s).Compiling() }
 
 // taping reports whether a gradient may be asked of what is computed from the tensors in a scope.
 func taping(s *tf.Scope, ts ...*tf.Tensor) bool {
