@@ -85,7 +85,11 @@ func LoadOpLibrary(path string) error {
 	if err := Load(); err != nil {
 		return err
 	}
-	return withStatus(func(status *C.TF_Status) { C.TF_LoadLibrary(cString(path), status) })
+	if strings.IndexByte(path, 0) >= 0 {
+		return invalidf("the path %q holds a NUL", path)
+	}
+	// Deleting the handle does not unload the library.
+	return withStatus(func(status *C.TF_Status) { C.TF_DeleteLibraryHandle(C.TF_LoadLibrary(cString(path), status)) })
 }
 
 // OpList returns every registered op as a serialized OpList.

@@ -21,6 +21,7 @@ static void tfg_import_graph(TF_Graph* graph, const void* def, size_t size, TF_S
 import "C"
 
 import (
+	"errors"
 	"slices"
 	"strings"
 )
@@ -96,10 +97,9 @@ func (s *Session) Run(options []byte, feeds []Output, values []Tensor, fetches [
 
 // Delete frees the session and its variables. No Run may be in progress.
 func (s *Session) Delete() error {
-	return withStatus(func(status *C.TF_Status) {
-		C.TF_CloseSession(s.c, status)
-		C.TF_DeleteSession(s.c, status)
-	})
+	return errors.Join(
+		withStatus(func(status *C.TF_Status) { C.TF_CloseSession(s.c, status) }),
+		withStatus(func(status *C.TF_Status) { C.TF_DeleteSession(s.c, status) }))
 }
 
 // Kernels returns the registered kernels of an op as a serialized KernelList.

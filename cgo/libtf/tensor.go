@@ -36,7 +36,6 @@ import "C"
 
 import (
 	"fmt"
-	"strings"
 	"unsafe"
 )
 
@@ -80,17 +79,30 @@ func NewStringTensor(dims []int, values []string) (Tensor, error) {
 	if err := Load(); err != nil {
 		return Tensor{}, err
 	}
-	sizes := make([]C.size_t, count)
+	sizes, total := make([]C.size_t, count), 0
 	for i, value := range values {
 		sizes[i] = C.size_t(len(value))
+		total += len(value)
 	}
-	joined := strings.Join(values, "")
-	data := (*C.char)(unsafe.Pointer(unsafe.StringData(joined)))
+	// The strings are joined outside Go's heap, so that they leave no garbage of their size.
+	data := (*C.char)(C.calloc(C.size_t(total+1), 1))
+	if data == nil {
+		return Tensor{}, outOfMemory(total)
+	}
+	defer C.free(unsafe.Pointer(data))
+	joined := unsafe.Slice((*byte)(unsafe.Pointer(data)), total)
+	for _, value := range values {
+		joined = joined[copy(joined, value):]
+	}
 	t := Tensor{C.tfg_new_strings((*C.int64_t)(pointerTo(dims)), C.int(len(dims)), data, unsafe.SliceData(sizes), C.size_t(count))}
 	if t.c == nil {
-		return t, &StatusError{Code: codeResourceExhausted, Message: fmt.Sprintf("out of memory for a tensor of %d strings", count)}
+		return t, outOfMemory(count * C.sizeof_TF_TString)
 	}
 	return t, nil
+}
+
+func outOfMemory(size int) error {
+	return &StatusError{Code: codeResourceExhausted, Message: fmt.Sprintf("out of memory for a tensor of %d bytes", size)}
 }
 
 func allocate(dtype DataType, dims []int, size int) (Tensor, error) {
@@ -100,7 +112,7 @@ func allocate(dtype DataType, dims []int, size int) (Tensor, error) {
 	t := Tensor{C.TF_AllocateTensor(C.int(dtype), (*C.int64_t)(pointerTo(dims)), C.int(len(dims)), C.size_t(size))}
 	if t.c == nil || size > 0 && C.TF_TensorData(t.c) == nil {
 		t.Delete()
-		return Tensor{}, &StatusError{Code: codeResourceExhausted, Message: fmt.Sprintf("out of memory for a tensor of %d bytes", size)}
+		return Tensor{}, outOfMemory(size)
 	}
 	return t, nil
 }

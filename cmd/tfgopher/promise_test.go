@@ -1,0 +1,30 @@
+package main
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tfgopher/tfgopher/internal/promise"
+)
+
+func TestPromisedCommandsAndFlagsAreKept(t *testing.T) {
+	promise.Keep(t, "../../api/command.txt", commandFeatures(newRootCommand()))
+}
+
+func commandFeatures(command *cobra.Command) []string {
+	path := command.CommandPath()
+	features := []string{path}
+	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		features = append(features, fmt.Sprintf("%s --%s %s", path, flag.Name, flag.Value.Type()))
+		if flag.Shorthand != "" {
+			features = append(features, fmt.Sprintf("%s -%s is --%s", path, flag.Shorthand, flag.Name))
+		}
+	})
+	for _, child := range command.Commands() {
+		features = append(features, commandFeatures(child)...)
+	}
+	return features
+}

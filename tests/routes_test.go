@@ -1,0 +1,38 @@
+package tests
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/promise"
+	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/serving"
+)
+
+func TestPromisedRoutesAnswer(t *testing.T) {
+	versions := t.TempDir()
+	succeed(t, os.CopyFS(filepath.Join(versions, "1"), os.DirFS(filepath.Join(reference.Model(t, "half_plus_two_tf1"), "model"))))
+	manager, err := serving.NewManager(serving.Options{Logger: slog.New(slog.DiscardHandler)})
+	succeed(t, err)
+	defer manager.Close()
+	succeed(t, manager.Configure(t.Context(), serving.ModelConfig{Name: "m", Path: versions, Labels: map[string]int64{"stable": 1}}))
+	bodies := map[string]string{
+		"predict":  `{"instances": [1]}`,
+		"classify": `{"signature_name": "classify_x_to_y", "examples": [{"x": 1.0}]}`,
+		"regress":  `{"signature_name": "regress_x_to_y", "examples": [{"x": 1.0}]}`,
+	}
+	for _, route := range promise.Read(t, "../api/routes.txt") {
+		method, path, _ := strings.Cut(route, " ")
+		_, verb, _ := strings.Cut(path, ":")
+		response := httptest.NewRecorder()
+		serving.NewHandler(manager).ServeHTTP(response, httptest.NewRequest(method, path, strings.NewReader(bodies[verb])))
+		if response.Code != http.StatusOK {
+			t.Errorf("%s: status %d, %s", route, response.Code, response.Body)
+		}
+	}
+}
