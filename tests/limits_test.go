@@ -63,7 +63,7 @@ func tensorBreaches() []breach {
 		{"Parts of one `Split` or `Unstack` | 1,048,576", "1048576", func() error { return x.Split(1<<20+1, 0)[0].Err() }},
 		{"Indices in one `Slice` | 31", "31", func() error { return x.Slice(slices.Repeat([]tf.Index{tf.At(0)}, 32)...).Err() }},
 		{"A stride, dilation or pooling window | 1,048,576", "1048576", func() error { return nn.MaxPool(x, nn.PoolOptions{Window: []int{1<<20 + 1}}).Err() }},
-		{"Pixels that `image.FromImage` takes | 536,870,912", "536870912", func() error { return image.FromImage(goimage.Black).Err() }},
+		{"Pixels that `image.FromImage` takes | 536,870,912", "536870912", func() error { return image.FromImage(goimage.Black, 3).Err() }},
 		{"Elements that `Prefetch` reads ahead, and workers of `ParallelMap` | 65,536", "65536", func() error { return rows.Prefetch(1<<16 + 1).Err() }},
 		{"Traces of a function that declares no inputs | 32", "32", func() (err error) {
 			f := tf.NewFunction(func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return in, nil }, tf.FunctionOptions{})
