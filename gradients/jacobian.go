@@ -10,6 +10,9 @@ import (
 // source. Its shape is that of target followed by that of source. It makes one
 // backward pass for each element, which in a trace is a loop.
 func (t *Tape) Jacobian(target *tf.Tensor, source Source) (*tf.Tensor, error) {
+	if err := t.unmade(); err != nil {
+		return nil, err
+	}
 	if err := checkTarget(target, nil); err != nil {
 		return nil, err
 	}

@@ -16,16 +16,27 @@ type Tape struct{ record *engine.Tape }
 func NewTape(s *tf.Scope) *Tape { return &Tape{engine.NewTape((*engine.Scope)(s))} }
 
 // Scope returns the scope whose ops the tape records. Read variables in it.
-func (t *Tape) Scope() *tf.Scope { return (*tf.Scope)(t.record.Scope()) }
+func (t *Tape) Scope() *tf.Scope {
+	if t.unmade() != nil {
+		return nil
+	}
+	return (*tf.Scope)(t.record.Scope())
+}
 
 // Watch returns a new tensor with the values of x, whose uses the tape records.
 // Compute with the result, and ask for the gradient with respect to it.
 func (t *Tape) Watch(x *tf.Tensor) *tf.Tensor {
+	if err := t.unmade(); err != nil {
+		return tf.Failed(err)
+	}
 	return (*tf.Tensor)(engine.Call{Op: "Identity", Scope: t.record.Scope(), Inputs: []*engine.Tensor{(*engine.Tensor)(x)}}.One())
 }
 
 // Close stops the recording and frees what only the tape holds. It always returns nil.
 func (t *Tape) Close() error {
+	if err := t.unmade(); err != nil {
+		return err
+	}
 	t.record.Close()
 	return nil
 }
@@ -71,6 +82,9 @@ func (t *Tape) Gradient(target *tf.Tensor, sources ...Source) ([]Gradient, error
 
 // GradientWith is [Tape.Gradient] with options.
 func (t *Tape) GradientWith(options Options, target *tf.Tensor, sources ...Source) ([]Gradient, error) {
+	if err := t.unmade(); err != nil {
+		return nil, err
+	}
 	if err := checkTarget(target, options.Seed); err != nil {
 		return nil, err
 	}

@@ -65,8 +65,8 @@ type head struct {
 // Compile prepares the model for Fit and Evaluate. It reads which layers are
 // frozen, so call it again, with a new optimizer, after changing that.
 func (m *Model) Compile(options CompileOptions) error {
-	if m.graph == nil {
-		return errNoGraph
+	if err := m.unmade(); err != nil {
+		return err
 	}
 	if options.Eager && options.XLA {
 		return invalid("Eager and XLA cannot both be set: XLA compiles traces")
@@ -132,6 +132,9 @@ func headsOf(options CompileOptions, outputs int) (heads []head, err error) {
 // CompileOptions returns what the model was compiled with, by Compile or from
 // its file, and false if it is not compiled.
 func (m *Model) CompileOptions() (CompileOptions, bool) {
+	if m == nil {
+		return CompileOptions{}, false
+	}
 	c := m.compiled.Load()
 	if c == nil {
 		return CompileOptions{}, false
@@ -143,6 +146,9 @@ func (m *Model) CompileOptions() (CompileOptions, bool) {
 
 // Optimizer returns the optimizer that the model was compiled with, or nil.
 func (m *Model) Optimizer() optimizers.Optimizer {
+	if m == nil {
+		return nil
+	}
 	if c := m.compiled.Load(); c != nil {
 		return c.options.Optimizer
 	}

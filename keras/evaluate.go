@@ -16,6 +16,9 @@ type EvaluateOptions struct {
 // Evaluate returns the loss and the metrics over data of the form that Fit
 // takes, under the names that they have in Fit's logs.
 func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options EvaluateOptions) (map[string]float64, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	c := m.compiled.Load()
 	if c == nil {
 		return nil, errNotCompiled

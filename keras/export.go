@@ -13,6 +13,9 @@ import (
 // and of the layers that give the outputs. A sole input or output that has no
 // name of its own is "input" or "output".
 func (m *Model) Export(ctx context.Context, dir string) error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	serve := tf.NewFunction(m.infer, tf.FunctionOptions{Name: "serve", Inputs: slices.Clone(m.inputs)})
 	defer serve.Close()
 	keys := mapSlice(m.outputs, func(output tf.Spec) string { return output.Name })

@@ -16,8 +16,8 @@ import (
 func init() {
 	// For a model that is a setting of a layer, as in TimeDistributed.
 	config.EncodeSubtype[layers.Layer](func(m *Model) (any, error) {
-		if m.graph == nil {
-			return nil, errNoGraph
+		if err := m.unmade(); err != nil {
+			return nil, err
 		}
 		return newEncoder(newLayout(m)).layer(m, "", false)
 	})

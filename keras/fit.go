@@ -80,6 +80,9 @@ func (h History) Series(name string) (values []float64) {
 // When ctx ends, Fit finishes the current step and returns ctx's error. With any
 // error it returns the history so far. Calls of Fit on one model take turns.
 func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (History, error) {
+	if err := m.unmade(); err != nil {
+		return History{}, err
+	}
 	c := m.compiled.Load()
 	if c == nil {
 		return History{}, errNotCompiled

@@ -86,8 +86,8 @@ func (m *Model) compileFrom(settings config.Dict, scaled bool) error {
 // not by name. A compiled model also takes the optimizer's state from a .weights.h5 file,
 // where that fits. If a weight does not fit, none is assigned.
 func (m *Model) LoadWeights(path string) error {
-	if m.graph == nil {
-		return errNoGraph
+	if err := m.unmade(); err != nil {
+		return err
 	}
 	f, err := modelfile.Open(path)
 	if err != nil {

@@ -1,7 +1,6 @@
 package keras
 
 import (
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -87,12 +86,10 @@ func newModel(g *graph, sequential bool) (*Model, error) {
 	return m, nil
 }
 
-var errNoGraph = errors.New("a keras.Model must come from Sequential, Functional or Wrap")
-
 // Build implements layers.Layer. A model is built when it is made.
 func (m *Model) Build(b *layers.Builder) error {
-	if m.graph == nil {
-		return errNoGraph
+	if err := m.unmade(); err != nil {
+		return err
 	}
 	b.KeepDTypes()
 	b.Sublayers("layers", m.graph.layers...)
@@ -112,13 +109,26 @@ func (m *Model) Call(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 }
 
 // Inputs returns the model's symbolic inputs, from which to make another model.
-func (m *Model) Inputs() []*tf.Tensor { return slices.Clone(m.graph.inputs) }
+func (m *Model) Inputs() []*tf.Tensor {
+	if m.unmade() != nil {
+		return nil
+	}
+	return slices.Clone(m.graph.inputs)
+}
 
 // Outputs returns the model's symbolic outputs.
-func (m *Model) Outputs() []*tf.Tensor { return slices.Clone(m.graph.outputs) }
+func (m *Model) Outputs() []*tf.Tensor {
+	if m.unmade() != nil {
+		return nil
+	}
+	return slices.Clone(m.graph.outputs)
+}
 
 // Specs describes the model's inputs and outputs, under the keys that Export gives them.
 func (m *Model) Specs() (inputs, outputs []tf.Spec) {
+	if m == nil {
+		return nil, nil
+	}
 	clone := func(spec tf.Spec) tf.Spec {
 		spec.Shape = slices.Clone(spec.Shape)
 		return spec
@@ -127,10 +137,18 @@ func (m *Model) Specs() (inputs, outputs []tf.Spec) {
 }
 
 // Layers returns the model's layers in Keras's order. A nested model is one layer.
-func (m *Model) Layers() []layers.Layer { return slices.Clone(m.graph.layers) }
+func (m *Model) Layers() []layers.Layer {
+	if m.unmade() != nil {
+		return nil
+	}
+	return slices.Clone(m.graph.layers)
+}
 
 // Layer returns the layer that has a name in this model, as Summary shows it.
 func (m *Model) Layer(name string) (layers.Layer, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	names := mapSlice(m.graph.layers, func(layer layers.Layer) string { return m.graph.names[layer] })
 	if i := slices.Index(names, name); i >= 0 {
 		return m.graph.layers[i], nil
@@ -150,6 +168,9 @@ func (m *Model) LayerOutput(name string) *tf.Tensor {
 
 // Weights returns the values of the model's weights, in Keras's order, all from between the same two steps.
 func (m *Model) Weights() ([]*tf.Tensor, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	m.stepping.RLock()
 	defer m.stepping.RUnlock()
 	return m.Base.Weights()
@@ -157,6 +178,9 @@ func (m *Model) Weights() ([]*tf.Tensor, error) {
 
 // SetWeights assigns the model's weights between two steps. If one does not fit, none is assigned.
 func (m *Model) SetWeights(values []*tf.Tensor) error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	m.stepping.Lock()
 	defer m.stepping.Unlock()
 	return m.Base.SetWeights(values)
@@ -166,6 +190,9 @@ func (m *Model) SetWeights(values []*tf.Tensor) error {
 // metrics and its optimizer's state. It also closes its layers and nested models,
 // except those that are part of another open model.
 func (m *Model) Close() error {
+	if m == nil {
+		return m.unmade()
+	}
 	m.stepping.Lock()
 	defer m.stepping.Unlock()
 	m.prediction.close()

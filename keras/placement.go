@@ -13,8 +13,8 @@ import (
 // Evaluate and Predict then run. Without it a model is on the first GPU if there
 // is one. Call it while nothing uses the model or one that shares its layers.
 func (m *Model) MoveTo(device string) error {
-	if m.graph == nil {
-		return errNoGraph
+	if err := m.unmade(); err != nil {
+		return err
 	}
 	device, err := engine.DeviceOrDefault(device)
 	if err != nil {

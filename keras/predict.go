@@ -16,6 +16,9 @@ type PredictOptions struct {
 
 // Predict returns the output of a model that has one, computed in batches.
 func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	if len(m.outputs) > 1 {
 		return nil, invalid("the model has %d outputs: use PredictWith", len(m.outputs))
 	}
@@ -32,8 +35,8 @@ func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, 
 // PredictWith returns all outputs for data of the form that Fit takes, whose
 // targets and weights may be left out.
 func (m *Model) PredictWith(ctx context.Context, ds *data.Dataset, options PredictOptions) ([]*tf.Tensor, error) {
-	if m.graph == nil {
-		return nil, errNoGraph
+	if err := m.unmade(); err != nil {
+		return nil, err
 	}
 	f, err := m.newFeed(ds, options.BatchSize)
 	if err != nil {

@@ -30,8 +30,8 @@ func (m *Model) SaveWeights(ctx context.Context, path string) error {
 }
 
 func (m *Model) write(ctx context.Context, path string, whole bool) error {
-	if m.graph == nil {
-		return errNoGraph
+	if err := m.unmade(); err != nil {
+		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -15,6 +15,9 @@ import (
 // Summary returns a table of the layers, with their output shapes, their
 // numbers of parameters and what feeds them, followed by the totals.
 func (m *Model) Summary() string {
+	if err := m.unmade(); err != nil {
+		return err.Error() + "\n"
+	}
 	g := m.graph
 	shapes, sources := map[any][]string{}, map[any][]string{}
 	for _, n := range g.nodes {

@@ -20,7 +20,12 @@ func NewAsset(path string) (*Asset, error) {
 }
 
 // Path returns the asset's path as a scalar string, for ops such as ReadFile.
-func (a *Asset) Path(s *tf.Scope) *tf.Tensor { return (*tf.Tensor)(a.path).In(s) }
+func (a *Asset) Path(s *tf.Scope) *tf.Tensor {
+	if err := a.unmade(); err != nil {
+		return tf.Failed(err)
+	}
+	return (*tf.Tensor)(a.path).In(s)
+}
 
 type assetFile struct {
 	path   string

@@ -95,6 +95,9 @@ func openCheckpoint(prefix string) (*Checkpoint, error) {
 // Specs lists the stored variables, sorted by name. In a checkpoint of
 // TensorFlow 2 a name is the path from the root object, such as "model/dense/kernel".
 func (c *Checkpoint) Specs() []tf.Spec {
+	if c.unmade() != nil {
+		return nil
+	}
 	var specs []tf.Spec
 	for key, entry := range c.index.Entries {
 		if key != objectGraphKey {
@@ -108,6 +111,9 @@ func (c *Checkpoint) Specs() []tf.Spec {
 // as Python's tf.train.list_variables shows it, or the name that the variable
 // had in Python, if no other had it too.
 func (c *Checkpoint) Read(name string) (*tf.Tensor, error) {
+	if err := c.unmade(); err != nil {
+		return nil, err
+	}
 	key, err := c.key(name)
 	if err != nil {
 		return nil, err

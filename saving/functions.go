@@ -18,6 +18,9 @@ import (
 // these and no signatures. A function that Python traced several times is
 // listed once for each trace, with its arguments: "__call__(float32[? 3], True)".
 func (m *Model) Functions() []string {
+	if m == nil {
+		return nil
+	}
 	if m.objects == nil {
 		return nil
 	}
@@ -28,6 +31,9 @@ func (m *Model) Functions() []string {
 // are named after Python's arguments. Outputs have the keys of the dict that the
 // function returns, or else "output_0", "output_1" and so on.
 func (m *Model) Function(name string) (*Signature, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	l := m.objects
 	if l == nil || l.traces[name] == "" {
 		return nil, tf.Errorf(tf.NotFound, "the model has no function %q; it has %s", name, listOf(m.Functions()))

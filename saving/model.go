@@ -21,11 +21,19 @@ type Model struct {
 }
 
 // Signatures returns the model's signatures, sorted by key.
-func (m *Model) Signatures() []*Signature { return slices.Clone(m.signatures) }
+func (m *Model) Signatures() []*Signature {
+	if m == nil {
+		return nil
+	}
+	return slices.Clone(m.signatures)
+}
 
 // Signature returns the signature with this key. The empty key stands for
 // [DefaultSignature] or, without that, for the only signature.
 func (m *Model) Signature(key string) (*Signature, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	if key == "" && len(m.signatures) == 1 {
 		return m.signatures[0], nil
 	}
@@ -61,6 +69,9 @@ func (m *Model) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) 
 // an optimizer's state, can be read with [OpenCheckpoint]. A model that runs in
 // a session has none.
 func (m *Model) Variables() []*tf.Variable {
+	if m == nil {
+		return nil
+	}
 	if m.objects == nil {
 		return nil
 	}
@@ -71,6 +82,9 @@ func (m *Model) Variables() []*tf.Variable {
 // as "GPU:1". Signatures then run there. Without it a model is on the first GPU if
 // there is one. Traces and tapes must not be using the variables meanwhile.
 func (m *Model) MoveTo(device string) error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	if m.session != nil {
 		return tf.Errorf(tf.Unimplemented, "the model runs in a session, which places its own ops: choose its GPU with tf.Options.VisibleGPUs")
 	}
@@ -92,6 +106,9 @@ func (m *Model) MoveTo(device string) error {
 // Session returns the session that runs the model. A TensorFlow 2 model has one
 // only if it was loaded with [LoadOptions].Session. Closing either closes both.
 func (m *Model) Session() (*Session, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	if m.session == nil {
 		return nil, tf.Errorf(tf.FailedPrecondition, "the model runs without a session; load it with LoadOptions.Session to get one")
 	}
@@ -101,6 +118,9 @@ func (m *Model) Session() (*Session, error) {
 // Close waits for running calls, and frees the model with its variables, tables
 // and functions. Later calls fail. It may be called again.
 func (m *Model) Close() error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	m.close()
 	return nil
 }

@@ -84,6 +84,9 @@ func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
 
 // Operations lists the graph's nodes, in the order of its file.
 func (s *Session) Operations() ([]Operation, error) {
+	if err := s.unmade(); err != nil {
+		return nil, err
+	}
 	operations := make([]Operation, len(s.graph.Node))
 	for i, node := range s.graph.Node {
 		var err error
@@ -96,6 +99,9 @@ func (s *Session) Operations() ([]Operation, error) {
 
 // Operation describes the node with this name.
 func (s *Session) Operation(name string) (Operation, error) {
+	if err := s.unmade(); err != nil {
+		return Operation{}, err
+	}
 	node := s.index.Nodes[name]
 	if node == nil {
 		inputs, outputs := s.ends()
@@ -137,6 +143,9 @@ func (s *Session) ends() (inputs, outputs []string) {
 // effects, and returns the fetches in order. For a call that you repeat, use
 // [Session.Signature]. A deadline of ctx ends the run; cancellation only keeps it from starting.
 func (s *Session) Run(ctx context.Context, feeds tf.Named, fetches []string, targets ...string) ([]*tf.Tensor, error) {
+	if err := s.unmade(); err != nil {
+		return nil, err
+	}
 	sig, err := s.prepareNamed(slices.Sorted(maps.Keys(feeds)), fetches, targets, audit{})
 	if err != nil {
 		return nil, err
@@ -155,11 +164,17 @@ func (s *Session) Run(ctx context.Context, feeds tf.Named, fetches []string, tar
 // Signature prepares a run once, so that its calls look up no names in the
 // graph. The keys of its inputs and outputs are the names given here.
 func (s *Session) Signature(feeds, fetches []string, targets ...string) (*Signature, error) {
+	if err := s.unmade(); err != nil {
+		return nil, err
+	}
 	return s.prepareNamed(feeds, fetches, targets, auditOps(s.index, s.index.Needed(slices.Concat(fetches, targets), feeds)))
 }
 
 // Close waits for running calls, and frees the session. It may be called again.
 func (s *Session) Close() error {
+	if err := s.unmade(); err != nil {
+		return err
+	}
 	s.life.close()
 	return nil
 }

@@ -61,13 +61,26 @@ func (sig *Signature) fail(reason error) {
 }
 
 // Key returns the name under which the model lists the signature.
-func (sig *Signature) Key() string { return sig.key }
+func (sig *Signature) Key() string {
+	if sig == nil {
+		return ""
+	}
+	return sig.key
+}
 
 // Method returns the kind of request that the signature is for, such as "tensorflow/serving/predict".
-func (sig *Signature) Method() string { return sig.def.MethodName }
+func (sig *Signature) Method() string {
+	if sig == nil {
+		return ""
+	}
+	return sig.def.GetMethodName()
+}
 
 // Inputs describes the inputs, sorted by name.
 func (sig *Signature) Inputs() []tf.Spec {
+	if sig == nil {
+		return nil
+	}
 	specs := make([]tf.Spec, len(sig.inputs))
 	for i, in := range sig.inputs {
 		specs[i] = in.Spec
@@ -76,19 +89,37 @@ func (sig *Signature) Inputs() []tf.Spec {
 }
 
 // Outputs describes the outputs, sorted by name.
-func (sig *Signature) Outputs() []tf.Spec { return sortedByName(sig.outputs) }
+func (sig *Signature) Outputs() []tf.Spec {
+	if sig == nil {
+		return nil
+	}
+	return sortedByName(sig.outputs)
+}
 
 // Stateful reports whether a call may change the model or draw random numbers,
 // so that two calls with equal inputs may differ.
-func (sig *Signature) Stateful() bool { return sig.stateful }
+func (sig *Signature) Stateful() bool {
+	if sig == nil {
+		return false
+	}
+	return sig.stateful
+}
 
 // Err returns why every call would fail, and what to do about it, or nil. The
 // causes are a variable that the checkpoint lacks, an op with no kernel on this
 // machine, and a callback into Python.
-func (sig *Signature) Err() error { return sig.err }
+func (sig *Signature) Err() error {
+	if sig == nil {
+		return sig.unmade()
+	}
+	return sig.err
+}
 
 // MarshalBinary returns the signature as a serialized tensorflow.SignatureDef.
 func (sig *Signature) MarshalBinary() ([]byte, error) {
+	if err := sig.unmade(); err != nil {
+		return nil, err
+	}
 	return proto.MarshalOptions{Deterministic: true}.Marshal(sig.def)
 }
 
@@ -103,6 +134,9 @@ func (sig *Signature) Predict(ctx context.Context, inputs tf.Named) (tf.Named, e
 // into a trace, or under a tape, which then has gradients for the inputs and
 // for [Model.Variables]. A model in a [Session] can only be called eagerly.
 func (sig *Signature) Call(s *tf.Scope, inputs tf.Named) (tf.Named, error) {
+	if err := sig.unmade(); err != nil {
+		return nil, err
+	}
 	if sig.err != nil {
 		return nil, sig.err
 	}

@@ -43,6 +43,9 @@ func NewTable(keys, values *tf.Tensor) (*Table, error) {
 
 // Lookup returns the value of each key, in the shape of keys. An absent key gives fallback, a scalar.
 func (t *Table) Lookup(s *tf.Scope, keys *tf.Tensor, fallback tf.Operand) *tf.Tensor {
+	if err := t.unmade(); err != nil {
+		return tf.Failed(err)
+	}
 	values := op.LookupTableFindV2(s, (*tf.Tensor)(t.resource.handle), keys, tf.Constant(fallback, t.resource.values))
 	if !values.IsSymbolic() {
 		return values
@@ -52,6 +55,9 @@ func (t *Table) Lookup(s *tf.Scope, keys *tf.Tensor, fallback tf.Operand) *tf.Te
 
 // Close frees the table. It may be called again.
 func (t *Table) Close() error {
+	if err := t.unmade(); err != nil {
+		return err
+	}
 	t.resource.close()
 	t.resource.create.Close()
 	return nil

@@ -53,6 +53,9 @@ func errClosed() error { return wire.Errorf(tf.Unavailable, "the server is shutt
 // new config in force: what works is served, and the rest is tried again. A folder
 // with no versions yet is not an error.
 func (m *Manager) Configure(ctx context.Context, configs ...ModelConfig) error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	models := map[string]*model{}
 	for _, config := range configs {
 		if err := config.check(); err != nil {
@@ -95,6 +98,9 @@ func (m *Manager) Configure(ctx context.Context, configs ...ModelConfig) error {
 // Refresh searches every model's folder now, and returns when the versions found
 // are in place. The error says which could not be loaded.
 func (m *Manager) Refresh(ctx context.Context) error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	var errs []error
 	for _, model := range *m.models.Load() {
 		errs = append(errs, model.refresh(ctx))
@@ -109,6 +115,9 @@ func (m *Manager) Refresh(ctx context.Context) error {
 // The version is lost when the program ends. To keep versions, export them into the
 // model's folder instead.
 func (m *Manager) Publish(ctx context.Context, name string, export func(ctx context.Context, dir string) error) (int64, error) {
+	if err := m.unmade(); err != nil {
+		return 0, err
+	}
 	model, err := m.model(name)
 	if err != nil {
 		return 0, err
@@ -137,6 +146,9 @@ func (m *Manager) Predict(ctx context.Context, target Target, signature string, 
 // request returns, and must not be used afterwards. Since swaps wait for that,
 // request must not call Configure, Refresh, Publish or Close.
 func (m *Manager) Use(ctx context.Context, target Target, request func(context.Context, *Version) error) (err error) {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	model, err := m.model(target.Model)
 	if err != nil {
 		return err
@@ -175,11 +187,19 @@ func (m *Manager) model(name string) (*model, error) {
 }
 
 // Limits returns the limits in force, with the defaults filled in.
-func (m *Manager) Limits() Limits { return m.options.Limits }
+func (m *Manager) Limits() Limits {
+	if m == nil {
+		return Limits{}
+	}
+	return m.options.Limits
+}
 
 // Ready returns nil once every configured model has a version, and from then on until
 // Close. So a bad model in a later config does not take the others out of service.
 func (m *Manager) Ready() error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	if m.ctx.Err() != nil {
 		return errClosed()
 	}
@@ -201,6 +221,9 @@ func (m *Manager) Ready() error {
 
 // Close refuses new requests, waits for those that are running, and frees all models.
 func (m *Manager) Close() error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
 	m.stop()
 	m.configuring.Lock()
 	defer m.configuring.Unlock()

@@ -34,6 +34,9 @@ type VersionStatus struct {
 // Status describes the version that target names, or all of the model's versions,
 // highest first. Of those that have ended, the highest 16 are remembered.
 func (m *Manager) Status(target Target) ([]VersionStatus, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
 	model, err := m.model(target.Model)
 	if err != nil {
 		return nil, err

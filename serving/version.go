@@ -28,17 +28,35 @@ type Version struct {
 }
 
 // Name returns the name of the model.
-func (v *Version) Name() string { return v.model.name }
+func (v *Version) Name() string {
+	if v.unmade() != nil {
+		return ""
+	}
+	return v.model.name
+}
 
 // Number returns the number of the version.
-func (v *Version) Number() int64 { return v.number }
+func (v *Version) Number() int64 {
+	if v == nil {
+		return 0
+	}
+	return v.number
+}
 
 // Model returns the loaded model, which the manager will close.
-func (v *Version) Model() *saving.Model { return v.saved }
+func (v *Version) Model() *saving.Model {
+	if v == nil {
+		return nil
+	}
+	return v.saved
+}
 
 // Predict runs a signature, or the default one if signature is empty, as part of a
 // batch if it can.
 func (v *Version) Predict(ctx context.Context, signature string, inputs tf.Named) (tf.Named, error) {
+	if err := v.unmade(); err != nil {
+		return nil, err
+	}
 	s, err := v.saved.Signature(signature)
 	if err != nil {
 		return nil, wire.WithCode(tf.InvalidArgument, err)

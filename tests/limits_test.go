@@ -100,14 +100,14 @@ func fileBreaches(t *testing.T) []breach {
 		return failureOf(data.ReadNPY(sparseFile(t, "a.npy", string(head)+header, int64(len(head)+claimed+4))))
 	}
 	return []breach{
-		{"A row of a CSV file | 4 MiB", "4 MiB", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
+		{"A row of a CSV file | 4 MiB", "4194304", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
 		{"Columns of a CSV file | 65,536", "65536", func() error { return csv(strings.Repeat("b,", 1<<16) + "a\n") }},
 		{"The header of a `.npy` file | 64 KiB", "65536", func() error { return npy("{", 2<<30) }},
 		{"Axes of an array in a `.npy` file | 64", "64", func() error {
 			header := "{'descr': '<f4', 'fortran_order': False, 'shape': (" + strings.Repeat("1,", 65) + ")}\n"
 			return npy(header, len(header))
 		}},
-		{"A TFRecord record | 1 GiB", "1073741824", func() error {
+		{"A TFRecord record | 1 GiB", "1 GiB", func() error {
 			length := binary.LittleEndian.AppendUint64(nil, 1<<30+1)
 			sum := crc32.Checksum(length, crc32.MakeTable(crc32.Castagnoli))
 			head := binary.LittleEndian.AppendUint32(length, (sum>>15|sum<<17)+0xa282ead8)

@@ -62,7 +62,11 @@ func (v *Variable) Spec() Spec {
 func (v *Variable) Trainable() bool { return v != nil && !v.frozen.Load() }
 
 // SetTrainable sets what Trainable reports.
-func (v *Variable) SetTrainable(trainable bool) { v.frozen.Store(!trainable) }
+func (v *Variable) SetTrainable(trainable bool) {
+	if v != nil {
+		v.frozen.Store(!trainable)
+	}
+}
 
 // Handle returns the variable's resource, joined to s.
 func (v *Variable) Handle(s *Scope) *Tensor {

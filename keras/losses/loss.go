@@ -21,7 +21,12 @@ type Loss interface {
 type Func func(yTrue, yPred *tf.Tensor) *tf.Tensor
 
 // PerSample calls f.
-func (f Func) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor { return f(yTrue, yPred) }
+func (f Func) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor {
+	if f == nil {
+		return tf.Failed(tf.Errorf(tf.InvalidArgument, "the loss is a nil Func"))
+	}
+	return f(yTrue, yPred)
+}
 
 // Reduction says how the losses of a batch become one number.
 type Reduction string

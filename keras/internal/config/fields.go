@@ -146,9 +146,9 @@ func (f field) allow(value any) error {
 	for _, item := range items {
 		switch x, ok := asFloat(item); {
 		case ok && !(x >= f.min) && !math.IsInf(f.min, -1):
-			return fmt.Errorf("must be at least %v, not %v", f.min, x)
+			return fmt.Errorf("must be at least %.15g, not %.15g", f.min, x)
 		case ok && !(x <= f.max):
-			return fmt.Errorf("must be at most %v, not %v", f.max, x)
+			return fmt.Errorf("must be at most %.15g, not %.15g", f.max, x)
 		}
 	}
 	return nil

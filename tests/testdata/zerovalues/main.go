@@ -17,7 +17,7 @@ import (
 // handedOut are the types that only the library makes, to pass them to a hook of the user's.
 // Neither they nor the hooks that take them are for users to call with zeros.
 var handedOut = []string{
-	"*layers.Builder", "*layers.Call", "*callbacks.Run", "*gradients.Backward", "*keras.Step", "*optimizers.Step", "*optimizers.Builder",
+	"*layers.Builder", "*layers.Call", "*callbacks.Run", "*gradients.Backward", "*keras.Step", "*optimizers.Step", "*optimizers.State",
 }
 
 func main() {
