@@ -73,7 +73,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"want 2 weights, got 1":         model.SetWeights([]*tf.Tensor{x}),
 		"for weight 0 (kernel)":         model.SetWeights([]*tf.Tensor{x, y}),
 		"each of the model's 1 outputs": model.Compile(keras.CompileOptions{Outputs: make([]keras.OutputOptions, 2)}),
-		"must come from Sequential":     new(keras.Model).Compile(keras.CompileOptions{}),
+		"was not made by Sequential":    new(keras.Model).Compile(keras.CompileOptions{}),
 		`for input "input"`:             errorOf(model.Predict(ctx, y)),
 		"want 1 inputs, got 2":          errorOf(model.Predict(ctx, x, x)),
 		"is closed":                     errorOf(closed.Predict(ctx, x)),
