@@ -127,6 +127,9 @@ func (g *Group) sumBucket(s *tf.Scope, wire tf.DType, members []int, tensors, su
 // Gather joins the rows that x has in each replica, in an order that is the same in
 // all. The numbers of rows may differ. It has no gradient.
 func (g *Group) Gather(s *tf.Scope, x *tf.Tensor) *tf.Tensor {
+	if err := g.unmade(); err != nil {
+		return tf.Failed(err)
+	}
 	if err := checkOperand(x); err != nil {
 		return tf.Failed(err)
 	}
@@ -149,6 +152,9 @@ func (g *Group) Gather(s *tf.Scope, x *tf.Tensor) *tf.Tensor {
 
 // Broadcast gives this process's variables the values that the chief's have.
 func (g *Group) Broadcast(ctx context.Context, variables []*tf.Variable) error {
+	if err := g.unmade(); err != nil {
+		return err
+	}
 	if g.cluster == nil {
 		return nil
 	}

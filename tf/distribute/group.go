@@ -54,6 +54,9 @@ type Replica struct {
 // Rows returns the replica's part of a batch of n rows. Parts differ by at most
 // one row, and are empty only if there are more replicas than rows.
 func (r Replica) Rows(n int) (from, to int) {
+	if r.Count <= 0 {
+		return 0, 0
+	}
 	edge := func(i int) int { return i*(n/r.Count) + min(i, n%r.Count) }
 	return edge(r.Index), edge(r.Index + 1)
 }
@@ -121,16 +124,29 @@ func chooseDevices(names []string, worker Worker) (chosen []string, err error) {
 }
 
 // Size returns the number of replicas in all workers.
-func (g *Group) Size() int { return g.replicas[0].Count }
+func (g *Group) Size() int {
+	if g.unmade() != nil {
+		return 0
+	}
+	return g.replicas[0].Count
+}
 
 // Replicas lists those of this process.
-func (g *Group) Replicas() []Replica { return slices.Clone(g.replicas) }
+func (g *Group) Replicas() []Replica {
+	if g == nil {
+		return nil
+	}
+	return slices.Clone(g.replicas)
+}
 
 // Run calls step for each of this process's replicas at once, in a scope on its
 // device, and waits for them. Collectives belong inside it, eagerly or in traced
 // functions, where a lost worker ends them with [tf.Unavailable]. Any error ends
 // the group.
 func (g *Group) Run(ctx context.Context, step func(s *tf.Scope, r Replica) error) error {
+	if err := g.unmade(); err != nil {
+		return err
+	}
 	return g.runWithin(ctx, g.options.StallTimeout, step)
 }
 
@@ -161,6 +177,9 @@ func (g *Group) runWithin(ctx context.Context, limit time.Duration, step func(*t
 // Abort ends the group after a failure of this worker, so that the others fail
 // with its cause and do not wait. It may be called from any goroutine.
 func (g *Group) Abort(cause error) {
+	if g.unmade() != nil {
+		return
+	}
 	g.end(cause)
 	if cause = context.Cause(g.ended); g.cluster != nil && !errors.Is(cause, errClosed) {
 		g.cluster.Abort(g.describe(g.worker.Index) + " failed: " + cause.Error())
@@ -172,6 +191,9 @@ var errClosed = errors.New("the group is closed")
 // Close waits until every worker has called it, so that none exits while another
 // still needs its data. It always returns nil: by then, all work is done.
 func (g *Group) Close() error {
+	if err := g.unmade(); err != nil {
+		return err
+	}
 	if g.cluster != nil {
 		_ = g.Run(context.Background(), g.meet) // fails if a peer is quick to exit
 	}
