@@ -85,7 +85,9 @@ class Drawer:
     def recurrent(self, sequences):
         options = {"return_sequences": sequences, "go_backwards": self.pick(False, False, True)}
         layer = self.pick(L.LSTM, L.GRU, L.SimpleRNN, lambda *a, **k: L.GRU(*a, reset_after=False, **k))(3, **options)
-        return self.pick(layer, layer, L.Bidirectional(layer, self.pick("concat", "sum", "ave", "mul")))
+        merge = self.pick("concat", "sum", "ave", "mul")
+        # Keras refuses to wrap a layer that goes backwards.
+        return L.Bidirectional(layer, merge) if self.pick(False, False, True) and not layer.go_backwards else layer
 
     def with_state(self, x):
         _, *state = L.LSTM(3, return_state=True)(x)
