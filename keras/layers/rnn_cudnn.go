@@ -18,7 +18,7 @@ func isOnGPU(v *tf.Variable) bool {
 func (g *gatedCell) usesCuDNN(c *Call, in sequence) bool {
 	allowed := (g.kind == lstmKind || g.resetsAfter) && g.standard() && g.window == nil && g.bias != nil && g.set.RecurrentDropout == 0
 	tracing := c.Scope().Tracing() || in.x.IsSymbolic()
-	return g.onGPU && allowed && !in.noCuDNN && !in.unroll && !compiling(c.Scope()) && c.DType() != tf.BFloat16 && (c.Training() || !tracing)
+	return allowed && !in.noCuDNN && !in.unroll && !compiling(c.Scope()) && c.DType() != tf.BFloat16 && (c.Training() || !tracing) && g.onGPU()
 }
 
 func (g *gatedCell) runCuDNN(c *Call, in sequence) unfolded {

@@ -61,7 +61,7 @@ func TestCuDNNIsChosenOnlyWhereItFits(t *testing.T) {
 		"reset before":      {layer: &GRU{Units: 3, ResetBefore: true}},
 	} {
 		setFlag(c.layer, "ReturnSequences", true)
-		builtCell(t, c.layer).onGPU = !c.onCPU
+		builtCell(t, c.layer).onGPU = func() bool { return !c.onCPU }
 		specs := []tf.Spec{cuDNNInput, {DType: tf.Bool, Shape: cuDNNInput.Shape[:2]}}
 		trace, err := engine.Trace("step", bridge.UnwrapSpecs(specs), func(s *engine.Scope, in []*engine.Tensor) ([]*engine.Tensor, error) {
 			tape := gradients.NewTape((*tf.Scope)(s))

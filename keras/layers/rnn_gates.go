@@ -41,7 +41,7 @@ type gatedCell struct {
 	set         cellSettings
 	kind        *cellKind
 	resetsAfter bool
-	onGPU       bool
+	onGPU       func() bool // asked at each call, since weights can move
 	window      tf.Shape    // of a ConvLSTM, and else nil
 	slide       convolution // likewise
 
@@ -97,7 +97,7 @@ func (g *gatedCell) build(b *Builder, kind *cellKind, features int) {
 	if set.Dropout > 0 || set.RecurrentDropout > 0 {
 		g.random = b.Random(set.Seed)
 	}
-	g.onGPU = b.Err() == nil && isOnGPU(g.kernel)
+	g.onGPU = func() bool { return isOnGPU(g.kernel) }
 }
 
 // Call implements [Layer].
