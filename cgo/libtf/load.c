@@ -20,8 +20,20 @@ static int starts_with(const char* text, size_t size, const char* prefix) {
   return size >= strlen(prefix) && !memcmp(text, prefix, strlen(prefix));
 }
 
+// The first graph with a type that oneDNN lacks, such as bool, logs this as an
+// error, though nothing is wrong. It is logged once in a process, so it can be used up.
+static const char fallback_notice[] = "Falling back to the default Eigen-based implementation";
+
+static void use_up_fallback_notice(void* library) {
+  const int bool_type = 10;
+  void (*notify)(const int* dtype);
+  *(void**)&notify = dlsym(library, "_ZN10tensorflow26DataTypeUnsupportedWarningERKNS_8DataTypeE");
+  if (notify) notify(&bool_type);
+}
+
 static ssize_t write_unless_info(void* unused, const char* text, size_t size) {
   if (starts_with(text, size, "I0000 ") || starts_with(text, size, "WARNING: All log messages before")) return size;
+  if (memmem(text, size, fallback_notice, strlen(fallback_notice))) return size;
   return write(STDERR_FILENO, text, size);
 }
 
@@ -36,6 +48,7 @@ static void* open_quietly(const char* path, int flags) {
   const char* level = getenv("TF_CPP_MIN_LOG_LEVEL");
   if (filter && level && atoi(level) > 0) stderr = filter;
   void* library = dlopen(path, flags);
+  if (library && stderr == filter) use_up_fallback_notice(library);
   stderr = original;
   return library;
 }
