@@ -41,6 +41,9 @@ func LoadWith(path string, options LoadOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := tf.Devices(); err != nil { // or the model's files would get the blame
+		return nil, err
+	}
 	if dir == "" {
 		return loadFrozen(path)
 	}

@@ -119,7 +119,9 @@ func TestClusterNeverWaitsForever(t *testing.T) {
 		{"frozen", "is lost", true, []workerPlan{
 			with(func(p *workerPlan) { p.Timeouts.PeerTimeout = 2 * time.Second }), with(func(p *workerPlan) { p.Signal = syscall.SIGSTOP }),
 		}},
-		{"failed but running", "the disk is full", false, []workerPlan{plan, with(func(p *workerPlan) { p.FailAtStep = true })}},
+		{"failed but running", "have not come to this step in 2s", false, []workerPlan{
+			with(func(p *workerPlan) { p.Timeouts.StallTimeout = 2 * time.Second }), with(func(p *workerPlan) { p.FailAtStep = true }),
+		}},
 		{"another model", "different models", false, []workerPlan{plan, {Jobs: []string{"noisy"}}}},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -19,6 +19,9 @@ func TestLayersHaveGPUKernels(t *testing.T) {
 		t.Skip("it needs -tags cuda")
 	}
 	forEachLayerCase(t, func(t *testing.T, c layerCase) {
+		if c.In[0].DType() == tf.String {
+			return // text is prepared on the host
+		}
 		for _, policy := range []layers.Policy{layers.Float32, layers.MixedFloat16} {
 			if policy == layers.MixedFloat16 {
 				if c.No16Bit != "" {

@@ -37,8 +37,8 @@ func (c *Context) EnableCollectives(server []byte, address netip.AddrPort) error
 	return err
 }
 
-// AbortCollectives fails the running collective ops and all later ones, and those
-// of other tasks that wait for this one.
+// AbortCollectives fails the running collective ops and all later ones, in this
+// process alone.
 func (c *Context) AbortCollectives(message string) {
 	_ = withStatus(func(status *C.TF_Status) {
 		const aborted = 10

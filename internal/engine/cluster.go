@@ -58,5 +58,5 @@ func (*Cluster) Check(index int, timeout time.Duration) error {
 	return global.started.Load().context.CheckPeer(taskName(index), timeout)
 }
 
-// Abort fails this process's collective ops, for good, and those that wait for them.
+// Abort fails this process's collective ops, for good.
 func (*Cluster) Abort(message string) { global.started.Load().context.AbortCollectives(message) }

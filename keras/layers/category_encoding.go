@@ -36,7 +36,7 @@ func (m OutputMode) encode(indices *tf.Tensor, depth int, dtype tf.DType, weight
 	case indices.Rank() > 2:
 		return indices.OneHot(depth, dtype).Sum(1)
 	case weights == nil:
-		weights = tf.Zeros(tf.Int64, 0)
+		weights = tf.Zeros(tf.Int32, 0) // a GPU cannot count in int64
 	default:
 		weights = widen(weights.Cast(dtype)).BroadcastTo(indices.DynamicShape())
 	}

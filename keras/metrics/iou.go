@@ -190,8 +190,10 @@ func (o *overlap) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
 		counts = counts.And(yTrue.NotEqual(*c.ignore))
 	}
 	places := tf.Where(counts, yTrue.Mul(n).Add(yPred), -1)
-	mass := weigh(counts.Cast(tf.Float32), weights).Cast(o.variables[0].DType())
-	return o.add(s, mass.SegmentSum(places, n*n).Reshape(n, n))
+	// A GPU cannot sum segments of int64, and float64 counts exactly.
+	dtype := o.variables[0].DType()
+	mass := weigh(counts.Cast(tf.Float32), weights).Cast(dtype).Cast(tf.Float64)
+	return o.add(s, mass.SegmentSum(places, n*n).Cast(dtype).Reshape(n, n))
 }
 
 // Result returns the mean over the target classes that have occurred.

@@ -112,7 +112,9 @@ func Build(optimizer Optimizer, weights []*tf.Variable) error {
 		if err := v.MoveTo(notes.WeightOf(v).Device()); err != nil {
 			return err
 		}
-		if err := v.Assign(nil, tf.Zeros(v.DType(), v.Shape()...)); err != nil {
+		zeros := tf.Zeros(v.DType(), v.Shape()...)
+		err := v.Assign(nil, zeros)
+		if zeros.Close(); err != nil {
 			return err
 		}
 	}

@@ -16,9 +16,6 @@ const (
 	// rowBlock is what gathered rows are padded to a multiple of, since TensorFlow
 	// keeps a record for each size of a collective.
 	rowBlock = 64
-	// ringChunk is the fewest elements that a sum sends for each replica. With fewer, one
-	// replica would begin by only sending, and it is in receiving that it learns of an Abort.
-	ringChunk = 16
 )
 
 type collective int
@@ -112,9 +109,6 @@ func (g *Group) sumBucket(s *tf.Scope, wire tf.DType, members []int, tensors, su
 	for n, i := range members {
 		flat[n] = tensors[i].Cast(wire).Reshape(-1)
 		size += tensors[i].Shape().Size()
-	}
-	if least := ringChunk * g.Size(); size < least {
-		flat, size = append(flat, tf.Zeros(wire, least-size)), least
 	}
 	total, from := g.collect(s, summing, tf.Concat(0, flat...)).EnsureShape(tf.Shape{size}), 0
 	for _, i := range members {

@@ -26,7 +26,7 @@ type Options struct {
 	// The default is 30 seconds.
 	PeerTimeout time.Duration
 	// StallTimeout is the longest that one step may take in a cluster, with the
-	// wait for workers that run but do something else. The default is 30 minutes.
+	// wait for workers that run but do something else. The default is 10 minutes.
 	StallTimeout time.Duration
 }
 
@@ -72,7 +72,7 @@ func Join(ctx context.Context, options Options) (*Group, error) {
 	}
 	options.StartTimeout = cmp.Or(options.StartTimeout, 5*time.Minute)
 	options.PeerTimeout = cmp.Or(options.PeerTimeout, 30*time.Second)
-	options.StallTimeout = cmp.Or(options.StallTimeout, 30*time.Minute)
+	options.StallTimeout = cmp.Or(options.StallTimeout, 10*time.Minute)
 	worker, err := Self()
 	if err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func (g *Group) Replicas() []Replica {
 // Run calls step for each of this process's replicas at once, in a scope on its
 // device, and waits for them. Collectives belong inside it, eagerly or in traced
 // functions, where a lost worker ends them with [tf.Unavailable]. Any error ends
-// the group.
+// the group. The scope ends with the group, so keep results in variables or Go values.
 func (g *Group) Run(ctx context.Context, step func(s *tf.Scope, r Replica) error) error {
 	if err := g.unmade(); err != nil {
 		return err
@@ -156,7 +156,7 @@ func (g *Group) runWithin(ctx context.Context, limit time.Duration, step func(*t
 	}
 	if g.cluster != nil {
 		defer time.AfterFunc(limit, func() {
-			g.Abort(tf.Errorf(tf.DeadlineExceeded, "the other workers are running, but have not come to this step in %v: do all run the same program on the same data?", limit))
+			g.Abort(tf.Errorf(tf.DeadlineExceeded, "the other workers are running, but have not come to this step in %v: one has failed, or runs another program or other data", limit))
 		}).Stop()
 	}
 	defer context.AfterFunc(ctx, func() { g.Abort(context.Cause(ctx)) })()
@@ -174,15 +174,16 @@ func (g *Group) runWithin(ctx context.Context, limit time.Duration, step func(*t
 	return context.Cause(g.ended)
 }
 
-// Abort ends the group after a failure of this worker, so that the others fail
-// with its cause and do not wait. It may be called from any goroutine.
+// Abort ends the group after a failure of this worker, so that its replicas and
+// Close wait for no one. The other workers fail when this process exits, or else
+// after their StallTimeout. It may be called from any goroutine.
 func (g *Group) Abort(cause error) {
 	if g.unmade() != nil {
 		return
 	}
 	g.end(cause)
 	if cause = context.Cause(g.ended); g.cluster != nil && !errors.Is(cause, errClosed) {
-		g.cluster.Abort(g.describe(g.worker.Index) + " failed: " + cause.Error())
+		g.cluster.Abort(cause.Error())
 	}
 }
 

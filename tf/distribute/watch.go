@@ -70,7 +70,7 @@ func (g *Group) check(worker int, timeout time.Duration) error {
 
 // blame replaces the error of a collective that has lost a worker by one that names it.
 func (g *Group) blame(err error) error {
-	if g.cluster == nil || g.ended.Err() != nil || errors.Is(err, tf.InvalidArgument) || errors.Is(err, tf.Aborted) {
+	if g.cluster == nil || g.ended.Err() != nil || errors.Is(err, tf.InvalidArgument) {
 		return err
 	}
 	lost := make([]error, g.worker.Count)
