@@ -2,10 +2,13 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/tfgopher/tfgopher/keras"
 )
 
 func newExportCommand() *cobra.Command {
-	return &cobra.Command{
+	var options keras.ExportOptions
+	command := &cobra.Command{
 		Use:   "export MODEL.keras DIR",
 		Short: "Write a Keras model as a SavedModel, for serving",
 		Args:  cobra.ExactArgs(2),
@@ -15,7 +18,9 @@ func newExportCommand() *cobra.Command {
 				return err
 			}
 			defer m.Close()
-			return m.Export(cmd.Context(), args[1])
+			return m.ExportWith(cmd.Context(), args[1], options)
 		},
 	}
+	command.Flags().BoolVar(&options.InferenceOnly, "inference-only", false, "write the weights as constants: faster, but not trainable")
+	return command
 }

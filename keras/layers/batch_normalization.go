@@ -11,6 +11,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/regularizers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/nn"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // BatchNormalization brings each feature to mean 0 and variance 1, then scales
@@ -96,19 +97,49 @@ func (l *BatchNormalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, e
 		return v.Read(c.Scope()).Cast(x.DType())
 	}
 	mean, variance := read(l.movingMean), read(l.movingVariance)
-	if c.Training() && !c.Frozen() {
-		move := func(average *tf.Variable, old, now *tf.Tensor) error {
-			moved := old.Mul(*l.Momentum).Add(now.Mul(1 - *l.Momentum))
-			return average.Assign(c.Scope(), moved.Cast(average.DType()))
-		}
-		batchMean, batchVariance := l.moments(x, c.Mask(0))
-		if err := errors.Join(move(l.movingMean, mean, batchMean), move(l.movingVariance, variance, batchVariance)); err != nil {
-			return nil, err
-		}
-		mean, variance = batchMean, batchVariance
+	beta, gamma := read(l.beta), read(l.gamma)
+	normalize := func(mean, variance *tf.Tensor) *tf.Tensor {
+		return nn.BatchNorm(x, l.align(mean), l.align(variance), l.align(beta), l.align(gamma), *l.Epsilon)
 	}
-	y := nn.BatchNorm(x, l.align(mean), l.align(variance), l.align(read(l.beta)), l.align(read(l.gamma)), *l.Epsilon)
+	if !c.Training() || c.Frozen() {
+		return one(normalize(mean, variance).Cast(c.DType()))
+	}
+	var y, batchMean, batchVariance *tf.Tensor
+	if c.Mask(0) == nil && l.fusable(x) {
+		y, batchMean, batchVariance = l.fused(x, beta, gamma)
+	} else {
+		batchMean, batchVariance = l.moments(x, c.Mask(0))
+		y = normalize(batchMean, batchVariance)
+	}
+	move := func(average *tf.Variable, old, now *tf.Tensor) error {
+		moved := old.Mul(*l.Momentum).Add(now.Mul(1 - *l.Momentum))
+		return average.Assign(c.Scope(), moved.Cast(average.DType()))
+	}
+	if err := errors.Join(move(l.movingMean, mean, batchMean), move(l.movingVariance, variance, batchVariance)); err != nil {
+		return nil, err
+	}
 	return one(y.Cast(c.DType()))
+}
+
+// fusable reports whether x is a batch of channels-last images that is known not to be empty.
+func (l *BatchNormalization) fusable(x *tf.Tensor) bool {
+	return x.DType() == tf.Float32 && x.Rank() == 4 && len(l.aligned) == 1 && x.Shape().Known() && x.Shape().Size() > 0
+}
+
+// fused normalizes by the batch's statistics in one kernel, whose gradient is also one.
+func (l *BatchNormalization) fused(x, beta, gamma *tf.Tensor) (y, mean, variance *tf.Tensor) {
+	features := l.aligned[0]
+	if beta == nil {
+		beta = tf.FromSlice(make([]float32, features), features)
+	}
+	if gamma == nil {
+		gamma = tf.FromSlice(slices.Repeat([]float32{1}, features), features)
+	}
+	none := tf.FromSlice([]float32{}, 0)
+	y, mean, variance, _, _, _ = op.FusedBatchNormV3(x, gamma, beta, none, none, op.FusedBatchNormV3Epsilon(float32(*l.Epsilon)))
+	// The kernel's variance is the unbiased one, and Keras keeps the biased.
+	count := float64(x.Shape().Size() / features)
+	return y, mean, variance.Mul((count - 1) / count)
 }
 
 func (l *BatchNormalization) align(perFeature *tf.Tensor) *tf.Tensor {

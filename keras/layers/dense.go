@@ -45,9 +45,18 @@ func (l *Dense) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *Dense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	y := inputs[0].Cast(c.DType()).MatMul(c.Read(l.kernel))
+	x, features := inputs[0].Cast(c.DType()), l.kernel.Shape()[0]
+	// One tall product beats one for each sample, and is fused with its bias.
+	rows, flattened := x, x.Rank() > 2 && features > 0
+	if flattened {
+		rows = x.Reshape(-1, features)
+	}
+	y := rows.MatMul(c.Read(l.kernel))
 	if l.bias != nil {
 		y = nn.BiasAdd(y, c.Read(l.bias))
+	}
+	if flattened {
+		y = reshapeLeading(y, x, x.Rank()-1, l.Units)
 	}
 	return one(l.Activation.Apply(y))
 }

@@ -63,6 +63,9 @@ func (l *LayerNormalization) Build(b *Builder) error {
 // Call implements [Layer].
 func (l *LayerNormalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	x := precise(inputs[0])
+	if c.Training() && !l.RMSScaling {
+		return one(l.transform(c, standardize(c.Scope(), x, l.axes, *l.Epsilon)).Cast(c.DType()))
+	}
 	centered, scale := deviations(x, l.axes, *l.Epsilon)
 	if l.RMSScaling {
 		centered = x
