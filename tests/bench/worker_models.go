@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/zoo"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
+	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
@@ -80,7 +82,17 @@ func prepareFit(j job) (runner, error) {
 	model, err := compiledModel(j)
 	return func(count int) (reply, error) {
 		start := time.Now()
-		history, err := model.Fit(context.Background(), ds, keras.FitOptions{Epochs: count, BatchSize: j.Batch, Progress: io.Discard})
+		options := keras.FitOptions{Epochs: count, BatchSize: j.Batch, Progress: io.Discard}
+		if os.Getenv("TF_CONFIG") != "" { // each Fit of a cluster joins it and traces, in a first epoch that is not timed
+			options.Epochs++
+			options.Callbacks = []callbacks.Callback{callbacks.Hooks{EpochEnd: func(_ context.Context, run *callbacks.Run) error {
+				if run.Epoch == 0 {
+					start = time.Now()
+				}
+				return nil
+			}}}
+		}
+		history, err := model.Fit(context.Background(), ds, options)
 		if err != nil {
 			return reply{}, err
 		}
