@@ -33,7 +33,8 @@ import (
 	"github.com/tfgopher/tfgopher/serving"
 )
 
-//go:generate go run ./firstmodel model
+// `go run ./firstmodel model` trained this one.
+//
 //go:embed model
 var embedded embed.FS
 
