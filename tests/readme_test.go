@@ -33,13 +33,14 @@ func TestTheReadmesProgramPrintsWhatItSays(t *testing.T) {
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md")
+	code := regexp.MustCompile("`[^`\n]*`")
 	link := regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
 	for _, page := range append(pages, "../README.md") {
 		markdown, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, match := range link.FindAllStringSubmatch(goFence.ReplaceAllString(string(markdown), ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(goFence.ReplaceAllString(string(markdown), ""), ""), -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
 				t.Errorf("%s: %v", page, err)
 			}

@@ -152,10 +152,10 @@ func (t *table) inputs(specs []tf.Spec) (arrays []*tf.Tensor, err error) {
 }
 
 func (t *table) array(columns []int, dtype tf.DType) (*tf.Tensor, error) {
-	switch {
-	case dtype == tf.String:
+	switch dtype {
+	case tf.String:
 		return cells(t, columns, func(row csvtable.Row, column int) (string, error) { return row.Cells[column], nil })
-	case dtype == tf.Bool:
+	case tf.Bool:
 		return cells(t, columns, csvtable.Row.Bool)
 	}
 	read := func() (*tf.Tensor, error) { return cells(t, columns, t.finite) }

@@ -22,18 +22,23 @@ type cost struct {
 	constantBytes int
 	loops         bool
 	optimizable   bool // has ops for which the optimizer picks much faster kernels
+	initializes   bool // makes or fills a resource, as a function that runs once does
 }
 
-var optimizableOp = regexp.MustCompile(`Conv[23]D|DepthwiseConv|Pool|FusedBatchNorm`)
+var (
+	optimizableOp  = regexp.MustCompile(`Conv[23]D|DepthwiseConv|Pool|FusedBatchNorm`)
+	initializingOp = regexp.MustCompile(`HashTable|InitializeTable|LookupTableImport|VarHandleOp`)
+)
 
 func (d *definition) estimate() cost {
 	var total cost
 	for _, n := range d.nodes {
 		total.work, total.nodes = total.work+n.work(), total.nodes+1
 		total.optimizable = total.optimizable || optimizableOp.MatchString(n.Op)
+		total.initializes = total.initializes || initializingOp.MatchString(n.Op)
 		for _, input := range n.Inputs {
 			if input.isConstant() {
-				total.constantBytes += input.Shape().Size() * max(input.DType().Size(), 1)
+				total.constantBytes += input.v.size()
 			}
 		}
 		repeats := 1
@@ -44,6 +49,7 @@ func (d *definition) estimate() cost {
 			inner := callee.estimate()
 			total.work, total.nodes, total.constantBytes = total.work+repeats*inner.work, total.nodes+inner.nodes, total.constantBytes+inner.constantBytes
 			total.loops, total.optimizable = total.loops || inner.loops, total.optimizable || inner.optimizable
+			total.initializes = total.initializes || inner.initializes
 		}
 	}
 	return total

@@ -25,9 +25,10 @@ type directCall struct {
 	retire     func()
 }
 
-// newDirectCall returns nil for a function that gains from the graph optimizer.
+// newDirectCall returns nil for a function that gains from the graph optimizer, or
+// whose kernel would hold much memory after it is closed.
 func newDirectCall(c *Concrete, args []*Tensor) *directCall {
-	if c.estimate().optimizable {
+	if cost := c.estimate(); cost.optimizable || cost.initializes {
 		return nil
 	}
 	d := &directCall{}
@@ -50,7 +51,7 @@ func newDirectCall(c *Concrete, args []*Tensor) *directCall {
 	}
 	d.body.fuseProducts()
 	d.call.interruptible = d.cost.loops
-	size := d.cost.constantBytes + d.cost.nodes*kernelBytes
+	size := constantCopies*d.cost.constantBytes + d.cost.nodes*kernelBytes
 	d.retire = sync.OnceFunc(func() { retireKernel(size) })
 	runtime.AddCleanup(d, func(retire func()) { retire() }, d.retire)
 	return d
@@ -137,9 +138,11 @@ func (d *directCall) close() {
 
 const (
 	// kernelBytes is about what a node takes in an instantiated function.
-	kernelBytes = 4 << 10
+	kernelBytes = 5 << 10
+	// constantCopies is how often it holds each constant.
+	constantCopies = 4
 	// maxRetiredBytes bounds the memory of kernels that nothing will run again.
-	maxRetiredBytes = 32 << 20
+	maxRetiredBytes = 8 << 20
 	// maxDirectConstants keeps one function from using up much of that.
 	maxDirectConstants = 1 << 20
 )

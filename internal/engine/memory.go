@@ -157,3 +157,11 @@ func Tidy(s *Scope, body func(s *Scope) ([]*Tensor, error)) ([]*Tensor, error) {
 		return t.share(outer)
 	}), nil
 }
+
+// size returns the bytes that an eager value holds.
+func (v *value) size() int {
+	if v.native != nil {
+		return int(v.native.bytes)
+	}
+	return len(v.data)
+}
