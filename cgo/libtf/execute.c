@@ -63,12 +63,21 @@ static void run(tfg_call* call, TFE_TensorHandle** handles) {
   if (limited) tfg_limit_threads(unlimited);
 }
 
-int tfg_execute(tfg_call* call, const char* request, const tfg_attr* attrs, const tfg_value* inputs,
-                const uint8_t* element_sizes, TFE_TensorHandle** handles, tfg_value* outputs, char* reply) {
+// An op that has run keeps its attributes and, unless it was rewritten, drops its inputs.
+static int is_prepared(tfg_call* call) {
+  return call->repeat && call->op && TFE_OpGetFlatInputCount(call->op, call->status) == 0;
+}
+
+static void prepare(tfg_call* call, const char* request, const tfg_attr* attrs) {
   if (!call->op) call->op = TFE_NewOp(call->context, request, call->status);
   if (call->op) TFE_OpReset(call->op, request, request + call->device, call->status);
   // Attributes go first: of two values for one name, TensorFlow keeps the earlier.
   for (int i = 0; i < call->attr_count && !failed(call); i++) set_attr(call, request, &attrs[i]);
+}
+
+int tfg_execute(tfg_call* call, const char* request, const tfg_attr* attrs, const tfg_value* inputs,
+                const uint8_t* element_sizes, TFE_TensorHandle** handles, tfg_value* outputs, char* reply) {
+  if (!is_prepared(call)) prepare(call, request, attrs);
   for (int i = 0; i < call->input_count && !failed(call); i++) add_input(call, request, &inputs[i]);
   if (call->cancellable && !failed(call)) TFE_OpSetCancellationManager(call->op, call->cancellation, call->status);
   if (!failed(call)) run(call, handles);

@@ -11,7 +11,10 @@ import (
 	"unsafe"
 )
 
-const replySize = 32 << 10
+const (
+	replySize   = 32 << 10
+	maxPrepared = 32
+)
 
 // sizeTable is DataType.Size for C.
 var sizeTable = func() (table [256]C.uint8_t) {
@@ -33,6 +36,9 @@ type Op struct {
 	outputs []C.tfg_value
 	results []Result
 	err     error
+
+	header   int                  // the bytes of the request that name the call and give its attributes
+	prepared map[string]*C.TFE_Op // by header
 }
 
 // A Result is an output of [Op.Execute]: a Handle that the caller owns or, if
@@ -62,12 +68,15 @@ func (o *Op) addName(name string) C.size_t {
 	}
 	offset := len(o.request)
 	o.request = append(append(o.request, name...), 0)
+	o.header = len(o.request)
 	return C.size_t(offset)
 }
 
 // SetType sets an attribute that is a data type.
 func (o *Op) SetType(name string, dtype DataType) {
 	o.attrs = append(o.attrs, C.tfg_attr{name: o.addName(name), dtype: C.int(dtype)})
+	o.request = append(o.request, byte(dtype)) // for the header to tell calls apart
+	o.header = len(o.request)
 }
 
 // SetAttr sets an attribute to a serialized AttrValue.
@@ -75,6 +84,7 @@ func (o *Op) SetAttr(name string, value []byte) {
 	attr := C.tfg_attr{name: o.addName(name), size: C.size_t(len(value))}
 	attr.offset = C.size_t(len(o.request))
 	o.request, o.attrs = append(o.request, value...), append(o.attrs, attr)
+	o.header = len(o.request)
 }
 
 // AddHandle adds an input, which must stay alive until Execute returns.
@@ -113,6 +123,9 @@ type ExecuteOptions struct {
 	// OneThread keeps the kernels that run on the calling thread from sharing out
 	// their work, which is quicker if they are small.
 	OneThread bool
+	// Repeated keeps the call prepared, device included, for the next one with the same
+	// name and attributes. It has no effect with a context that can end.
+	Repeated bool
 }
 
 // Execute runs the call. When ctx ends, a function stops after its running kernels.
@@ -124,9 +137,19 @@ func (o *Op) Execute(ctx context.Context, options ExecuteOptions) ([]Result, err
 		return nil, invalidf("Execute needs a Reset before it, and no negative option")
 	}
 	call := o.call
-	call.cancellable, call.one_thread = 0, 0
+	call.cancellable, call.one_thread, call.repeat = 0, 0, 0
 	if ctx.Done() != nil {
 		defer o.cancelWith(ctx)()
+	} else if options.Repeated {
+		header, general := o.request[:o.header], call.op
+		known := o.prepared[string(header)]
+		call.op, call.repeat = known, 1
+		defer func() {
+			if call.op != known {
+				o.remember(header, call.op)
+			}
+			call.op = general
+		}()
 	}
 	if options.OneThread {
 		call.one_thread = 1
@@ -141,6 +164,24 @@ func (o *Op) Execute(ctx context.Context, options ExecuteOptions) ([]Result, err
 		return nil, statusError(call.status)
 	}
 	return o.collect(o.outputs[:call.output_count])
+}
+
+// remember keeps a prepared op, or forgets one that failed and is now nil.
+func (o *Op) remember(header []byte, op *C.TFE_Op) {
+	delete(o.prepared, string(header))
+	if o.prepared == nil || len(o.prepared) >= maxPrepared {
+		o.forgetPrepared()
+	}
+	if op != nil {
+		o.prepared[string(header)] = op
+	}
+}
+
+func (o *Op) forgetPrepared() {
+	for _, op := range o.prepared {
+		C.TFE_DeleteOp(op)
+	}
+	o.prepared = map[string]*C.TFE_Op{}
 }
 
 // cancelWith ties the call to ctx until the returned function is called.
@@ -190,6 +231,7 @@ func (o *Op) collect(outputs []C.tfg_value) ([]Result, error) {
 
 // Delete frees the Op.
 func (o *Op) Delete() {
+	o.forgetPrepared()
 	C.TFE_DeleteOp(o.call.op)
 	C.TFE_DeleteCancellationManager(o.call.cancellation)
 	C.TF_DeleteStatus(o.call.status)

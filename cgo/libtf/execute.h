@@ -22,6 +22,7 @@ typedef struct {
   TF_Status* status;
   size_t device, copy_limit, reply_size;
   int attr_count, input_count, output_count, dropped_outputs, cancellable, one_thread;
+  int repeat;  // op, if there is one, last ran with this name, device and attributes
 } tfg_call;
 
 // Runs the op whose name starts the request, and returns the status code.

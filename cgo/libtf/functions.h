@@ -63,6 +63,7 @@ TFG_FUNCTION(TFE_TensorHandle*, TFE_TensorHandleCopyToDevice, (TFE_TensorHandle*
 TFG_FUNCTION(TFE_Op*, TFE_NewOp, (TFE_Context* context, const char* name, TF_Status* status), (context, name, status))
 TFG_FUNCTION(void, TFE_DeleteOp, (TFE_Op* op), (op))
 TFG_FUNCTION(void, TFE_OpReset, (TFE_Op* op, const char* name, const char* device, TF_Status* status), (op, name, device, status))
+TFG_FUNCTION(int, TFE_OpGetFlatInputCount, (const TFE_Op* op, TF_Status* status), (op, status))
 TFG_FUNCTION(void, TFE_OpAddInput, (TFE_Op* op, TFE_TensorHandle* input, TF_Status* status), (op, input, status))
 TFG_FUNCTION(void, TFE_OpSetAttrType, (TFE_Op* op, const char* name, int dtype), (op, name, dtype))
 TFG_FUNCTION(void, TFE_OpSetAttrValueProto, (TFE_Op* op, const char* name, const void* proto, size_t size, TF_Status* status), (op, name, proto, size, status))

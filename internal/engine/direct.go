@@ -50,7 +50,7 @@ func newDirectCall(c *Concrete, args []*Tensor) *directCall {
 		return nil
 	}
 	d.body.fuseProducts()
-	d.call.interruptible = d.cost.loops
+	d.call.interruptible, d.call.Repeated = d.cost.loops, true
 	size := constantCopies*d.cost.constantBytes + d.cost.nodes*kernelBytes
 	d.retire = sync.OnceFunc(func() { retireKernel(size) })
 	runtime.AddCleanup(d, func(retire func()) { retire() }, d.retire)
