@@ -1,6 +1,12 @@
 package gradients
 
-import "github.com/tfgopher/tfgopher/tf"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/tf"
+)
 
 var (
 	conv2D    = convolution{"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"}
@@ -32,11 +38,34 @@ var convolutionRules = ruleSet{
 type convolution struct{ forward, toInput, toFilter string }
 
 func (c convolution) filterGrad(b *Backward, x, filter, g *tf.Tensor) *tf.Tensor {
+	if c != depthwise && skipsPixels(b, filter.Shape()) {
+		return c.pointwiseFilterGrad(b, x, filter, g)
+	}
 	d := b.run(c.toFilter, x, filter.DynamicShape(), g)
 	if c == depthwise {
 		return zeroIfEmpty(g, d)
 	}
 	return d
+}
+
+// skipsPixels reports whether the op is a strided convolution with a window of one pixel.
+func skipsPixels(b *Backward, filter tf.Shape) bool {
+	return filter.Rank() > 2 && filter[:len(filter)-2].Size() == 1 && b.Str("padding") != "EXPLICIT" &&
+		slices.ContainsFunc(b.Ints("strides"), func(stride int) bool { return stride > 1 })
+}
+
+// pointwiseFilterGrad drops the skipped pixels first. Given the strides, oneDNN's AVX2
+// kernel loses terms, and not the same ones on each run.
+func (c convolution) pointwiseFilterGrad(b *Backward, x, filter, g *tf.Tensor) *tf.Tensor {
+	strides := b.Ints("strides")
+	seen := make([]tf.Index, len(strides))
+	for axis, stride := range strides {
+		seen[axis] = tf.All.Step(stride)
+	}
+	return (*tf.Tensor)(engine.Call{
+		Op: c.toFilter, Scope: b.scope, Inputs: bridge.Unwrap(tensors{x.Slice(seen...), filter.DynamicShape(), g}),
+		Attrs: append(b.node.AttrsFor(c.toFilter), engine.Attr{Name: "strides", Value: slices.Repeat([]int{1}, len(strides))}),
+	}.One())
 }
 
 func (c convolution) forwardGrad(b *Backward) tensors {

@@ -70,6 +70,10 @@ func apiFeatures(pkg *types.Package) (features []string) {
 		}
 		switch object := pkg.Scope().Lookup(name).(type) {
 		case *types.Const:
+			if pkg.Name() == "redist" && name == "CUDA" { // its value follows the build tag
+				add("const %s %s", name, spell(object.Type()))
+				continue
+			}
 			add("const %s %s = %s", name, spell(object.Type()), object.Val().ExactString())
 		case *types.Var:
 			add("var %s %s", name, spell(object.Type()))

@@ -1,17 +1,18 @@
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 // Sets what the library reads from the environment as it loads, unless the user has.
-void tfg_set_defaults(void) {
+void tfg_set_defaults(bool pinned_wheel) {
   setenv("TF_CPP_MIN_LOG_LEVEL", "2", 0);
 #if defined(__linux__) && defined(__x86_64__)
   // TensorFlow turns oneDNN on only for newer CPUs, but its convolutions are faster
-  // with AVX2 too.
-  if (__builtin_cpu_supports("avx2")) setenv("TF_ENABLE_ONEDNN_OPTS", "1", 0);
+  // with AVX2 too. Other builds of it abort on mistakes that this one reports.
+  if (pinned_wheel && __builtin_cpu_supports("avx2")) setenv("TF_ENABLE_ONEDNN_OPTS", "1", 0);
 #endif
 }
 

@@ -2,9 +2,10 @@ package libtf
 
 /*
 #cgo linux LDFLAGS: -ldl
+#include <stdbool.h>
 #include "api.h"
 
-void tfg_set_defaults(void);
+void tfg_set_defaults(bool pinned_wheel);
 void* tfg_open(const char* path, char** problem);
 */
 import "C"
@@ -33,7 +34,7 @@ var loadOnce = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	C.tfg_set_defaults()
+	C.tfg_set_defaults(C.bool(located.Verified && strings.HasSuffix(located.Source, ".whl")))
 	for _, path := range located.Preload {
 		if _, err := open(path); err != nil {
 			return err
