@@ -25,8 +25,9 @@ import (
 func residentBytes() int {
 	var size, resident int
 	text, _ := os.ReadFile("/proc/self/statm")
-	_, _ = fmt.Sscan(string(text), &size, &resident)
-	return resident * os.Getpagesize()
+	var files int // pages of the library's files, which the system may drop and read again
+	_, _ = fmt.Sscan(string(text), &size, &resident, &files)
+	return (resident - files) * os.Getpagesize()
 }
 
 func TestSwapsUnderLoadFailNoRequest(t *testing.T) {

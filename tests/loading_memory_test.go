@@ -25,8 +25,9 @@ func wantFlatMemory(t *testing.T, label string, times, slack int, step func() er
 		handles = int64(tf.ReadMemoryStats().Handles) // Before a collection could hide a missing Close.
 		debug.FreeOSMemory()
 		text, _ := os.ReadFile("/proc/self/statm") // Without it, only handles are compared.
-		_, _ = fmt.Sscan(string(text), new(int), &resident)
-		return handles, resident * os.Getpagesize()
+		var files int                              // pages of the library's files, which the system may drop and read again
+		_, _ = fmt.Sscan(string(text), new(int), &resident, &files)
+		return handles, (resident - files) * os.Getpagesize()
 	}
 	handlesBefore, before := measureAfter(times / 4)
 	handlesAfter, after := measureAfter(times)

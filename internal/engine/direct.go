@@ -51,7 +51,7 @@ func newDirectCall(c *Concrete, args []*Tensor) *directCall {
 	}
 	d.body.fuseProducts()
 	d.call.interruptible, d.call.Repeated = d.cost.loops, true
-	size := constantCopies*d.cost.constantBytes + d.cost.nodes*kernelBytes
+	size := constantCopies*d.cost.constantBytes + (d.cost.nodes+len(d.body.args))*kernelBytes
 	d.retire = sync.OnceFunc(func() { retireKernel(size) })
 	runtime.AddCleanup(d, func(retire func()) { retire() }, d.retire)
 	return d
@@ -137,7 +137,7 @@ func (d *directCall) close() {
 }
 
 const (
-	// kernelBytes is about what a node takes in an instantiated function.
+	// kernelBytes is about what a node or argument takes in an instantiated function.
 	kernelBytes = 5 << 10
 	// constantCopies is how often it holds each constant.
 	constantCopies = 4
