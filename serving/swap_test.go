@@ -16,18 +16,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/meter"
 	"github.com/tfgopher/tfgopher/internal/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// residentBytes is the process's memory, or zero where /proc does not tell.
-func residentBytes() int {
-	var size, resident int
-	text, _ := os.ReadFile("/proc/self/statm")
-	var files int // pages of the library's files, which the system may drop and read again
-	_, _ = fmt.Sscan(string(text), &size, &resident, &files)
-	return (resident - files) * os.Getpagesize()
+func privateBytes(t *testing.T) int {
+	bytes, err := meter.Private()
+	check(t, err)
+	return bytes
 }
 
 func TestSwapsUnderLoadFailNoRequest(t *testing.T) {
@@ -85,15 +83,15 @@ func TestSwapsUnderLoadFailNoRequest(t *testing.T) {
 		swap(n)
 		eventually(t, "answers", func() bool { return answers.Load() >= answered+clients || t.Failed() })
 		if n == 10 {
-			settled = residentBytes()
+			settled = privateBytes(t)
 		}
 	}
 	stop()
 	running.Wait()
-	grown := residentBytes() - settled
-	t.Logf("%d answers; resident memory grew by %d MB over the last 41 swaps", answers.Load(), grown>>20)
+	grown := privateBytes(t) - settled
+	t.Logf("%d answers; private memory grew by %d MB over the last 41 swaps", answers.Load(), grown>>20)
 	if grown > 20*modelBytes {
-		t.Errorf("resident memory grew by %d MB", grown>>20)
+		t.Errorf("private memory grew by %d MB", grown>>20)
 	}
 	eventually(t, "native memory to return to where it began", func() bool {
 		runtime.GC()

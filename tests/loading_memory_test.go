@@ -2,11 +2,11 @@ package tests
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/meter"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -16,7 +16,7 @@ import (
 // checks that native handles do not grow, nor the process by more than slack bytes.
 func wantFlatMemory(t *testing.T, label string, times, slack int, step func() error) {
 	t.Helper()
-	measureAfter := func(times int) (handles int64, resident int) {
+	measureAfter := func(times int) (handles int64, private int) {
 		for range times {
 			if err := step(); err != nil {
 				t.Fatal(err)
@@ -24,10 +24,7 @@ func wantFlatMemory(t *testing.T, label string, times, slack int, step func() er
 		}
 		handles = int64(tf.ReadMemoryStats().Handles) // Before a collection could hide a missing Close.
 		debug.FreeOSMemory()
-		text, _ := os.ReadFile("/proc/self/statm") // Without it, only handles are compared.
-		var files int                              // pages of the library's files, which the system may drop and read again
-		_, _ = fmt.Sscan(string(text), new(int), &resident, &files)
-		return handles, (resident - files) * os.Getpagesize()
+		return handles, measure(t, meter.Private)
 	}
 	handlesBefore, before := measureAfter(times / 4)
 	handlesAfter, after := measureAfter(times)

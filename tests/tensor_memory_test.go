@@ -56,15 +56,15 @@ func TestMemoryIsFlatOverLargeTensors(t *testing.T) {
 				}
 			}
 			step()
-			count, before := 300, measure(t, meter.PeakResident)
+			count, before, peak := 300, measure(t, meter.Private), 0
 			if reference.Full() {
 				count = 10_000
 			}
 			for range count {
 				step()
+				peak = max(peak, measure(t, meter.Private))
 			}
-			after := measure(t, meter.PeakResident)
-			if t.Logf("%d tensors: the peak went from %d to %d MiB", count, before>>20, after>>20); after > before+c.slack {
+			if t.Logf("%d tensors: from %d MiB to a peak of %d", count, before>>20, peak>>20); peak > before+c.slack {
 				t.Error("memory grew")
 			}
 		})

@@ -7,11 +7,9 @@ import (
 	"strings"
 )
 
-// Resident returns the bytes of resident memory.
-func Resident() (int, error) { return kibibytes("VmRSS") }
-
-// PeakResident returns the most that [Resident] has ever been.
-func PeakResident() (int, error) { return kibibytes("VmHWM") }
+// Private returns the bytes of resident memory that no file backs. The pages of
+// files are left out because the system may drop them, which would hide growth.
+func Private() (int, error) { return kibibytes("RssAnon") }
 
 // Data returns the bytes that count against RLIMIT_DATA.
 func Data() (int, error) { return kibibytes("VmData") }

@@ -20,8 +20,8 @@ type gauge struct {
 }
 
 var gauges = []gauge{
-	{"resident KiB", 16 << 10, func() (int, error) {
-		bytes, err := meter.Resident()
+	{"private KiB", 16 << 10, func() (int, error) {
+		bytes, err := meter.Private()
 		return bytes >> 10, err
 	}},
 	{"Go heap KiB", 1 << 10, func() (int, error) {
