@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -44,7 +45,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	}, settings)
 	defer serve.Close()
 
-	keys := mapSlice(m.outputs, func(output tf.Spec) string { return output.Name })
+	keys := xslices.Map(m.outputs, func(output tf.Spec) string { return output.Name })
 	module := saving.Module{Signatures: map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: keys}}}
 	if options.InferenceOnly {
 		// The constants, and the variables that remain, must be of the same step.

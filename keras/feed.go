@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -149,8 +151,8 @@ func (f *feed) gathered(rows []int64, emit func(batch) bool) error {
 	last := tf.FromSlice(rows[full:])
 	defer last.Close()
 	tensors := gatherRows(f.arrays, last)
-	defer closeAll(tensors)
-	if err := firstError(tensors); err != nil {
+	defer bridge.CloseAll(tensors)
+	if err := bridge.FirstError(tensors); err != nil {
 		return err
 	}
 	emit(batch{tensors: tensors})
@@ -158,7 +160,7 @@ func (f *feed) gathered(rows []int64, emit func(batch) bool) error {
 }
 
 func gatherRows(arrays []*tf.Tensor, rows *tf.Tensor) []*tf.Tensor {
-	return mapSlice(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Gather(rows, 0) })
+	return xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Gather(rows, 0) })
 }
 
 func (f *feed) streamed(ctx context.Context, number int, emit func(batch) bool) error {
@@ -170,17 +172,8 @@ func (f *feed) streamed(ctx context.Context, number int, emit func(batch) bool) 
 			}
 		}
 		more := err == nil && emit(batch{tensors: element})
-		closeAll(element)
+		bridge.CloseAll(element)
 		if !more {
-			return err
-		}
-	}
-	return nil
-}
-
-func firstError(tensors []*tf.Tensor) error {
-	for _, t := range tensors {
-		if err := t.Err(); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
@@ -121,8 +122,8 @@ func (m *Model) byOutput(setting any) ([]any, error) {
 	if !ok || keyed["class_name"] != nil {
 		return slices.Repeat([]any{setting}, len(m.outputs)), nil
 	}
-	keys := mapSlice(m.outputs, func(output tf.Spec) string { return output.Name })
-	sources := mapSlice(m.graph.outputs, func(t *tf.Tensor) string { return m.graph.sourceName(portOf(t)) })
+	keys := xslices.Map(m.outputs, func(output tf.Spec) string { return output.Name })
+	sources := xslices.Map(m.graph.outputs, func(t *tf.Tensor) string { return m.graph.sourceName(portOf(t)) })
 	values := make([]any, len(m.outputs))
 	for key, value := range keyed {
 		i := slices.Index(keys, key)

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
@@ -97,9 +98,9 @@ func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dic
 	}
 	listed := g.layers
 	if m.sequential {
-		listed = mapSlice(g.nodes, layerOf)
+		listed = xslices.Map(g.nodes, layerOf)
 	}
-	entries := mapSlice(g.inputs, func(t *tf.Tensor) any { return encodeInput(g.names[portOf(t)], t) })
+	entries := xslices.Map(g.inputs, func(t *tf.Tensor) any { return encodeInput(g.names[portOf(t)], t) })
 	for _, layer := range listed {
 		entry, err := e.entry(layer, policy, frozen)
 		if err != nil {
@@ -129,8 +130,8 @@ func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dic
 		shape := config.Dict{"input_shape": encodeShape(g.inputs[0].Shape())}
 		return config.Dict{"module": "keras", "class_name": "Sequential", "registered_name": nil, "config": settings, "build_config": shape}, nil
 	}
-	settings["input_layers"] = arrange(m.inputNesting, mapSlice(g.inputs, refer))
-	settings["output_layers"] = arrange(m.outputNesting, mapSlice(g.outputs, func(t *tf.Tensor) modelfile.Reference {
+	settings["input_layers"] = arrange(m.inputNesting, xslices.Map(g.inputs, refer))
+	settings["output_layers"] = arrange(m.outputNesting, xslices.Map(g.outputs, func(t *tf.Tensor) modelfile.Reference {
 		r := refer(t)
 		if nested, ok := layerOf(portOf(t).node).(*Model); ok && !nested.sequential {
 			r.Node++ // here alone, Keras counts the nested model's own graph as its first use
@@ -148,11 +149,11 @@ func arrange[T any](nesting any, items []T) any {
 	case len(items) == 1:
 		return items[0]
 	}
-	return mapSlice(items, func(item T) any { return item })
+	return xslices.Map(items, func(item T) any { return item })
 }
 
 func encodeShape(shape tf.Shape) []any {
-	return mapSlice(shape, func(size int) any {
+	return xslices.Map(shape, func(size int) any {
 		if size == tf.Unknown {
 			return nil
 		}

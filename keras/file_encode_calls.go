@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
@@ -48,7 +49,7 @@ func encodeUses(uses []*engine.Node, refer func(*tf.Tensor) modelfile.Reference)
 var listTakers = []string{"Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply"}
 
 func positionalArguments(layer layers.Layer, use symbolic.Applied) []any {
-	all := mapSlice(use.Inputs, func(t *tf.Tensor) any { return t })
+	all := xslices.Map(use.Inputs, func(t *tf.Tensor) any { return t })
 	m, isModel := layer.(*Model)
 	switch class := className(layer); {
 	case isOperation(layer):
@@ -76,7 +77,7 @@ func namedArguments(layer layers.Layer, use symbolic.Applied) (kwargs config.Dic
 		case *tf.Tensor:
 			kwargs[name] = value
 		case []*tf.Tensor:
-			if kwargs[name] = mapSlice(value, func(t *tf.Tensor) any { return t }); name == "mask" && len(use.Inputs) == 1 {
+			if kwargs[name] = xslices.Map(value, func(t *tf.Tensor) any { return t }); name == "mask" && len(use.Inputs) == 1 {
 				kwargs[name] = arrange(nil, value)
 			}
 		default:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
@@ -38,17 +39,17 @@ func (g *graph) inFile(sequential bool) *graph {
 		case symbolic.Mask:
 			outputs = []*tf.Tensor{maskInFile(twin((*tf.Tensor)(n.Inputs[0])), (*tf.Tensor)(n.Outputs[0]))}
 		default:
-			outputs = operations.FromPlain(n, mapSlice(bridge.Wrap(n.Inputs), twin))
+			outputs = operations.FromPlain(n, xslices.Map(bridge.Wrap(n.Inputs), twin))
 		}
 		for i, y := range outputs {
 			twins[port{n, i}] = y
 		}
 	}
-	file.outputs = mapSlice(g.outputs, twin)
+	file.outputs = xslices.Map(g.outputs, twin)
 	reached, _ := file.collectNodes(given) // it cannot fail where g's did not
 	file.orderLayers(given, reached)
 	if sequential {
-		first := func(layer layers.Layer) int { return slices.Index(mapSlice(file.nodes, layerOf), layer) }
+		first := func(layer layers.Layer) int { return slices.Index(xslices.Map(file.nodes, layerOf), layer) }
 		slices.SortFunc(file.layers, func(a, b layers.Layer) int { return first(a) - first(b) })
 	}
 	file.nameOperations()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -50,7 +51,7 @@ func (l *layout) sublayers(layer layers.Layer) (subs []layers.Sublayer) {
 
 func ownVariables(layer layers.Layer) []*tf.Variable {
 	parts, _ := layers.BaseOf(layer).Parts()
-	return mapSlice(parts.Weights, func(w layers.Weight) *tf.Variable { return w.Variable })
+	return xslices.Map(parts.Weights, func(w layers.Weight) *tf.Variable { return w.Variable })
 }
 
 // places lists the layers' variables, and the layers that have assets by path. A shared layer lies where it is first met.

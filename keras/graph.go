@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -204,7 +205,7 @@ func (g *graph) run(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 			}
 		default:
 			var results []*engine.Tensor
-			results, err = n.Rerun((*engine.Scope)(c.Scope()), bridge.Unwrap(mapSlice(bridge.Wrap(n.Inputs), asWired)))
+			results, err = n.Rerun((*engine.Scope)(c.Scope()), bridge.Unwrap(xslices.Map(bridge.Wrap(n.Inputs), asWired)))
 			outputs = bridge.Wrap(results)
 		}
 		if err != nil {
@@ -217,13 +218,5 @@ func (g *graph) run(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 			values[port{n, i}] = y
 		}
 	}
-	return mapSlice(g.outputs, asWired), nil
-}
-
-func mapSlice[T, U any](items []T, f func(T) U) []U {
-	mapped := make([]U, len(items))
-	for i, item := range items {
-		mapped[i] = f(item)
-	}
-	return mapped
+	return xslices.Map(g.outputs, asWired), nil
 }

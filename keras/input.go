@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -33,7 +31,7 @@ func InputWith(options InputOptions, dims ...int) *tf.Tensor {
 }
 
 func newInput(name string, spec tf.Spec) *tf.Tensor {
-	return (*tf.Tensor)(engine.Symbolic(symbolic.Input{Name: name}, nil, bridge.UnwrapSpecs([]tf.Spec{spec}))[0])
+	return symbolic.New(symbolic.Input{Name: name}, nil, []tf.Spec{spec})[0]
 }
 
 // conform fits a tensor to an input as Keras does: it casts numbers, and adds or drops a last axis of size 1.

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -133,7 +134,7 @@ func (m *Model) Specs() (inputs, outputs []tf.Spec) {
 		spec.Shape = slices.Clone(spec.Shape)
 		return spec
 	}
-	return mapSlice(m.inputs, clone), mapSlice(m.outputs, clone)
+	return xslices.Map(m.inputs, clone), xslices.Map(m.outputs, clone)
 }
 
 // Layers returns the model's layers in Keras's order. A nested model is one layer.
@@ -149,7 +150,7 @@ func (m *Model) Layer(name string) (layers.Layer, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	names := mapSlice(m.graph.layers, func(layer layers.Layer) string { return m.graph.names[layer] })
+	names := xslices.Map(m.graph.layers, func(layer layers.Layer) string { return m.graph.names[layer] })
 	if i := slices.Index(names, name); i >= 0 {
 		return m.graph.layers[i], nil
 	}
@@ -205,12 +206,6 @@ func (m *Model) Close() error {
 
 // invalid is the error for a bad setting or input.
 func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgument, format, args...) }
-
-func closeAll(tensors []*tf.Tensor) {
-	for _, t := range tensors {
-		t.Close()
-	}
-}
 
 func closeVariables(variables []*tf.Variable) {
 	for _, v := range variables {

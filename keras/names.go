@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -115,7 +116,7 @@ func (g *graph) sourceName(p port) string { return cmp.Or(g.names[p], g.nameOf(p
 // after its source, except that a sole one that nobody named gets the key sole.
 func (g *graph) specs(tensors []*tf.Tensor, sole string) []tf.Spec {
 	names := newNamer()
-	return mapSlice(tensors, func(t *tf.Tensor) tf.Spec {
+	return xslices.Map(tensors, func(t *tf.Tensor) tf.Spec {
 		name := g.sourceName(portOf(t))
 		stem := nameCounter.ReplaceAllString(name, "")
 		if len(tensors) == 1 && (stem == stemOf(portOf(t).node) || stem == "input_layer" || stem == sole) {

@@ -3,7 +3,8 @@ package keras
 import (
 	"context"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -45,7 +46,7 @@ func (m *Model) PredictWith(ctx context.Context, ds *data.Dataset, options Predi
 	parts := make([][]*tf.Tensor, len(m.outputs)) // of each output, one for each batch
 	defer func() {
 		for _, part := range parts {
-			closeAll(part)
+			bridge.CloseAll(part)
 		}
 	}()
 	s := m.place(tf.NewScope(ctx))
@@ -83,9 +84,9 @@ func inSlices(arrays []*tf.Tensor, size int, f func([]*tf.Tensor) error) error {
 	}
 	for start := 0; start < rows; start += size {
 		span := tf.Span(start, min(start+size, rows))
-		slice := mapSlice(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Slice(span) })
+		slice := xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Slice(span) })
 		err := f(slice)
-		closeAll(slice)
+		bridge.CloseAll(slice)
 		if err != nil {
 			return err
 		}
@@ -116,16 +117,16 @@ func joinBatches(parts [][]*tf.Tensor) ([]*tf.Tensor, error) {
 	if len(parts[0]) == 0 {
 		return nil, errNoData
 	}
-	outputs := mapSlice(parts, func(part []*tf.Tensor) *tf.Tensor {
+	outputs := xslices.Map(parts, func(part []*tf.Tensor) *tf.Tensor {
 		whole := part[0]
 		if len(part) > 1 {
 			whole = tf.Concat(0, part...)
 			defer whole.Close()
 		}
-		return (*tf.Tensor)((*engine.Tensor)(whole).Detach())
+		return bridge.Detach(whole)
 	})
-	if err := firstError(outputs); err != nil {
-		closeAll(outputs)
+	if err := bridge.FirstError(outputs); err != nil {
+		bridge.CloseAll(outputs)
 		return nil, err
 	}
 	return outputs, nil

@@ -4,7 +4,8 @@ import (
 	"context"
 	"iter"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
@@ -54,13 +55,13 @@ func (f *feed) prefetched(ctx context.Context, seed int64, number int) iter.Seq2
 
 // deal returns the batch as shards, which the caller closes even after an error.
 func (f *feed) deal(ctx context.Context, b batch) (dealt batch, err error) {
-	if err := firstError(b.tensors); err != nil {
+	if err := bridge.FirstError(b.tensors); err != nil {
 		return dealt, err
 	}
 	if b.order == nil {
 		for _, t := range b.tensors {
 			if b.size = b.tensors[0].Shape().Dim(0); b.size < 1 || t.Shape().Dim(0) != b.size {
-				return dealt, invalid("want tensors with the same number of rows, at least 1, in a batch, got %v", specsOf(b.tensors))
+				return dealt, invalid("want tensors with the same number of rows, at least 1, in a batch, got %v", bridge.Specs(b.tensors))
 			}
 		}
 	}
@@ -85,16 +86,16 @@ func (b batch) shardFor(ctx context.Context, r distribute.Replica) (shard, error
 		if b.order != nil {
 			in = gatherRows(in, b.order.In(s).Slice(tf.Span(b.start+from, b.start+to)))
 		} else if to-from < b.size {
-			in = mapSlice(in, func(t *tf.Tensor) *tf.Tensor { return t.Slice(tf.Span(from, to)) })
+			in = xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.Slice(tf.Span(from, to)) })
 		}
-		return mapSlice(in, func(t *tf.Tensor) *tf.Tensor { return t.ToDevice(r.Device) }), nil
+		return xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.ToDevice(r.Device) }), nil
 	}, b.tensors)
-	defer closeAll(tensors)
-	return shard{mapSlice(tensors, func(t *tf.Tensor) *tf.Tensor { return (*tf.Tensor)((*engine.Tensor)(t).Detach()) }), share}, err
+	defer bridge.CloseAll(tensors)
+	return shard{xslices.Map(tensors, bridge.Detach), share}, err
 }
 
 func closeShards(shards []shard) {
 	for _, part := range shards {
-		closeAll(part.tensors)
+		bridge.CloseAll(part.tensors)
 	}
 }

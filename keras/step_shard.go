@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -52,7 +53,7 @@ func (st *stepper) onShard(s *tf.Scope, group *distribute.Group, in []*tf.Tensor
 	// Each replica draws numbers of its own, from a state that is the same in all.
 	seeds := slices.DeleteFunc(st.model.StateVariables(), func(v *tf.Variable) bool { return v.DType() != tf.Int64 })
 	shift := func(by *tf.Tensor) error {
-		return errors.Join(mapSlice(seeds, func(v *tf.Variable) error { return v.AssignAdd(s, by) })...)
+		return errors.Join(xslices.Map(seeds, func(v *tf.Variable) error { return v.AssignAdd(s, by) })...)
 	}
 	if err := errors.Join(shift(offset), st.step(step), shift(offset.Neg())); err != nil {
 		return err
@@ -79,7 +80,7 @@ func (c *contribution) setAside(s *tf.Scope, totals []*tf.Variable) error {
 
 // settle adds all replicas' amounts to the totals, and their mean change to the statistics.
 func (c *contribution) settle(s *tf.Scope, b *board, statistics []earlier) error {
-	totals := mapSlice(b.variables(), func(v *tf.Variable) earlier { return earlier{v, c.totals[v]} })
+	totals := xslices.Map(b.variables(), func(v *tf.Variable) earlier { return earlier{v, c.totals[v]} })
 	var changes []*tf.Tensor
 	for _, e := range totals {
 		changes = append(changes, c.counted(e.variable.Read(s)))
@@ -142,7 +143,7 @@ func (step *Step) Reduce(grads []gradients.Gradient) []gradients.Gradient {
 			dense = append(dense, i)
 		}
 	}
-	sums := c.group.Sum(step.scope, mapSlice(dense, func(i int) *tf.Tensor { return c.weighted(grads[i].Values) })...)
+	sums := c.group.Sum(step.scope, xslices.Map(dense, func(i int) *tf.Tensor { return c.weighted(grads[i].Values) })...)
 	for n, i := range dense {
 		grads[i].Values = sums[n]
 	}

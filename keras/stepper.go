@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -59,7 +60,7 @@ func (st *stepper) prepare(b batch) error {
 		if err != nil {
 			return err
 		}
-		if err := st.board.build(specsOf(step.Targets), !st.custom); err != nil {
+		if err := st.board.build(bridge.Specs(step.Targets), !st.custom); err != nil {
 			return err
 		}
 		return st.follow()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
@@ -80,7 +81,7 @@ func (t *trainer) align(ctx context.Context) error {
 		return invalid("replicas cannot share the batches of a model whose input fixes the batch size")
 	}
 	state := slices.Concat(m.Variables(), m.StateVariables(), c.optimizerVariables(), c.options.State)
-	layout := mapSlice(state, func(v *tf.Variable) string { return fmt.Sprint(v.DType(), v.Shape()) })
+	layout := xslices.Map(state, func(v *tf.Variable) string { return fmt.Sprint(v.DType(), v.Shape()) })
 	if err := t.team.agree(ctx, "have different models or optimizers", layout, len(c.trainable)); err != nil {
 		return err
 	}
@@ -149,7 +150,7 @@ func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func
 	if t.traces[st] == nil {
 		t.traces[st] = &traceCache{}
 	}
-	function, err := t.traces[st].function(step, tf.FunctionOptions{Name: st.name}, specsOf(in))
+	function, err := t.traces[st].function(step, tf.FunctionOptions{Name: st.name}, bridge.Specs(in))
 	if err != nil {
 		return nil, err
 	}
@@ -160,7 +161,7 @@ func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func
 	if err != nil {
 		return nil, err
 	}
-	captures := mapSlice(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return t.mirrored(captured, r.Device) })
+	captures := xslices.Map(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return t.mirrored(captured, r.Device) })
 	return func(s *tf.Scope) ([]*tf.Tensor, error) {
 		_, err := concrete.CallWith((*engine.Scope)(s), bridge.Unwrap(in), captures)
 		return nil, err

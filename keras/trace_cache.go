@@ -2,12 +2,12 @@ package keras
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -33,10 +33,10 @@ type trace struct {
 
 // call runs the body through a trace that accepts the tensors.
 func (c *traceCache) call(s *tf.Scope, b body, options tf.FunctionOptions, tensors []*tf.Tensor) ([]*tf.Tensor, error) {
-	if err := firstError(tensors); err != nil {
+	if err := bridge.FirstError(tensors); err != nil {
 		return nil, err
 	}
-	function, err := c.function(b, options, specsOf(tensors))
+	function, err := c.function(b, options, bridge.Specs(tensors))
 	if err != nil {
 		return nil, err
 	}
@@ -95,38 +95,10 @@ func (c *traceCache) close() {
 	c.traces = nil
 }
 
-func specsOf(tensors []*tf.Tensor) []tf.Spec {
-	return mapSlice(tensors, func(t *tf.Tensor) tf.Spec { return tf.Spec{DType: t.DType(), Shape: slices.Clone(t.Shape())} })
-}
-
 // eagerly runs a body op by op, and frees all that it made but the results, which are the caller's to close.
 func eagerly(s *tf.Scope, b body, in []*tf.Tensor) ([]*tf.Tensor, error) {
-	out, err := engine.Tidy((*engine.Scope)(s), func(inner *engine.Scope) ([]*engine.Tensor, error) {
-		s := (*tf.Scope)(inner)
-		out, err := b(s, mapSlice(in, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
-		for _, t := range out {
-			err = cmp.Or(err, t.Err())
-		}
-		return bridge.Unwrap(out), err
+	return bridge.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) {
+		out, err := b(s, xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
+		return out, cmp.Or(err, bridge.FirstError(out))
 	})
-	return bridge.Wrap(out), err
 }
-
-// A turn is a mutex that one can stop waiting for.
-type turn chan struct{}
-
-func newTurn() turn { return make(turn, 1) }
-
-func (t turn) take(ctx context.Context) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case t <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (t turn) release() { <-t }

@@ -13,7 +13,9 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -125,7 +127,7 @@ func (c *Checkpoint) Read(name string) (*tf.Tensor, error) {
 // If a value is missing, damaged, or of another dtype or shape, no variable changes.
 func (c *Checkpoint) Restore(variables map[string]*tf.Variable) error {
 	values := tf.Named{}
-	defer func() { closeAll(slices.Collect(maps.Values(values))) }()
+	defer host.Close(values)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		v := variables[name]
 		if v == nil {
@@ -180,7 +182,7 @@ func (c *Checkpoint) has(key string) bool {
 func (c *Checkpoint) read(key string) (value *tf.Tensor, err error) {
 	err = c.index.WithPrefix(func(prefix string) error {
 		arguments := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice([]string{key}), tf.FromSlice([]string{""})}
-		defer closeAll(arguments)
+		defer bridge.CloseAll(arguments)
 		value = op.RestoreV2(nil, arguments[0], arguments[1], arguments[2], []tf.DType{tf.DType(c.index.Entries[key].DType)})[0]
 		return value.Err()
 	})

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -28,7 +29,7 @@ import (
 func WriteCheckpoint(ctx context.Context, dir string, variables map[string]*tf.Variable) error {
 	names := slices.Sorted(maps.Keys(variables))
 	values := make([]*tf.Tensor, len(names))
-	defer closeAll(values)
+	defer bridge.CloseAll(values)
 	for i, name := range names {
 		if variables[name] == nil || slices.Contains(strings.Split(name, "/"), "") {
 			return tf.Errorf(tf.InvalidArgument, "a checkpoint needs a variable, and a name with no empty part, for %q", name)
@@ -97,6 +98,6 @@ func writeBundle(prefix string, names []string, values []*tf.Tensor) error {
 		return err
 	}
 	own := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice(keys), tf.FromSlice(make([]string, len(keys))), tf.Scalar(string(data))}
-	defer closeAll(own)
+	defer bridge.CloseAll(own)
 	return op.SaveV2(nil, own[0], own[1], own[2], slices.Concat(own[3:], values))
 }

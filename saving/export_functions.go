@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -35,7 +36,7 @@ func (b *modelBuilder) call(f addedFunction, name string, inputs ...string) stri
 func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.SignatureDef, int32, error) {
 	// Python passes and expects a dict's tensors in the order of their keys.
 	inputOrder, outputOrder := orderByName(pythonSpecs(e.inputs)), orderByName(e.outputs)
-	inputs, outputs := permute(e.inputs, inputOrder), permute(e.outputs, outputOrder)
+	inputs, outputs := xslices.Pick(e.inputs, inputOrder), xslices.Pick(e.outputs, outputOrder)
 	f, err := b.addFunction(key, e.function, inputs, graphdef.Dict(outputs))
 	if err != nil {
 		return nil, 0, err
@@ -44,8 +45,8 @@ func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.Signatu
 		return nil, 0, err
 	}
 	signature := f.def.Signature
-	copy(signature.InputArg, permute(signature.InputArg, inputOrder))
-	signature.OutputArg = permute(signature.OutputArg, outputOrder)
+	copy(signature.InputArg, xslices.Pick(signature.InputArg, inputOrder))
+	signature.OutputArg = xslices.Pick(signature.OutputArg, outputOrder)
 	delete(f.def.Attr, "_input_shapes")
 	for i, spec := range inputs {
 		f.def.ArgAttr[uint32(i)] = graphdef.Argument(spec)
@@ -77,20 +78,9 @@ func checkSelfContained(library []*tfpb.FunctionDef) error {
 
 // orderByName returns the positions of specs, sorted by their names.
 func orderByName(specs []tf.Spec) []int {
-	positions := make([]int, len(specs))
-	for i := range positions {
-		positions[i] = i
-	}
+	positions := xslices.Range(0, len(specs))
 	slices.SortFunc(positions, func(i, j int) int { return cmp.Compare(specs[i].Name, specs[j].Name) })
 	return positions
-}
-
-func permute[T any](items []T, positions []int) []T {
-	permuted := make([]T, len(positions))
-	for i, position := range positions {
-		permuted[i] = items[position]
-	}
-	return permuted
 }
 
 var reservedInPython = strings.Fields(`False None True and as assert async await break class continue def del elif else except
@@ -216,12 +206,12 @@ func (b *modelBuilder) addResource(r *resource) error {
 
 	initialize := r.initialize
 	if contents := b.state.contents[r]; contents != nil {
-		initialize, err = engine.Trace("fill_table", nil, func(s *engine.Scope, _ []*engine.Tensor) ([]*engine.Tensor, error) {
-			keys, values := contents[0].In((*tf.Scope)(s)), contents[1].In((*tf.Scope)(s))
+		initialize, err = bridge.Trace("fill_table", nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+			keys, values := contents[0].In(s), contents[1].In(s)
 			if values.Rank() != 1 { // The op takes any table's contents, but its shape check only knows vectors.
 				keys, values = op.PlaceholderWithDefault(keys, nil), op.PlaceholderWithDefault(values, nil)
 			}
-			return nil, op.LookupTableImportV2((*tf.Scope)(s), (*tf.Tensor)(r.handle), keys, values)
+			return nil, op.LookupTableImportV2(s, (*tf.Tensor)(r.handle), keys, values)
 		})
 		if err != nil {
 			return err

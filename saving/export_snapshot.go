@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -78,8 +79,8 @@ func (s *snapshot) find(owner any) {
 }
 
 func (s *snapshot) close() {
-	closeAll(s.values)
+	bridge.CloseAll(s.values)
 	for _, tensors := range s.contents {
-		closeAll(tensors)
+		bridge.CloseAll(tensors)
 	}
 }

@@ -42,11 +42,3 @@ func sortedByName(specs []tf.Spec) []tf.Spec {
 	slices.SortFunc(sorted, func(a, b tf.Spec) int { return strings.Compare(a.Name, b.Name) })
 	return sorted
 }
-
-func closeAll(tensors []*tf.Tensor) {
-	for _, t := range tensors {
-		if t != nil {
-			t.Close()
-		}
-	}
-}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -67,7 +68,7 @@ func loadGraph(src *source, reason string) (*Model, error) {
 
 func initializeGraph(session *Session, src *source) error {
 	feeds := tf.Named{}
-	defer func() { closeAll(slices.Collect(maps.Values(feeds))) }()
+	defer host.Close(feeds)
 	for _, asset := range src.assets {
 		feeds[asset.tensor] = tf.Scalar(asset.file.path)
 	}

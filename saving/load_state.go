@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -178,7 +179,7 @@ func (l *objectLoader) restoreContents(id int32) error {
 			return err
 		}
 		contents := make([]*tf.Tensor, 2)
-		defer closeAll(contents)
+		defer bridge.CloseAll(contents)
 		for i, suffix := range []string{"-keys", "-values"} {
 			if contents[i], err = l.checkpoint.read(key + suffix); err != nil {
 				return err
@@ -195,7 +196,7 @@ func (l *objectLoader) restoreContents(id int32) error {
 // scopeSharedNames gives this load's resources names of their own, since equal
 // names would be one resource for every model in the process.
 func (l *objectLoader) scopeSharedNames() {
-	const anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347" // TensorFlow's name for "never shared".
+
 	suffix := uniqueName("_load")
 	creators := map[string]bool{}
 	for id, node := range l.nodes {
@@ -209,7 +210,7 @@ func (l *objectLoader) scopeSharedNames() {
 	for name, function := range l.index.Functions {
 		for _, node := range function.NodeDef {
 			shared := string(node.Attr["shared_name"].GetS())
-			if !hasSharedName(node) || shared == anonymous {
+			if !hasSharedName(node) || shared == engine.Anonymous {
 				continue
 			}
 			if shared == "" && node.Attr["use_node_name_sharing"].GetB() && !creators[name] {

@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -62,7 +61,7 @@ func uniqueName(prefix string) string { return prefix + "_" + rand.Text() }
 
 func runAndDiscard(f *engine.Concrete) error {
 	results, err := f.Call(nil, nil)
-	closeAll(bridge.Wrap(results))
+	engine.CloseAll(results)
 	return err
 }
 

@@ -3,7 +3,7 @@ package saving
 import (
 	"errors"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -23,9 +23,8 @@ func NewTable(keys, values *tf.Tensor) (*Table, error) {
 			keys.Shape(), values.Shape())
 	}
 	r := &resource{keys: keys.DType(), values: values.DType()}
-	create, err := engine.Trace("create_table", nil, func(s *engine.Scope, _ []*engine.Tensor) ([]*engine.Tensor, error) {
-		handle := op.HashTableV2((*tf.Scope)(s), r.keys, r.values, op.HashTableV2SharedName(uniqueName("table")))
-		return []*engine.Tensor{(*engine.Tensor)(handle)}, nil
+	create, err := bridge.Trace("create_table", nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		return []*tf.Tensor{op.HashTableV2(s, r.keys, r.values, op.HashTableV2SharedName(uniqueName("table")))}, nil
 	})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 func coreBranch(branch func(s *Scope) []*Tensor) engine.Branch {
@@ -26,7 +27,7 @@ func Cond(s *Scope, condition *Tensor, then, otherwise func(s *Scope) []*Tensor)
 // Switch is like [Cond] for the branch at an int32 scalar index. An index that is
 // out of range picks the last branch.
 func Switch(s *Scope, index *Tensor, branches ...func(s *Scope) []*Tensor) ([]*Tensor, error) {
-	return publicTensors(engine.Switch(s.core(), index.core(), convertEach(branches, coreBranch)))
+	return publicTensors(engine.Switch(s.core(), index.core(), xslices.Map(branches, coreBranch)))
 }
 
 // WhileOptions configures [While].
@@ -48,12 +49,12 @@ func While(s *Scope, init []*Tensor, condition func(s *Scope, vars []*Tensor) *T
 		return nil, Errorf(InvalidArgument, "a loop needs a condition and a body")
 	}
 	loop := engine.Loop{
-		Init: coreTensors(init), Shapes: recast[engine.Shape](options.Shapes),
+		Init: coreTensors(init), Shapes: xslices.Recast[engine.Shape](options.Shapes),
 		Cond: func(s *engine.Scope, vars []*engine.Tensor) *engine.Tensor {
-			return condition((*Scope)(s), recast[*Tensor](vars)).core()
+			return condition((*Scope)(s), xslices.Recast[*Tensor](vars)).core()
 		},
 		Body: func(s *engine.Scope, _ *engine.Tensor, vars []*engine.Tensor) []*engine.Tensor {
-			return coreTensors(body((*Scope)(s), recast[*Tensor](vars)))
+			return coreTensors(body((*Scope)(s), xslices.Recast[*Tensor](vars)))
 		},
 	}
 	if limit := options.MaxIterations; limit < 0 || limit > math.MaxInt32 {
@@ -82,10 +83,10 @@ func Scan(s *Scope, init, xs []*Tensor, step func(s *Scope, state, x []*Tensor) 
 	}
 	state, stacked, err := engine.Scan(s.core(), coreTensors(init), coreTensors(xs), options.Reverse,
 		func(s *engine.Scope, state, x []*engine.Tensor) ([]*engine.Tensor, []*engine.Tensor) {
-			next, y := step((*Scope)(s), recast[*Tensor](state), recast[*Tensor](x))
+			next, y := step((*Scope)(s), xslices.Recast[*Tensor](state), xslices.Recast[*Tensor](x))
 			return coreTensors(next), coreTensors(y)
 		})
-	return recast[*Tensor](state), recast[*Tensor](stacked), err
+	return xslices.Recast[*Tensor](state), xslices.Recast[*Tensor](stacked), err
 }
 
 // Map calls f on each row of xs, along their first axis, and stacks the results.

@@ -1,6 +1,9 @@
 package tf
 
-import "cmp"
+import (
+	"cmp"
+	"slices"
+)
 
 // Zeros returns a tensor of zeros, of false or of empty strings.
 func Zeros(dtype DType, dims ...int) *Tensor { return rawFill(asIndex(dims), zeroOf(dtype)) }
@@ -69,10 +72,7 @@ func Meshgrid(vectors ...*Tensor) []*Tensor {
 	shape := ShapeOf(sizes...)
 	grids := make([]*Tensor, len(vectors))
 	for i, vector := range vectors {
-		dims := make([]int, len(vectors))
-		for j := range dims {
-			dims[j] = 1
-		}
+		dims := slices.Repeat([]int{1}, len(vectors))
 		dims[i] = -1
 		grids[i] = vector.Reshape(dims...).BroadcastTo(shape)
 	}

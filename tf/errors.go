@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // A Code is one of TensorFlow's status codes, which are also gRPC's. It is an
@@ -62,7 +63,7 @@ type Error struct {
 func init() {
 	engine.Publish = func(f engine.Failure) error {
 		return &Error{
-			Code: Code(f.Code), Message: f.Cause.Error(), Op: f.Op, Operands: recast[Spec](f.Operands),
+			Code: Code(f.Code), Message: f.Cause.Error(), Op: f.Op, Operands: xslices.Recast[Spec](f.Operands),
 			File: f.File, Line: f.Line, cause: f.Cause,
 		}
 	}

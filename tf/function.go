@@ -1,6 +1,9 @@
 package tf
 
-import "github.com/tfgopher/tfgopher/internal/engine"
+import (
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // A Function is Go code that is traced into a TensorFlow graph, which then runs in
 // one native call. It is safe for concurrent use.
@@ -30,12 +33,12 @@ func NewFunction(body func(s *Scope, inputs []*Tensor) ([]*Tensor, error), optio
 	var traced engine.Body
 	if body != nil {
 		traced = func(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
-			outputs, err := body((*Scope)(s), recast[*Tensor](inputs))
+			outputs, err := body((*Scope)(s), xslices.Recast[*Tensor](inputs))
 			return coreTensors(outputs), err
 		}
 	}
 	return (*Function)(engine.NewFunction(traced, engine.FunctionOptions{
-		Name: options.Name, Inputs: recast[engine.Spec](options.Inputs), XLA: options.XLA, MaxTraces: options.MaxTraces,
+		Name: options.Name, Inputs: xslices.Recast[engine.Spec](options.Inputs), XLA: options.XLA, MaxTraces: options.MaxTraces,
 	}))
 }
 

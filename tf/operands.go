@@ -95,14 +95,5 @@ func (t *Tensor) resolveAxis(caller string, axis int) (int, error) {
 	return (axis + rank) % rank, nil
 }
 
-// axesUpTo lists the axes of a tensor of the given rank.
-func axesUpTo(rank int) []int {
-	axes := make([]int, rank)
-	for i := range axes {
-		axes[i] = i
-	}
-	return axes
-}
-
 // repeated stands in for the n results of a call that failed.
 func repeated(failed *Tensor, n int) []*Tensor { return slices.Repeat([]*Tensor{failed}, n) }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // An OpTime is the time that one op took on one kind of operands.
@@ -53,7 +54,7 @@ func Profile(ctx context.Context, work func(ctx context.Context) error) (OpTimes
 
 func describeOperands(operands []*engine.Tensor) string {
 	const most = 4
-	texts := convertEach(operands[:min(len(operands), most)], func(t *engine.Tensor) string { return t.Spec().String() })
+	texts := xslices.Map(operands[:min(len(operands), most)], func(t *engine.Tensor) string { return t.Spec().String() })
 	if len(operands) > most {
 		texts = append(texts, "...")
 	}

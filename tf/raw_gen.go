@@ -4,7 +4,10 @@
 
 package tf
 
-import "github.com/tfgopher/tfgopher/internal/engine"
+import (
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // opCall gathers the arguments of one op. Its methods are never inlined, so
 // that a wrapper is a few calls, and quick to compile.
@@ -60,11 +63,11 @@ func (c *opCall) fixed(count int) []*Tensor { return opResults(c.call.Fixed(coun
 
 //go:noinline
 func (c *opCall) groups(count int) [][]*Tensor {
-	return convertEach(c.call.Groups(count), opResults)
+	return xslices.Map(c.call.Groups(count), opResults)
 }
 
 func opResults(tensors []*engine.Tensor) []*Tensor {
-	return convertEach(tensors, func(t *engine.Tensor) *Tensor { return (*Tensor)(t) })
+	return xslices.Map(tensors, func(t *engine.Tensor) *Tensor { return (*Tensor)(t) })
 }
 
 func engineAttrValue(value any) any {
@@ -78,21 +81,13 @@ func engineAttrValue(value any) any {
 	case *Function:
 		return (*engine.Function)(v)
 	case []DType:
-		return convertEach(v, func(d DType) engine.DType { return engine.DType(d) })
+		return xslices.Map(v, func(d DType) engine.DType { return engine.DType(d) })
 	case []Shape:
-		return convertEach(v, func(s Shape) engine.Shape { return engine.Shape(s) })
+		return xslices.Map(v, func(s Shape) engine.Shape { return engine.Shape(s) })
 	case []*Function:
-		return convertEach(v, func(f *Function) *engine.Function { return (*engine.Function)(f) })
+		return xslices.Map(v, func(f *Function) *engine.Function { return (*engine.Function)(f) })
 	}
 	return value
-}
-
-func convertEach[From, To any](values []From, convert func(From) To) []To {
-	converted := make([]To, len(values))
-	for i, value := range values {
-		converted[i] = convert(value)
-	}
-	return converted
 }
 
 func rawAbs(x *Tensor, attrs ...engine.Attr) *Tensor {

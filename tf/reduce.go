@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // KeepDims goes among the axes of a reduction. It keeps each reduced axis with
@@ -23,7 +24,7 @@ func (t *Tensor) reduction(axes []int) (*Tensor, engine.Attr) {
 	case len(plain) > 0:
 		return asIndex(plain), keep
 	case t.Rank() >= 0:
-		return asIndex(axesUpTo(t.Rank())), keep
+		return asIndex(xslices.Range(0, t.Rank())), keep
 	}
 	return Range(0, rawRank(t), 1), keep
 }

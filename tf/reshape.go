@@ -1,6 +1,10 @@
 package tf
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // DynamicShape returns t's shape as an int32 vector. In a trace it holds the
 // sizes that are only known when the function runs.
@@ -97,7 +101,7 @@ func (t *Tensor) Transpose(perm ...int) *Tensor {
 		if t.Rank() < 0 {
 			return rawTranspose(t, Range(rawRank(t).Sub(1), -1, -1))
 		}
-		perm = axesUpTo(t.Rank())
+		perm = xslices.Range(0, t.Rank())
 		slices.Reverse(perm)
 	}
 	resolved := slices.Clone(perm)
@@ -106,7 +110,7 @@ func (t *Tensor) Transpose(perm ...int) *Tensor {
 			resolved[i] += len(perm)
 		}
 	}
-	if !slices.Equal(slices.Sorted(slices.Values(resolved)), axesUpTo(len(perm))) {
+	if !slices.Equal(slices.Sorted(slices.Values(resolved)), xslices.Range(0, len(perm))) {
 		return t.refuse("Transpose: %v does not name each axis once", perm)
 	}
 	return rawTranspose(t, asIndex(resolved))
@@ -143,5 +147,5 @@ func (t *Tensor) permute(caller string, a, b int, edit func(perm []int, a, b int
 	if a == b {
 		return t.In(nil)
 	}
-	return t.Transpose(edit(axesUpTo(t.Rank()), a, b)...)
+	return t.Transpose(edit(xslices.Range(0, t.Rank()), a, b)...)
 }

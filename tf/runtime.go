@@ -3,6 +3,7 @@ package tf
 import (
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Options configures the native runtime, of which a process has one.
@@ -49,7 +50,7 @@ type Device struct {
 // Devices starts the runtime, if nothing has, and lists its devices.
 func Devices() ([]Device, error) {
 	devices, err := engine.Devices()
-	return convertEach(devices, func(d libtf.Device) Device {
+	return xslices.Map(devices, func(d libtf.Device) Device {
 		return Device{Name: engine.ShortDeviceName(d.Name), Type: d.Type, MemoryBytes: d.MemoryBytes}
 	}), err
 }

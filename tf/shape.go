@@ -1,10 +1,6 @@
 package tf
 
-import (
-	"unsafe"
-
-	"github.com/tfgopher/tfgopher/internal/engine"
-)
+import "github.com/tfgopher/tfgopher/internal/engine"
 
 // Unknown is a dimension, rank or size that is not known until a traced function runs.
 const Unknown = -1
@@ -44,10 +40,3 @@ type Spec struct {
 
 // String returns text such as "float32[?, 3]".
 func (s Spec) String() string { return s.DType.String() + s.Shape.String() }
-
-func publicSpec(s engine.Spec) Spec {
-	return Spec{Name: s.Name, DType: DType(s.DType), Shape: Shape(s.Shape)}
-}
-
-// recast views a slice as one of the engine's type with the same layout, or back.
-func recast[To, From any](items []From) []To { return *(*[]To)(unsafe.Pointer(&items)) }

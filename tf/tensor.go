@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // A Tensor is an immutable array of one data type, a stand-in for one in a trace,
@@ -16,10 +17,10 @@ type Named map[string]*Tensor
 
 func (t *Tensor) core() *engine.Tensor { return (*engine.Tensor)(t) }
 
-func coreTensors(tensors []*Tensor) []*engine.Tensor { return recast[*engine.Tensor](tensors) }
+func coreTensors(tensors []*Tensor) []*engine.Tensor { return xslices.Recast[*engine.Tensor](tensors) }
 
 func publicTensors(tensors []*engine.Tensor, err error) ([]*Tensor, error) {
-	return recast[*Tensor](tensors), err
+	return xslices.Recast[*Tensor](tensors), err
 }
 
 // Failed returns a tensor that carries err, for functions that report errors as ops do.

@@ -90,7 +90,7 @@ func (v *Variable) Handle(s *Scope) *Tensor { return (*Tensor)(v.core().Handle(s
 
 // String returns text such as `variable "kernel" float32[3, 2]`.
 func (v *Variable) String() string {
-	return `variable "` + v.Name() + `" ` + publicSpec(v.core().Spec()).String()
+	return `variable "` + v.Name() + `" ` + v.core().Spec().String()
 }
 
 // Close frees the variable once no traced function or tape uses it. Its methods

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // A Backpropagator returns the dense gradient of each source, or nil where there
 // is none. Package gradients supplies it.
@@ -37,7 +41,7 @@ type adjoint struct {
 func newAdjoint(s *Scope, f *Concrete, args []*Tensor) (*adjoint, error) {
 	a := &adjoint{scope: s.WithoutTapes()}
 	var err error
-	a.forward, a.outputs, err = s.trace.record(a.scope, mapSlice(args, like), func(s *Scope, params []*Tensor) ([]*Tensor, error) {
+	a.forward, a.outputs, err = s.trace.record(a.scope, xslices.Map(args, like), func(s *Scope, params []*Tensor) ([]*Tensor, error) {
 		a.tape = NewTape(s)
 		return f.replay(a.tape.Scope(), params)
 	})
@@ -47,8 +51,8 @@ func newAdjoint(s *Scope, f *Concrete, args []*Tensor) (*adjoint, error) {
 // differentiate traces the backward pass from some outputs, with seeds like these,
 // to some arguments.
 func (a *adjoint) differentiate(outputs []int, seeds []*Tensor, args []int, backpropagate Backpropagator) (err error) {
-	a.backward, _, err = a.scope.trace.record(a.scope, mapSlice(seeds, like), func(_ *Scope, seeds []*Tensor) (_ []*Tensor, err error) {
-		a.results, err = backpropagate(a.tape, pick(a.outputs, outputs), seeds, pick(a.forward.params, args))
+	a.backward, _, err = a.scope.trace.record(a.scope, xslices.Map(seeds, like), func(_ *Scope, seeds []*Tensor) (_ []*Tensor, err error) {
+		a.results, err = backpropagate(a.tape, xslices.Pick(a.outputs, outputs), seeds, xslices.Pick(a.forward.params, args))
 		return nil, err
 	})
 	return err
@@ -63,7 +67,7 @@ func (g *graph) within(build func() []*Tensor) ([]*Tensor, error) {
 	if err := FirstError(built); err != nil {
 		return nil, err
 	}
-	return tryMap(built, g.admit)
+	return xslices.TryMap(built, g.admit)
 }
 
 // zerosFor returns the gradient of zeros for an argument of the forward function.
@@ -74,10 +78,6 @@ func (a *adjoint) zerosFor(arg int) *Tensor {
 func (a *adjoint) close() {
 	a.tape.Close()
 	a.forward.closed, a.backward.closed = true, true
-}
-
-func pick[T any](items []T, positions []int) []T {
-	return mapSlice(positions, func(i int) T { return items[i] })
 }
 
 // positions returns the i below count for which chosen holds.
@@ -93,7 +93,7 @@ func positions(count int, chosen func(i int) bool) []int {
 
 // standIns returns arguments for a function that ignores them.
 func standIns(tensors []*Tensor) []*Tensor {
-	return mapSlice(tensors, func(t *Tensor) *Tensor { return &Tensor{v: like(t)} })
+	return xslices.Map(tensors, func(t *Tensor) *Tensor { return &Tensor{v: like(t)} })
 }
 
 // become makes n the node of a call that has more outputs, and returns the new ones.

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // choiceGradient differentiates an If or Case with another. Its branches recompute
 // what is pure. What came from state, such as a variable's value or a random seed,
@@ -9,8 +13,8 @@ func choiceGradient(n *Node, s *Scope, grads []*Tensor, needs []bool, backpropag
 	kind, selector, args := controlKindOf(n.Op), n.Inputs[0], n.Inputs[1:]
 	seeded := positions(len(grads), func(i int) bool { return grads[i] != nil })
 	wanted := positions(len(args), func(i int) bool { return needs[1+i] })
-	seeds := pick(grads, seeded)
-	adjoints, err := tryMap(n.branches(), func(branch *Concrete) (*adjoint, error) {
+	seeds := xslices.Pick(grads, seeded)
+	adjoints, err := xslices.TryMap(n.branches(), func(branch *Concrete) (*adjoint, error) {
 		a, err := newAdjoint(s, branch, args)
 		if err != nil {
 			return nil, err
@@ -26,11 +30,11 @@ func choiceGradient(n *Node, s *Scope, grads []*Tensor, needs []bool, backpropag
 	if len(flowing) == 0 {
 		return nil, nil
 	}
-	backward, err := tryMap(adjoints, func(a *adjoint) (*Concrete, error) { return a.recomputing(flowing, wanted) })
+	backward, err := xslices.TryMap(adjoints, func(a *adjoint) (*Concrete, error) { return a.recomputing(flowing, wanted) })
 	if err != nil {
 		return nil, err
 	}
-	kept := mapSlice(backward, func(c *Concrete) []*Tensor { return c.free() })
+	kept := xslices.Map(backward, func(c *Concrete) []*Tensor { return c.free() })
 	returned, err := returnKept(n, adjoints, kept)
 	if err != nil {
 		return nil, err
@@ -61,7 +65,7 @@ func choiceGradient(n *Node, s *Scope, grads []*Tensor, needs []bool, backpropag
 // the seeds. The outputs of stateful nodes that it needs are left free.
 func (a *adjoint) recomputing(flowing, wanted []int) (*Concrete, error) {
 	results, err := a.backward.within(func() []*Tensor {
-		return mapSlice(flowing, func(k int) *Tensor {
+		return xslices.Map(flowing, func(k int) *Tensor {
 			if a.results[k] == nil {
 				return a.zerosFor(wanted[k])
 			}
@@ -114,9 +118,9 @@ func dropUnusedArgs(functions []*Concrete, inputs []*Tensor) []*Tensor {
 		return slices.ContainsFunc(functions, func(c *Concrete) bool { return used[c.args[i].v] })
 	})
 	for _, c := range functions {
-		c.args = pick(c.args, remaining)
+		c.args = xslices.Pick(c.args, remaining)
 	}
-	return pick(inputs, remaining)
+	return xslices.Pick(inputs, remaining)
 }
 
 // fillerLike returns what a branch gives in place of t, which another one keeps.

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // A loopAdjoint differentiates a While with another that runs as many times. The
@@ -29,13 +31,13 @@ func loopGradient(n *Node, s *Scope, grads []*Tensor, needs []bool, backpropagat
 		return nil, nil
 	}
 	changing := slices.DeleteFunc(slices.Clone(l.carried), l.invariant)
-	if err := a.differentiate(changing, pick(n.Outputs, changing), l.carried, backpropagate); err != nil {
+	if err := a.differentiate(changing, xslices.Pick(n.Outputs, changing), l.carried, backpropagate); err != nil {
 		return nil, err
 	}
 	if err := l.buildStep(); err != nil {
 		return nil, err
 	}
-	init := mapSlice(l.carried, func(i int) *Tensor {
+	init := xslices.Map(l.carried, func(i int) *Tensor {
 		if grads[i] != nil {
 			return grads[i]
 		}
@@ -47,7 +49,7 @@ func loopGradient(n *Node, s *Scope, grads []*Tensor, needs []bool, backpropagat
 	if err := FirstError(init); err != nil {
 		return nil, err
 	}
-	shapes := mapSlice(init, (*Tensor).Shape)
+	shapes := xslices.Map(init, (*Tensor).Shape)
 	for k, i := range l.carried {
 		if n.Outputs[i].DType() != Resource {
 			shapes[k] = shapes[k].widen(n.Outputs[i].Shape())
@@ -59,7 +61,7 @@ func loopGradient(n *Node, s *Scope, grads []*Tensor, needs []bool, backpropagat
 	}
 	a.close()
 	final, err := While(s, Loop{
-		Init: append(init, lists...), Shapes: append(shapes, mapSlice(lists, (*Tensor).Shape)...), Limit: count, Body: l.backwardBody,
+		Init: append(init, lists...), Shapes: append(shapes, xslices.Map(lists, (*Tensor).Shape)...), Limit: count, Body: l.backwardBody,
 	})
 	if err != nil {
 		return nil, err
@@ -90,11 +92,11 @@ func (l *loopAdjoint) findCarried(grads []*Tensor, needs []bool) {
 		}
 	}
 	active := closure(func(i int) bool { return needs[i] }, func(members []int) func(int) bool {
-		reached := Reachable(nodes, pick(params, members))
+		reached := Reachable(nodes, xslices.Pick(params, members))
 		return func(i int) bool { return reached[l.outputs[i].ID()] }
 	})
 	useful := closure(func(i int) bool { return grads[i] != nil }, func(members []int) func(int) bool {
-		feeding := feeding(nodes, pick(l.outputs, members))
+		feeding := feeding(nodes, xslices.Pick(l.outputs, members))
 		return func(i int) bool { return feeding[params[i].v] }
 	})
 	l.carried = slices.DeleteFunc(active, func(i int) bool { return !slices.Contains(useful, i) })
@@ -163,8 +165,8 @@ func (l *loopAdjoint) partsOf(gradient *Tensor, i int) []*Tensor {
 // keepInLists rewrites the forward loop to count its iterations and to keep values.
 func (l *loopAdjoint) keepInLists() (count *Tensor, lists []*Tensor, err error) {
 	n, cond := l.node, l.node.function("cond")
-	if cond.imported != nil && cond.imported.opaque != nil {
-		return nil, nil, cond.imported.opaque
+	if err := cond.opaque(); err != nil {
+		return nil, nil, err
 	}
 	capacity := Int32Scalar(-1)
 	if n.Attr(loopLayoutAttr) != nil {
@@ -173,7 +175,7 @@ func (l *loopAdjoint) keepInLists() (count *Tensor, lists []*Tensor, err error) 
 	home := n.Outputs[0].v.graph
 	before := len(home.nodes)
 	inputs, err := home.within(func() []*Tensor {
-		return append([]*Tensor{Int32Scalar(0)}, mapSlice(l.kept, func(t *Tensor) *Tensor {
+		return append([]*Tensor{Int32Scalar(0)}, xslices.Map(l.kept, func(t *Tensor) *Tensor {
 			return apply(l.scope, "EmptyTensorList", []*Tensor{elementShape(t.Shape()), capacity}, Attr{"element_dtype", t.DType()})
 		})...)
 	})

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // An Attr is an attribute of an op. A node holds its value as a bool, int,
@@ -24,7 +26,7 @@ func (n *Node) setAttr(attr Attr) error {
 	if declared := n.op.attr(attr.Name); declared != nil {
 		kind = declared.kind
 	} else if !strings.HasPrefix(attr.Name, "_") { // TensorFlow would ignore it silently
-		known := mapSlice(n.op.attrs, func(a attrType) string { return a.name })
+		known := xslices.Map(n.op.attrs, func(a attrType) string { return a.name })
 		return fmt.Errorf("there is no attribute %q: the attributes are %s", attr.Name, strings.Join(known, ", "))
 	}
 	value, found, err := normalize(kind, attr.Value)
@@ -70,7 +72,7 @@ func normalize(kind string, value any) (normal any, found string, err error) {
 	case []int:
 		return slices.Clone(v), "list(int)", nil
 	case []int64:
-		return mapSlice(v, func(i int64) int { return int(i) }), "list(int)", nil
+		return xslices.Map(v, func(i int64) int { return int(i) }), "list(int)", nil
 	case []float32:
 		return slices.Clone(v), "list(float)", nil
 	case []string:
@@ -78,7 +80,7 @@ func normalize(kind string, value any) (normal any, found string, err error) {
 	case []DType:
 		return slices.Clone(v), "list(type)", nil
 	case []Shape:
-		shapes, err := tryMap(v, func(s Shape) (Shape, error) { return slices.Clone(s), checkPartial(s) })
+		shapes, err := xslices.TryMap(v, func(s Shape) (Shape, error) { return slices.Clone(s), checkPartial(s) })
 		return shapes, "list(shape)", err
 	case *Concrete:
 		return value, "func", nil
@@ -88,29 +90,18 @@ func normalize(kind string, value any) (normal any, found string, err error) {
 		concrete, err := v.asAttr()
 		return concrete, "func", err
 	case []*Function:
-		concretes, err := tryMap(v, (*Function).asAttr)
+		concretes, err := xslices.TryMap(v, (*Function).asAttr)
 		return concretes, "list(func)", err
 	case *Tensor:
 		message, err := v.Proto()
 		return &tfpb.AttrValue{Value: &tfpb.AttrValue_Tensor{Tensor: message}}, "tensor", err
 	case []*Tensor:
-		messages, err := tryMap(v, (*Tensor).Proto)
+		messages, err := xslices.TryMap(v, (*Tensor).Proto)
 		return listAttr(&tfpb.AttrValue_ListValue{Tensor: messages}), "list(tensor)", err
 	case *tfpb.AttrValue:
 		return attrFromProto(kind, v), kind, nil
 	}
 	return nil, "", fmt.Errorf("a %T cannot be an attribute", value)
-}
-
-func tryMap[From, To any](items []From, convert func(From) (To, error)) ([]To, error) {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		var err error
-		if converted[i], err = convert(item); err != nil {
-			return nil, err
-		}
-	}
-	return converted, nil
 }
 
 func attrFromProto(kind string, attr *tfpb.AttrValue) any {
@@ -131,15 +122,15 @@ func attrFromProto(kind string, attr *tfpb.AttrValue) any {
 	case "list(bool)":
 		return list.GetB()
 	case "list(int)":
-		return mapSlice(list.GetI(), func(i int64) int { return int(i) })
+		return xslices.Map(list.GetI(), func(i int64) int { return int(i) })
 	case "list(float)":
 		return list.GetF()
 	case "list(string)":
-		return mapSlice(list.GetS(), func(s []byte) string { return string(s) })
+		return xslices.Map(list.GetS(), func(s []byte) string { return string(s) })
 	case "list(type)":
-		return mapSlice(list.GetType(), func(d tfpb.DataType) DType { return DType(d) })
+		return xslices.Map(list.GetType(), func(d tfpb.DataType) DType { return DType(d) })
 	case "list(shape)":
-		return mapSlice(list.GetShape(), ShapeFromProto)
+		return xslices.Map(list.GetShape(), ShapeFromProto)
 	}
 	return attr
 }
@@ -170,17 +161,17 @@ func attrProto(value any) *tfpb.AttrValue {
 	case []bool:
 		return listAttr(&tfpb.AttrValue_ListValue{B: v})
 	case []int:
-		return listAttr(&tfpb.AttrValue_ListValue{I: mapSlice(v, func(i int) int64 { return int64(i) })})
+		return listAttr(&tfpb.AttrValue_ListValue{I: xslices.Map(v, func(i int) int64 { return int64(i) })})
 	case []float32:
 		return listAttr(&tfpb.AttrValue_ListValue{F: v})
 	case []string:
-		return listAttr(&tfpb.AttrValue_ListValue{S: mapSlice(v, func(s string) []byte { return []byte(s) })})
+		return listAttr(&tfpb.AttrValue_ListValue{S: xslices.Map(v, func(s string) []byte { return []byte(s) })})
 	case []DType:
-		return listAttr(&tfpb.AttrValue_ListValue{Type: mapSlice(v, func(d DType) tfpb.DataType { return tfpb.DataType(d) })})
+		return listAttr(&tfpb.AttrValue_ListValue{Type: xslices.Map(v, func(d DType) tfpb.DataType { return tfpb.DataType(d) })})
 	case []Shape:
-		return listAttr(&tfpb.AttrValue_ListValue{Shape: mapSlice(v, Shape.Proto)})
+		return listAttr(&tfpb.AttrValue_ListValue{Shape: xslices.Map(v, Shape.Proto)})
 	case []*Concrete:
-		return listAttr(&tfpb.AttrValue_ListValue{Func: mapSlice(v, functionRef)})
+		return listAttr(&tfpb.AttrValue_ListValue{Func: xslices.Map(v, functionRef)})
 	}
 	return value.(*tfpb.AttrValue)
 }

@@ -1,6 +1,10 @@
 package engine
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // A Call is one op. Running it is the library's single dispatch point.
 type Call struct {
@@ -87,7 +91,7 @@ func (c Call) Fixed(count int) []*Tensor {
 
 // FailedAll returns count tensors that carry err.
 func FailedAll(err error, count int) []*Tensor {
-	return mapSlice(make([]*Tensor, count), func(*Tensor) *Tensor { return Failed(err) })
+	return xslices.Map(make([]*Tensor, count), func(*Tensor) *Tensor { return Failed(err) })
 }
 
 // Groups runs an op with count output arguments, and returns the tensors of each.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // A Concrete is a function of fixed input specs. It is immutable, and safe for
@@ -174,6 +176,15 @@ func (c *Concrete) Check(inputs []*Tensor) error {
 
 func (c *Concrete) callNode(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	return Call{Op: "StatefulPartitionedCall", Scope: s, Inputs: args, Lists: []int{len(args)}, Attrs: []Attr{
-		{"f", c}, {"Tout", mapSlice(c.outputs, (*Tensor).DType)}, {"_XlaMustCompile", true},
+		{"f", c}, {"Tout", xslices.Map(c.outputs, (*Tensor).DType)}, {"_XlaMustCompile", true},
 	}}.Run()
+}
+
+// CallWith is like Call, with other tensors in place of the captures.
+func (c *Concrete) CallWith(s *Scope, inputs, captures []*Tensor) ([]*Tensor, error) {
+	if err := FirstError(captures); err != nil {
+		return nil, err
+	}
+	rebound := &Concrete{definition: c.definition, bound: captures, inputNames: c.inputNames}
+	return rebound.Call(s, inputs)
 }

@@ -3,6 +3,8 @@ package engine
 import (
 	"regexp"
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Bounds on a call's estimated arithmetic operations.
@@ -57,7 +59,7 @@ func (d *definition) estimate() cost {
 
 func (n *Node) work() int {
 	if len(n.Outputs) == 0 {
-		return slices.Max(append(mapSlice(n.Inputs, func(t *Tensor) int { return leastSize(t.Shape()) }), 0))
+		return slices.Max(append(xslices.Map(n.Inputs, func(t *Tensor) int { return leastSize(t.Shape()) }), 0))
 	}
 	results := leastSize(n.Outputs[0].Shape())
 	switch n.Op {

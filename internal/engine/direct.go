@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -36,7 +37,7 @@ func newDirectCall(c *Concrete, args []*Tensor) *directCall {
 		d.call.leading = append(d.call.leading, placeholderOf(output.DType()))
 	}
 	d.call.leading = append(d.call.leading, placeholderOf(Bool))
-	params := slices.Concat(mapSlice(d.call.leading, func(t *Tensor) *value { return symbolicValue(Spec{DType: t.DType()}) }), mapSlice(args, like))
+	params := slices.Concat(xslices.Map(d.call.leading, func(t *Tensor) *value { return symbolicValue(Spec{DType: t.DType()}) }), xslices.Map(args, like))
 	flag := len(c.outputs)
 	for i, arg := range c.args[:len(c.args)-len(c.bound)] {
 		if params[flag+1+i].shape = arg.Shape(); !arg.Shape().Known() {
@@ -99,7 +100,7 @@ func (d *directCall) build(c *Concrete, params []*value, flag int) (err error) {
 	}
 	d.call.name, d.call.Outputs, d.call.Dropped = "While", len(vars), len(vars)-flag
 	d.call.attrs, err = serializeAttrs(
-		Attr{"T", mapSlice(vars, (*Tensor).DType)}, Attr{"cond", onThisThread(d.cond)}, Attr{"body", onThisThread(d.body)})
+		Attr{"T", xslices.Map(vars, (*Tensor).DType)}, Attr{"cond", onThisThread(d.cond)}, Attr{"body", onThisThread(d.body)})
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
@@ -132,7 +133,7 @@ func setAttrs(op *libtf.Op, attrs []Attr) error {
 }
 
 func serializeAttrs(attrs ...Attr) ([]Attr, error) {
-	return tryMap(attrs, func(attr Attr) (Attr, error) {
+	return xslices.TryMap(attrs, func(attr Attr) (Attr, error) {
 		serialized, err := appendAttr(nil, attr.Value)
 		return Attr{attr.Name, serializedAttr(serialized)}, err
 	})

@@ -70,7 +70,7 @@ var promptStatefulOp = regexp.MustCompile(`^Resource|Variable|^VarIs|Table|^Asse
 // On one thread such a kernel, If for one, would block a thread of the very pool
 // that it waits for, and enough of them would deadlock.
 func (d *definition) synchronous(inLoop bool) bool {
-	if d.xla || d.imported != nil && d.imported.opaque != nil {
+	if d.xla || d.opaque() != nil {
 		return false
 	}
 	return !slices.ContainsFunc(d.nodes, func(n *Node) bool {

@@ -3,6 +3,8 @@ package engine
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // kernelCostRatio is how many times larger than one sample's result a variable
@@ -118,7 +120,7 @@ func areConstants(tensors []*Tensor) bool {
 }
 
 func unscoped(tensors []*Tensor) []*Tensor {
-	return mapSlice(tensors, func(t *Tensor) *Tensor { return t.Borrow(nil) })
+	return xslices.Map(tensors, func(t *Tensor) *Tensor { return t.Borrow(nil) })
 }
 
 // grows reports whether a result of n may take more room than its inputs, or is no constant.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 const defaultMaxTraces = 32
@@ -54,7 +56,7 @@ func (f *Function) For(inputs []*Tensor) (*Concrete, error) {
 		return f.Concrete(nil)
 	}
 	return f.find(len(inputs), func(i int) Spec { return inputs[i].Spec() }, func() (*Concrete, error) {
-		return traceValues(f.options.Name, mapSlice(inputs, like), f.traceBody)
+		return traceValues(f.options.Name, xslices.Map(inputs, like), f.traceBody)
 	})
 }
 

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // A defBuilder writes a traced function as a FunctionDef.
@@ -26,7 +28,7 @@ func (d *definition) functionDef() (*tfpb.FunctionDef, error) {
 	b := defBuilder{
 		def: &tfpb.FunctionDef{
 			Signature: &tfpb.OpDef{Name: d.name, IsStateful: d.access != pure},
-			Attr:      map[string]*tfpb.AttrValue{"_input_shapes": attrProto(mapSlice(d.args, (*Tensor).Shape))},
+			Attr:      map[string]*tfpb.AttrValue{"_input_shapes": attrProto(xslices.Map(d.args, (*Tensor).Shape))},
 			ArgAttr:   map[uint32]*tfpb.FunctionDef_ArgAttrs{}, Ret: map[string]string{}, ControlRet: map[string]string{},
 		},
 		names: map[*value]string{}, nodes: map[*Node]string{}, effects: sequencer{},
@@ -87,7 +89,7 @@ func (b *defBuilder) reference(t *Tensor) (string, error) {
 }
 
 func (b *defBuilder) addNode(n *Node, name string) error {
-	inputs, err := tryMap(n.Inputs, b.reference)
+	inputs, err := xslices.TryMap(n.Inputs, b.reference)
 	if err != nil {
 		return err
 	}
@@ -103,7 +105,7 @@ func (b *defBuilder) addNode(n *Node, name string) error {
 	// Python infers shapes without looking into functions, and before it learns what a handle holds.
 	isHandle := func(t *Tensor) bool { return t.v.dtype == Resource || t.v.dtype == Variant }
 	if isControl(n.Op) || len(n.Outputs) > 0 && slices.ContainsFunc(n.Inputs, isHandle) {
-		def.Attr["_output_shapes"] = attrProto(mapSlice(n.Outputs, (*Tensor).Shape))
+		def.Attr["_output_shapes"] = attrProto(xslices.Map(n.Outputs, (*Tensor).Shape))
 	}
 	b.def.NodeDef, b.nodes[n] = append(b.def.NodeDef, def), name
 	outputs := n.Outputs

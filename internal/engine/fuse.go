@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // fuseProducts merges each float32 product with the bias and ReLU that follow it,
 // as the graph optimizer would. The fused kernel also keeps the product of a single
@@ -41,7 +45,7 @@ func (d *definition) fuseProducts() {
 		}
 		replaced[last] = fused
 	}
-	d.nodes = slices.DeleteFunc(mapSlice(d.nodes, func(n *Node) *Node {
+	d.nodes = slices.DeleteFunc(xslices.Map(d.nodes, func(n *Node) *Node {
 		if fused, ok := replaced[n]; ok {
 			return fused
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/cgo/redist"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -58,11 +59,7 @@ func (o Options) chooseGPUs(driver libtf.Driver, err error) ([]int, error) {
 	case len(o.VisibleGPUs) > 0:
 		return o.VisibleGPUs, nil
 	}
-	all := make([]int, len(driver.GPUs))
-	for i := range all {
-		all[i] = i
-	}
-	return all, nil
+	return xslices.Range(0, len(driver.GPUs)), nil
 }
 
 // whyNoGPU explains a context that has no GPU although the driver has.
@@ -85,9 +82,9 @@ func (o Options) unlessCPUAllowed(reason error) error {
 }
 
 func (o Options) gpuConfig(gpus []int) *tfpb.GPUOptions {
-	config := &tfpb.GPUOptions{AllowGrowth: !o.NoGPUMemoryGrowth, VisibleDeviceList: strings.Join(mapSlice(gpus, strconv.Itoa), ",")}
+	config := &tfpb.GPUOptions{AllowGrowth: !o.NoGPUMemoryGrowth, VisibleDeviceList: strings.Join(xslices.Map(gpus, strconv.Itoa), ",")}
 	if o.GPUMemoryLimit > 0 {
-		config.Experimental = &tfpb.GPUOptions_Experimental{VirtualDevices: mapSlice(gpus, func(int) *tfpb.GPUOptions_Experimental_VirtualDevices {
+		config.Experimental = &tfpb.GPUOptions_Experimental{VirtualDevices: xslices.Map(gpus, func(int) *tfpb.GPUOptions_Experimental_VirtualDevices {
 			return &tfpb.GPUOptions_Experimental_VirtualDevices{MemoryLimitMb: []float32{float32(o.GPUMemoryLimit / megabyte)}}
 		})}
 	}

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // AsBytes returns the memory of a slice of numbers.
@@ -63,7 +64,7 @@ func FromStrings(dims []int, values []string) *Tensor {
 
 // Int32s returns a vector of indices or sizes.
 func Int32s(values ...int) *Tensor {
-	return FromBytes(Int32, []int{len(values)}, AsBytes(mapSlice(values, func(v int) int32 { return int32(v) })))
+	return FromBytes(Int32, []int{len(values)}, AsBytes(xslices.Map(values, func(v int) int32 { return int32(v) })))
 }
 
 // Int32Scalar returns a scalar index or size.
@@ -149,7 +150,7 @@ func (t *Tensor) Ints() (values []int, ok bool) {
 	err := static.View(func(data []byte) {
 		start := unsafe.Pointer(unsafe.SliceData(data))
 		if t.DType() == Int32 {
-			values = mapSlice(unsafe.Slice((*int32)(start), len(data)/4), func(v int32) int { return int(v) })
+			values = xslices.Map(unsafe.Slice((*int32)(start), len(data)/4), func(v int32) int { return int(v) })
 		} else {
 			values = slices.Clone(unsafe.Slice((*int)(start), len(data)/8))
 		}

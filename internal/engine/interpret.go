@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // A controlKind is a family of ops that run functions on their inputs.
 type controlKind int
@@ -96,7 +100,7 @@ func truth(condition *Tensor) (holds bool, err error) {
 }
 
 func interpretLoop(n *Node, s *Scope) ([]*Tensor, error) {
-	state := mapSlice(n.Inputs, func(t *Tensor) *Tensor { return t.In(s) })
+	state := xslices.Map(n.Inputs, func(t *Tensor) *Tensor { return t.In(s) })
 	for {
 		condition, err := n.function("cond").replay(s, state)
 		if err != nil {
@@ -134,7 +138,7 @@ func controlOutputs(n *Node) []*value {
 	if slices.ContainsFunc(alternatives, func(c *Concrete) bool { return len(c.outputs) != n.argLength(n.op.def.OutputArg[0]) }) {
 		return nil // TensorFlow reports it
 	}
-	values := mapSlice(alternatives[0].outputs, like)
+	values := xslices.Map(alternatives[0].outputs, like)
 	declared := attrAs[[]Shape](n, "output_shapes")
 	for i, v := range values {
 		for _, other := range alternatives[1:] {

@@ -8,8 +8,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // A Library holds the functions of a loaded model, under names of their own.
@@ -25,6 +27,14 @@ type importedFunction struct {
 	callees []*Concrete
 	opaque  error       // why the function can only run whole, if so
 	shared  atomic.Bool // a trace calls it, and may outlive the library
+}
+
+// opaque returns why the function cannot run op by op, or nil if it can.
+func (d *definition) opaque() error {
+	if d.imported == nil {
+		return nil
+	}
+	return d.imported.opaque
 }
 
 // Import returns a library that loads each function when it is first needed.
@@ -51,7 +61,7 @@ func (l *Library) Bind(name string, captures []*Tensor) (*Concrete, error) {
 	if len(captures) > len(c.args) {
 		return nil, Errorf(DataLoss, "the function %s takes %d arguments, fewer than its %d captures", name, len(c.args), len(captures))
 	}
-	bound := mapSlice(captures, (*Tensor).Detach)
+	bound := xslices.Map(captures, (*Tensor).Detach)
 	return &Concrete{definition: c.definition, bound: bound}, FirstError(bound)
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 const (
@@ -148,7 +149,7 @@ func Tidy(s *Scope, body func(s *Scope) ([]*Tensor, error)) ([]*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return mapSlice(results, func(t *Tensor) *Tensor {
+	return xslices.Map(results, func(t *Tensor) *Tensor {
 		if t == nil || t.Err() != nil {
 			return t
 		}

@@ -6,9 +6,11 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/cgo/libtf"
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // An opType is the definition of an op, prepared for checking calls quickly.
@@ -67,7 +69,7 @@ func lookupOp(name string) (*opType, error) {
 	}
 	for _, attr := range op.def.GetAttr() {
 		prepared := attrType{name: attr.GetName(), kind: attr.GetType()}
-		prepared.allowed = mapSlice(attr.GetAllowedValues().GetList().GetType(), func(d tfpb.DataType) DType { return DType(d) })
+		prepared.allowed = xslices.Map(attr.GetAllowedValues().GetList().GetType(), func(d tfpb.DataType) DType { return DType(d) })
 		if attr.GetDefaultValue() != nil {
 			prepared.fallback = attrFromProto(prepared.kind, attr.GetDefaultValue())
 		}
@@ -143,7 +145,7 @@ func (n *Node) argLength(arg *argDef) int {
 
 func (n *Node) inferFrom(arg *argDef, inputs []*Tensor) error {
 	if arg.TypeListAttr != "" {
-		return n.setAttr(Attr{arg.TypeListAttr, mapSlice(inputs, (*Tensor).DType)})
+		return n.setAttr(Attr{arg.TypeListAttr, xslices.Map(inputs, (*Tensor).DType)})
 	}
 	if arg.NumberAttr != "" {
 		if earlier, ok := n.given(arg.NumberAttr).(int); !ok {
@@ -176,7 +178,7 @@ func (n *Node) checkAttrs() error {
 		}
 		dtype, ok := value.(DType)
 		if ok && (dtype <= 0 || len(attr.allowed) > 0 && !slices.Contains(attr.allowed, dtype)) {
-			supported := mapSlice(slices.DeleteFunc(slices.Clone(attr.allowed), func(d DType) bool { return !d.Valid() }), DType.String)
+			supported := xslices.Map(slices.DeleteFunc(slices.Clone(attr.allowed), func(d DType) bool { return !d.Valid() }), DType.String)
 			if len(supported) == 0 {
 				return fmt.Errorf("%s must be a data type, got %v", attr.name, dtype)
 			}
@@ -184,4 +186,15 @@ func (n *Node) checkAttrs() error {
 		}
 	}
 	return nil
+}
+
+// KernelDevices returns the types of device for which an op has a kernel.
+func KernelDevices(op string) ([]string, error) {
+	serialized, err := libtf.Kernels(op)
+	if err != nil {
+		return nil, Wrap(err)
+	}
+	var list tfpb.KernelList
+	err = proto.Unmarshal(serialized, &list)
+	return xslices.Map(list.Kernel, (*tfpb.KernelDef).GetDeviceType), err
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // maxFoldedElements is the size above which the oracle is not shown a constant's
@@ -70,7 +71,7 @@ func (o *oracle) output(t *Tensor) (libtf.Output, error) {
 }
 
 func (o *oracle) addNode(n *Node) ([]libtf.Output, error) {
-	flat, err := tryMap(n.Inputs, o.output)
+	flat, err := xslices.TryMap(n.Inputs, o.output)
 	if err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -58,7 +59,7 @@ func (d *definition) parse(callees map[string]*Concrete) error {
 		p.tensors[arg.GetName()] = d.args[i]
 	}
 	outputs := def.GetSignature().GetOutputArg()
-	d.outputs = mapSlice(outputs, func(arg *argDef) *Tensor { return importedTensor(DType(arg.GetType()), nil) })
+	d.outputs = xslices.Map(outputs, func(arg *argDef) *Tensor { return importedTensor(DType(arg.GetType()), nil) })
 	d.setNodes(nil)
 	ordered, err := executionOrder(def.GetNodeDef())
 	if err != nil {
@@ -69,7 +70,7 @@ func (d *definition) parse(callees map[string]*Concrete) error {
 			return fmt.Errorf("node %s: %w", node.GetName(), err)
 		}
 	}
-	found, err := tryMap(outputs, func(arg *argDef) (*Tensor, error) { return p.tensor(def.GetRet()[arg.GetName()]) })
+	found, err := xslices.TryMap(outputs, func(arg *argDef) (*Tensor, error) { return p.tensor(def.GetRet()[arg.GetName()]) })
 	if err != nil {
 		return err
 	}
@@ -130,14 +131,14 @@ func (p *parser) addNode(def *tfpb.NodeDef) (err error) {
 	}
 	n := &Node{Op: def.GetOp()}
 	data := slices.DeleteFunc(slices.Clone(def.GetInput()), func(input string) bool { return strings.HasPrefix(input, "^") })
-	if n.Inputs, err = tryMap(data, p.tensor); err != nil {
+	if n.Inputs, err = xslices.TryMap(data, p.tensor); err != nil {
 		return err
 	}
 	attrs := p.attrs(def)
 	outputArgs := []*argDef(nil)
 	if callee := p.callees[n.Op]; callee != nil { // a function that is called like an op
 		n.Op, outputArgs = "StatefulPartitionedCall", callee.imported.def.GetSignature().GetOutputArg()
-		attrs = []Attr{{"f", callee}, {"Tin", mapSlice(n.Inputs, (*Tensor).DType)}, {"Tout", mapSlice(callee.outputs, (*Tensor).DType)}}
+		attrs = []Attr{{"f", callee}, {"Tin", xslices.Map(n.Inputs, (*Tensor).DType)}, {"Tout", xslices.Map(callee.outputs, (*Tensor).DType)}}
 	}
 	if n.op, err = lookupOp(n.Op); err != nil {
 		return err
@@ -185,7 +186,7 @@ func (p *parser) attrs(def *tfpb.NodeDef) []Attr {
 	for _, name := range slices.Sorted(maps.Keys(def.GetAttr())) {
 		attr := def.GetAttr()[name]
 		callee := func(ref *tfpb.NameAttrList) *Concrete { return p.callees[ref.GetName()] }
-		switch list := mapSlice(attr.GetList().GetFunc(), callee); {
+		switch list := xslices.Map(attr.GetList().GetFunc(), callee); {
 		case name == CustomGradientAttr && strings.HasPrefix(string(attr.GetS()), "CustomGradient"):
 			attrs = append(attrs, Attr{name, string(attr.GetS())})
 		case name == loopLayoutAttr:

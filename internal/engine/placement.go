@@ -3,8 +3,10 @@ package engine
 import (
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 func isGPU(d libtf.Device) bool { return d.Type == "GPU" }
@@ -31,9 +33,6 @@ func (v *Variable) Device() string {
 	name, _ := DeviceOrDefault(v.device)
 	return name
 }
-
-// Assignments counts the calls of Update outside traces.
-func (v *Variable) Assignments() uint64 { return v.assignments.Load() }
 
 // MoveTo puts the variable on another device. The value that stands for its handle
 // stays the same, so the functions that have captured it follow. Nothing may be
@@ -64,18 +63,33 @@ func (v *Variable) MoveTo(device string) error {
 	return nil
 }
 
-// CopyFrom assigns the value of another variable.
-func (v *Variable) CopyFrom(source *Variable) error {
-	value := source.Read(nil)
-	defer value.Close()
-	return v.Update(nil, "AssignVariableOp", value)
-}
-
-// CallWith is like Call, with other tensors in place of the captures.
-func (c *Concrete) CallWith(s *Scope, inputs, captures []*Tensor) ([]*Tensor, error) {
-	if err := FirstError(captures); err != nil {
+// Devices starts the runtime and lists its devices.
+func Devices() ([]libtf.Device, error) {
+	rt, err := start()
+	if err != nil {
 		return nil, err
 	}
-	rebound := &Concrete{definition: c.definition, bound: captures, inputNames: c.inputNames}
-	return rebound.Call(s, inputs)
+	return rt.devices, nil
+}
+
+// ShortDeviceName turns any spelling of a device into one such as "CPU:0".
+func ShortDeviceName(name string) string {
+	short := strings.ToUpper(name[strings.LastIndex(name, "/")+1:])
+	if short = strings.TrimPrefix(short, "DEVICE:"); !strings.Contains(short, ":") {
+		short += ":0"
+	}
+	return short
+}
+
+// resolveDevice returns the name that TensorFlow knows a device by.
+func resolveDevice(name string) (string, error) {
+	devices, err := Devices()
+	if err != nil {
+		return "", err
+	}
+	known := xslices.Map(devices, func(d libtf.Device) string { return ShortDeviceName(d.Name) })
+	if !slices.Contains(known, ShortDeviceName(name)) {
+		return "", Errorf(NotFound, "there is no device %q: the devices are %s", name, strings.Join(known, ", "))
+	}
+	return "/device:" + ShortDeviceName(name), nil
 }

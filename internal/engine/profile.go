@@ -23,7 +23,7 @@ func (s *Scope) timer() Timer {
 
 // timesOpsOf reports whether the functions should run op by op, to be timed.
 func (s *Scope) timesOpsOf(functions ...*Concrete) bool {
-	opaque := func(c *Concrete) bool { return c.imported != nil && c.imported.opaque != nil }
+	opaque := func(c *Concrete) bool { return c.opaque() != nil }
 	return s.timer() != nil && !s.Tracing() && !slices.ContainsFunc(functions, opaque)
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -16,7 +17,7 @@ func (t *Tensor) Proto() (*tfpb.TensorProto, error) {
 	message := &tfpb.TensorProto{Dtype: tfpb.DataType(t.DType()), TensorShape: t.Shape().Proto()}
 	if t.DType() == String {
 		values, err := t.Strings()
-		message.StringVal = mapSlice(values, func(s string) []byte { return []byte(s) })
+		message.StringVal = xslices.Map(values, func(s string) []byte { return []byte(s) })
 		return message, err
 	}
 	return message, t.View(func(data []byte) { message.TensorContent = bytes.Clone(data) })
@@ -35,7 +36,7 @@ func FromProto(message *tfpb.TensorProto) *Tensor {
 	case len(message.GetTensorContent()) > 0:
 		return FromBytes(dtype, shape, message.GetTensorContent())
 	case dtype == String:
-		values, err := repeatLast(mapSlice(message.GetStringVal(), func(b []byte) string { return string(b) }), 1, count, 24)
+		values, err := repeatLast(xslices.Map(message.GetStringVal(), func(b []byte) string { return string(b) }), 1, count, 24)
 		if err != nil {
 			return Failed(err)
 		}
@@ -86,11 +87,11 @@ func listedBytes(dtype DType, message *tfpb.TensorProto) []byte {
 	case Complex128:
 		return AsBytes(message.GetDcomplexVal())
 	case Float16, BFloat16:
-		return AsBytes(mapSlice(message.GetHalfVal(), func(v int32) uint16 { return uint16(v) }))
+		return AsBytes(xslices.Map(message.GetHalfVal(), func(v int32) uint16 { return uint16(v) }))
 	case Int16, Uint16, QInt16, QUint16:
-		return AsBytes(mapSlice(message.GetIntVal(), func(v int32) uint16 { return uint16(v) }))
+		return AsBytes(xslices.Map(message.GetIntVal(), func(v int32) uint16 { return uint16(v) }))
 	case Int8, Uint8, QInt8, QUint8:
-		return mapSlice(message.GetIntVal(), func(v int32) byte { return byte(v) })
+		return xslices.Map(message.GetIntVal(), func(v int32) byte { return byte(v) })
 	}
 	return AsBytes(message.GetIntVal())
 }

@@ -4,8 +4,10 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // A registration tracks a function's presence in the native context. It is added
@@ -122,5 +124,5 @@ func (d *definition) withCallees() []*definition {
 
 // Library returns new FunctionDefs of the function and then of all that it calls.
 func (c *Concrete) Library() ([]*tfpb.FunctionDef, error) {
-	return tryMap(c.withCallees(), (*definition).functionDef)
+	return xslices.TryMap(c.withCallees(), (*definition).functionDef)
 }

@@ -1,5 +1,7 @@
 package engine
 
+import "github.com/tfgopher/tfgopher/internal/xslices"
+
 // replay makes the function's calls again on args, and returns new tensors.
 func (d *definition) replay(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	return Tidy(s, func(s *Scope) ([]*Tensor, error) {
@@ -13,8 +15,8 @@ func (c *Concrete) Replay(s *Scope, args []*Tensor, run func(n *Node, inputs []*
 }
 
 func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
-	if d.imported != nil && d.imported.opaque != nil {
-		return nil, d.imported.opaque
+	if err := d.opaque(); err != nil {
+		return nil, err
 	}
 	if len(args) != len(d.args) {
 		return nil, Errorf(InvalidArgument, "the function takes %d arguments, got %d", len(d.args), len(args))
@@ -33,7 +35,7 @@ func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Ten
 		return t
 	}
 	for _, n := range d.nodes {
-		outputs, err := run(n, mapSlice(n.Inputs, lookup))
+		outputs, err := run(n, xslices.Map(n.Inputs, lookup))
 		if err != nil {
 			return nil, err
 		}
@@ -41,5 +43,5 @@ func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Ten
 			actual[output.v] = outputs[i]
 		}
 	}
-	return mapSlice(d.outputs, func(t *Tensor) *Tensor { return lookup(t).In(s) }), nil
+	return xslices.Map(d.outputs, func(t *Tensor) *Tensor { return lookup(t).In(s) }), nil
 }

@@ -6,13 +6,13 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
-	"google.golang.org/protobuf/proto"
 )
 
 // Options mirrors tf.Options, which documents the fields.
@@ -194,35 +194,4 @@ func (rt *nativeRuntime) returnOp(op *libtf.Op) {
 	rt.idle = append(rt.idle, op)
 	rt.mu.Unlock()
 	<-rt.slots
-}
-
-// Devices starts the runtime and lists its devices.
-func Devices() ([]libtf.Device, error) {
-	rt, err := start()
-	if err != nil {
-		return nil, err
-	}
-	return rt.devices, nil
-}
-
-// ShortDeviceName turns any spelling of a device into one such as "CPU:0".
-func ShortDeviceName(name string) string {
-	short := strings.ToUpper(name[strings.LastIndex(name, "/")+1:])
-	if short = strings.TrimPrefix(short, "DEVICE:"); !strings.Contains(short, ":") {
-		short += ":0"
-	}
-	return short
-}
-
-// resolveDevice returns the name that TensorFlow knows a device by.
-func resolveDevice(name string) (string, error) {
-	devices, err := Devices()
-	if err != nil {
-		return "", err
-	}
-	known := mapSlice(devices, func(d libtf.Device) string { return ShortDeviceName(d.Name) })
-	if !slices.Contains(known, ShortDeviceName(name)) {
-		return "", Errorf(NotFound, "there is no device %q: the devices are %s", name, strings.Join(known, ", "))
-	}
-	return "/device:" + ShortDeviceName(name), nil
 }

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
 // A Step maps a state and one row of each input to the next state and the row's results.
 type Step func(s *Scope, state, x []*Tensor) (next, y []*Tensor)
@@ -34,14 +38,14 @@ func Scan(s *Scope, init, xs []*Tensor, reverse bool, step Step) (final, ys []*T
 }
 
 func runScan(s *Scope, state, xs []*Tensor, rows int, reverse bool, step Step) (final, ys []*Tensor, err error) {
-	columns, err := tryMap(xs, func(x *Tensor) ([]*Tensor, error) {
+	columns, err := xslices.TryMap(xs, func(x *Tensor) ([]*Tensor, error) {
 		return Call{Op: "Unpack", Scope: s, Inputs: []*Tensor{x}, Attrs: []Attr{{"num", rows}}}.Run()
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	loop := Loop{Init: state, Shapes: mapSlice(state, (*Tensor).Shape)}
-	state = mapSlice(state, func(t *Tensor) *Tensor { return t.In(s) })
+	loop := Loop{Init: state, Shapes: xslices.Map(state, (*Tensor).Shape)}
+	state = xslices.Map(state, func(t *Tensor) *Tensor { return t.In(s) })
 	var results [][]*Tensor
 	for i := range rows {
 		row := i
@@ -49,12 +53,12 @@ func runScan(s *Scope, state, xs []*Tensor, rows int, reverse bool, step Step) (
 			row = rows - 1 - i
 		}
 		var y []*Tensor
-		state, y = step(s, state, mapSlice(columns, func(column []*Tensor) *Tensor { return column[row] }))
+		state, y = step(s, state, xslices.Map(columns, func(column []*Tensor) *Tensor { return column[row] }))
 		if err := loop.check(state); err != nil {
 			return nil, nil, err
 		}
 		if i == 0 {
-			results = mapSlice(y, func(*Tensor) []*Tensor { return make([]*Tensor, rows) })
+			results = xslices.Map(y, func(*Tensor) []*Tensor { return make([]*Tensor, rows) })
 		} else if len(y) != len(results) {
 			return nil, nil, Errorf(InvalidArgument, "the step returned %d results and then %d", len(results), len(y))
 		}
@@ -62,7 +66,7 @@ func runScan(s *Scope, state, xs []*Tensor, rows int, reverse bool, step Step) (
 			results[k][row] = y[k]
 		}
 	}
-	ys = mapSlice(results, func(parts []*Tensor) *Tensor {
+	ys = xslices.Map(results, func(parts []*Tensor) *Tensor {
 		return Call{Op: "Pack", Scope: s, Inputs: parts, Lists: []int{rows}}.One()
 	})
 	return state, ys, FirstError(ys)
@@ -78,7 +82,7 @@ func rowOf(x *Tensor) Spec {
 // emptyScan traces the step, since only that can tell the specs of no results.
 func emptyScan(s *Scope, init, xs []*Tensor, step Step) (final, ys []*Tensor, err error) {
 	var specs []Spec
-	probe, err := Trace("step", slices.Concat(Specs(init), mapSlice(xs, rowOf)), func(s *Scope, args []*Tensor) ([]*Tensor, error) {
+	probe, err := Trace("step", slices.Concat(Specs(init), xslices.Map(xs, rowOf)), func(s *Scope, args []*Tensor) ([]*Tensor, error) {
 		_, y := step(s, args[:len(init):len(init)], args[len(init):])
 		specs = Specs(y)
 		return nil, FirstError(y)
@@ -87,7 +91,7 @@ func emptyScan(s *Scope, init, xs []*Tensor, step Step) (final, ys []*Tensor, er
 		return nil, nil, err
 	}
 	probe.Close()
-	ys = mapSlice(specs, func(row Spec) *Tensor {
+	ys = xslices.Map(specs, func(row Spec) *Tensor {
 		return filler(s, Spec{DType: row.DType, Shape: append(Shape{0}, row.Shape...)})
 	})
 	return init, ys, FirstError(ys)
@@ -96,10 +100,10 @@ func emptyScan(s *Scope, init, xs []*Tensor, step Step) (final, ys []*Tensor, er
 // traceScan traces the step by itself first, because the loop needs a list for
 // each result before its body exists.
 func traceScan(s *Scope, init, xs []*Tensor, rows int, reverse bool, step Step) (final, ys []*Tensor, err error) {
-	params := slices.Concat(mapSlice(init, like), mapSlice(mapSlice(xs, rowOf), symbolicValue))
+	params := slices.Concat(xslices.Map(init, like), xslices.Map(xslices.Map(xs, rowOf), symbolicValue))
 	body, s, err := subfunction(s, "step", params, func(s *Scope, args []*Tensor) ([]*Tensor, error) {
 		next, y := step(s, args[:len(init):len(init)], args[len(init):])
-		return slices.Concat(next, y), Loop{Init: init, Shapes: mapSlice(init, (*Tensor).Shape)}.check(next)
+		return slices.Concat(next, y), Loop{Init: init, Shapes: xslices.Map(init, (*Tensor).Shape)}.check(next)
 	})
 	if err != nil {
 		return nil, nil, err
@@ -109,10 +113,10 @@ func traceScan(s *Scope, init, xs []*Tensor, rows int, reverse bool, step Step) 
 	if rows < 0 {
 		count = apply(s, "GatherV2", []*Tensor{apply(s, "Shape", xs[:1]), Int32Scalar(0), Int32Scalar(0)})
 	}
-	sources := mapSlice(xs, func(x *Tensor) *Tensor {
+	sources := xslices.Map(xs, func(x *Tensor) *Tensor {
 		return apply(s, "TensorListFromTensor", []*Tensor{x, elementShape(rowOf(x).Shape)})
 	})
-	lists := mapSlice(results, func(row Spec) *Tensor {
+	lists := xslices.Map(results, func(row Spec) *Tensor {
 		return apply(s, "TensorListReserve", []*Tensor{elementShape(row.Shape), count}, Attr{"element_dtype", row.DType})
 	})
 	vars, err := While(s, Loop{Init: slices.Concat(init, lists), Limit: count, Body: func(s *Scope, row *Tensor, vars []*Tensor) []*Tensor {
@@ -156,5 +160,5 @@ func filler(s *Scope, spec Spec) *Tensor {
 	if spec.DType == String {
 		zero = FromStrings(nil, []string{""})
 	}
-	return apply(s, "Fill", []*Tensor{Int32s(mapSlice(spec.Shape, func(dim int) int { return max(dim, 0) })...), zero})
+	return apply(s, "Fill", []*Tensor{Int32s(xslices.Map(spec.Shape, func(dim int) int { return max(dim, 0) })...), zero})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -122,17 +123,9 @@ func ShapeFromProto(shape *tfpb.TensorShapeProto) Shape {
 // copyDims returns dims as a shape of known rank.
 func copyDims(dims []int) Shape { return append(Shape{}, dims...) }
 
-func mapSlice[From, To any](items []From, convert func(From) To) []To {
-	converted := make([]To, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}
-
 // checkPartial refuses a shape, perhaps not fully known, that no tensor can have.
 func checkPartial(s Shape) error {
-	_, err := libtf.ElementCount(mapSlice(s, func(dim int) int {
+	_, err := libtf.ElementCount(xslices.Map(s, func(dim int) int {
 		if dim == -1 {
 			return 1
 		}

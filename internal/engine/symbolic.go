@@ -3,19 +3,21 @@ package engine
 import (
 	"errors"
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Symbolic returns free tensors: symbolic ones that belong to no trace. Ops on
 // them give more of the same, and [Tensor.Producer] leads back through the nodes.
 // The node of these has no op, only the payload and inputs.
 func Symbolic(payload any, inputs []*Tensor, outputs []Spec) []*Tensor {
-	n := &Node{Payload: payload, Inputs: mapSlice(inputs, func(t *Tensor) *Tensor {
+	n := &Node{Payload: payload, Inputs: xslices.Map(inputs, func(t *Tensor) *Tensor {
 		if t == nil || t.IsSymbolic() {
 			return t
 		}
 		return t.Detach()
 	})}
-	return n.produce(nil, nil, mapSlice(outputs, symbolicValue))
+	return n.produce(nil, nil, xslices.Map(outputs, symbolicValue))
 }
 
 func symbolicValue(spec Spec) *value {
@@ -24,7 +26,7 @@ func symbolicValue(spec Spec) *value {
 
 // produce makes values the node's next outputs, and returns them as tensors of s.
 func (n *Node) produce(g *graph, s *Scope, values []*value) []*Tensor {
-	return mapSlice(values, func(v *value) *Tensor {
+	return xslices.Map(values, func(v *value) *Tensor {
 		v.graph, v.node, v.index = g, n, len(n.Outputs)
 		n.Outputs = append(n.Outputs, &Tensor{v: v})
 		return &Tensor{v: v, scope: s}
@@ -54,7 +56,7 @@ func addFree(n *Node, s *Scope) ([]*Tensor, error) {
 	if n.op.def.IsStateful {
 		return nil, errors.New("an op with state cannot go between layers: put it in a layer")
 	}
-	n.Inputs, n.lists, n.stack = mapSlice(n.Inputs, (*Tensor).Detach), slices.Clone(n.lists), callers()
+	n.Inputs, n.lists, n.stack = xslices.Map(n.Inputs, (*Tensor).Detach), slices.Clone(n.lists), callers()
 	o, err := newOracle()
 	if err != nil {
 		return nil, err

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // A value is what tensors share. Its address is its identity on tapes and in traces.
@@ -105,7 +107,7 @@ func (t *Tensor) Shape() Shape {
 func (t *Tensor) Spec() Spec { return Spec{DType: t.DType(), Shape: t.Shape()} }
 
 // Specs returns the spec of each tensor.
-func Specs(tensors []*Tensor) []Spec { return mapSlice(tensors, (*Tensor).Spec) }
+func Specs(tensors []*Tensor) []Spec { return xslices.Map(tensors, (*Tensor).Spec) }
 
 // Scope returns the scope that t is joined to, which may be nil.
 func (t *Tensor) Scope() *Scope {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // A trace is a function being recorded, by one goroutine.
@@ -34,9 +36,9 @@ func Trace(name string, inputs []Spec, body Body) (*Concrete, error) {
 			return nil, Errorf(InvalidArgument, "input %d of %s is %v, which no tensor can be", i, name, input)
 		}
 	}
-	c, err := traceValues(name, mapSlice(inputs, symbolicValue), body)
+	c, err := traceValues(name, xslices.Map(inputs, symbolicValue), body)
 	if err == nil {
-		c.inputNames = mapSlice(inputs, func(spec Spec) string { return spec.Name })
+		c.inputNames = xslices.Map(inputs, func(spec Spec) string { return spec.Name })
 	}
 	return c, err
 }
@@ -60,7 +62,7 @@ func traceValues(name string, params []*value, body Body) (*Concrete, error) {
 	}
 	g.closed = true
 	c := newConcrete(name, g.params, g.nodes, outputs)
-	c.bound = mapSlice(c.captureFree(), (*Tensor).Detach)
+	c.bound = xslices.Map(c.captureFree(), (*Tensor).Detach)
 	return c, FirstError(c.bound)
 }
 
@@ -73,7 +75,7 @@ func (t *trace) record(s *Scope, params []*value, body Body) (*graph, []*Tensor,
 	g, enclosing := &graph{trace: t}, t.open
 	t.open = g
 	defer func() { t.open = enclosing }()
-	inputs := mapSlice(params, func(v *value) *Tensor {
+	inputs := xslices.Map(params, func(v *value) *Tensor {
 		v.graph = g
 		return &Tensor{v: v, scope: s}
 	})
@@ -85,7 +87,7 @@ func (t *trace) record(s *Scope, params []*value, body Body) (*graph, []*Tensor,
 	if err != nil {
 		return nil, nil, err
 	}
-	if outputs, err = tryMap(outputs, g.admit); err != nil {
+	if outputs, err = xslices.TryMap(outputs, g.admit); err != nil {
 		return nil, nil, Errorf(InvalidArgument, "an output of %s: %w", t.name, err)
 	}
 	return g, outputs, nil
@@ -138,7 +140,7 @@ func (t *trace) add(n *Node, s *Scope) ([]*Tensor, error) {
 	if g == nil {
 		return nil, fmt.Errorf("a tensor or scope from the trace of %s is used after it ended: return the tensor from the function", t.name)
 	}
-	inputs, err := tryMap(n.Inputs, g.admit)
+	inputs, err := xslices.TryMap(n.Inputs, g.admit)
 	if err == nil {
 		err = g.noteTapes(s)
 	}

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 )
 
-// anonymous is the shared name that gives a resource no name at all: it is then
+// Anonymous is the shared name that gives a resource no name at all: it is then
 // freed with the last copy of its handle.
-const anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+const Anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 // A Variable is a resource that holds a tensor of one spec.
 type Variable struct {
@@ -40,7 +40,7 @@ func NewVariable(initial *Tensor, name, device string) (*Variable, error) {
 // DeclareVariable returns a variable with no value yet, whose shape may be partly unknown.
 func DeclareVariable(spec Spec, device string) (*Variable, error) {
 	spec.Shape = slices.Clone(spec.Shape)
-	handle := apply(plain.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", anonymous})
+	handle := apply(plain.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", Anonymous})
 	if err := handle.Err(); err != nil {
 		return nil, err
 	}
@@ -104,4 +104,14 @@ func (v *Variable) Close() {
 	if v != nil {
 		v.handle.Close()
 	}
+}
+
+// Assignments counts the calls of Update outside traces.
+func (v *Variable) Assignments() uint64 { return v.assignments.Load() }
+
+// CopyFrom assigns the value of another variable.
+func (v *Variable) CopyFrom(source *Variable) error {
+	value := source.Read(nil)
+	defer value.Close()
+	return v.Update(nil, "AssignVariableOp", value)
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -44,14 +45,14 @@ func (w *writer) list(title string, items []string) {
 
 func (w *writer) opComment(op *operation) {
 	w.printf("// %s runs the TensorFlow op of that name.\n", op.def.Name)
-	w.list("Inputs", each(op.inputs, op.describeArgument))
-	w.list("Attributes", each(op.required, func(a attribute) string {
+	w.list("Inputs", xslices.Map(op.inputs, op.describeArgument))
+	w.list("Attributes", xslices.Map(op.required, func(a attribute) string {
 		return strings.TrimSuffix(a.goName+": "+constraint(a.OpDef_AttrDef), ": ")
 	}))
-	w.list("Options", each(op.optional, func(a attribute) string {
+	w.list("Options", xslices.Map(op.optional, func(a attribute) string {
 		return fmt.Sprintf("[%s]: by default %s", a.goName, formatValue(a.DefaultValue))
 	}))
-	w.list("Outputs", each(op.outputs, op.describeArgument))
+	w.list("Outputs", xslices.Map(op.outputs, op.describeArgument))
 	w.list("Types", op.describeInferredTypes())
 	if slices.ContainsFunc(slices.Concat(op.inputs, op.outputs), func(a argument) bool { return a.IsRef }) {
 		w.paragraph("It has TensorFlow 1 references: see the package comment.")
@@ -151,15 +152,15 @@ func formatValue(value *tfpb.AttrValue) string {
 
 func formatList(list *tfpb.AttrValue_ListValue) []string {
 	return slices.Concat(
-		each(list.GetB(), sprint), each(list.GetI(), sprint), each(list.GetF(), sprint),
-		each(list.GetS(), quote), each(list.GetType(), dtypeName), each(list.GetShape(), formatShape))
+		xslices.Map(list.GetB(), sprint), xslices.Map(list.GetI(), sprint), xslices.Map(list.GetF(), sprint),
+		xslices.Map(list.GetS(), quote), xslices.Map(list.GetType(), dtypeName), xslices.Map(list.GetShape(), formatShape))
 }
 
 func formatShape(shape *tfpb.TensorShapeProto) string {
 	if shape.GetUnknownRank() {
 		return "of unknown rank"
 	}
-	sizes := each(shape.GetDim(), func(d *tfpb.TensorShapeProto_Dim) string { return fmt.Sprint(d.Size) })
+	sizes := xslices.Map(shape.GetDim(), func(d *tfpb.TensorShapeProto_Dim) string { return fmt.Sprint(d.Size) })
 	return "{" + strings.Join(sizes, ", ") + "}"
 }
 
@@ -177,11 +178,3 @@ func dtypeName(dtype tfpb.DataType) string {
 func quote(s []byte) string { return strconv.Quote(string(s)) }
 
 func sprint[T any](value T) string { return fmt.Sprint(value) }
-
-func each[T any](values []T, format func(T) string) []string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = format(value)
-	}
-	return texts
-}

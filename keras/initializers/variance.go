@@ -3,6 +3,7 @@ package initializers
 import (
 	"math"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -81,7 +82,7 @@ func (v VarianceScaling) fans(shape tf.Shape) (in, out float64, ok bool) {
 	case rank < 2:
 		in, out = float64(shape.Size()), float64(shape.Size())
 	default:
-		in, out = product(maths.Axes(0, rank-1)), product(append(maths.Axes(0, rank-2), -1))
+		in, out = product(xslices.Range(0, rank-1)), product(append(xslices.Range(0, rank-2), -1))
 	}
 	return in, out, ok
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -47,7 +48,7 @@ func (c *Call) ApplyWith(layer Layer, args Args, inputs ...*tf.Tensor) ([]*tf.Te
 	if err := firstError(symbolic.Tensors(inputs, args)); err != nil {
 		return nil, err
 	}
-	specs := specsOf(inputs)
+	specs := bridge.Specs(inputs)
 	made, err := build(layer, c.policy, specs, args)
 	if err != nil {
 		return nil, err
@@ -139,6 +140,7 @@ func (c *Call) run() ([]*tf.Tensor, error) {
 	return outputs, cmp.Or(c.frame.err, firstError(outputs), c.frame.unread())
 }
 
+// firstError passes over nil, which stands for an input that is left out.
 func firstError(ts []*tf.Tensor) error {
 	for _, t := range ts {
 		if t != nil && t.Err() != nil {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -81,7 +82,7 @@ func attentionSpecs(b *Builder) ([]tf.Spec, error) {
 
 func (l *heads) orderAxes(query tf.Shape, setting []int) error {
 	rank := len(query)
-	axes := axisRange(1, rank-1)
+	axes := xslices.Range(1, rank-1)
 	if len(setting) > 0 {
 		axes = nil
 	}
@@ -94,7 +95,7 @@ func (l *heads) orderAxes(query tf.Shape, setting []int) error {
 		}
 		axes = append(axes, axis)
 	}
-	others := slices.DeleteFunc(axisRange(0, rank), func(axis int) bool { return slices.Contains(axes, axis) })
+	others := slices.DeleteFunc(xslices.Range(0, rank), func(axis int) bool { return slices.Contains(axes, axis) })
 	l.attended, l.order = len(axes), slices.Concat(others, axes, []int{rank})
 	return nil
 }
@@ -180,7 +181,7 @@ func (l *heads) attend(c *Call, q, k, v, mask *tf.Tensor, wantWeights bool) (mix
 	first := last - l.attended
 	var weightsShape *tf.Tensor
 	if l.attended > 1 {
-		weightsShape = tf.ShapeOf(append(sizesOf(q, axisRange(0, last)...), sizesOf(k, axisRange(first, last)...)...)...)
+		weightsShape = tf.ShapeOf(append(sizesOf(q, xslices.Range(0, last)...), sizesOf(k, xslices.Range(first, last)...)...)...)
 		if mask != nil {
 			mask = flattenAxes(flattenAxes(mask.BroadcastTo(weightsShape), last, last+l.attended), first, last)
 		}

@@ -3,16 +3,9 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
-
-// axisRange lists the axes from start up to but without stop.
-func axisRange(start, stop int) (axes []int) {
-	for axis := start; axis < stop; axis++ {
-		axes = append(axes, axis)
-	}
-	return axes
-}
 
 // resolveAxes counts negative axes from the end of an input, whose rank it pins.
 func (b *Builder) resolveAxes(input int, axes []int) []int {
@@ -62,7 +55,7 @@ func reshapeLeading(y, like *tf.Tensor, leading int, known ...int) *tf.Tensor {
 	if free := slices.Index(shape, tf.Unknown); free < 0 || shape[free+1:].Known() && !slices.Contains(shape, 0) {
 		return y.Reshape(shape...)
 	}
-	sizes := sizesOf(like, axisRange(0, leading)...)
+	sizes := sizesOf(like, xslices.Range(0, leading)...)
 	for _, size := range known {
 		sizes = append(sizes, size)
 	}

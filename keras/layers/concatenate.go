@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -47,7 +48,7 @@ func (l *Concatenate) OutputMasks(_ *Call, inputs []*tf.Tensor) []*tf.Tensor {
 	for i, x := range inputs {
 		switch masks[i] = MaskOf(x); {
 		case masks[i] == nil:
-			masks[i] = tf.Fill(tf.ShapeOf(sizesOf(x, axisRange(0, last)...)...), true, tf.Bool)
+			masks[i] = tf.Fill(tf.ShapeOf(sizesOf(x, xslices.Range(0, last)...)...), true, tf.Bool)
 		case masks[i].Rank() > last:
 			masks[i] = masks[i].Any(-1)
 		}

@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
@@ -108,7 +109,7 @@ func (l *convLSTMCell) unfold(c *Call, in sequence) (unfolded, error) {
 	if l.format != ChannelsFirst {
 		return l.gatedCell.unfold(c, in)
 	}
-	in.x, in.state = in.x.MoveAxis(2, -1), eachTensor(in.state, l.format.toLast)
+	in.x, in.state = in.x.MoveAxis(2, -1), xslices.Map(in.state, l.format.toLast)
 	out, err := l.gatedCell.unfold(c, in)
 	if err != nil {
 		return out, err
@@ -116,6 +117,6 @@ func (l *convLSTMCell) unfold(c *Call, in sequence) (unfolded, error) {
 	if in.wantsOutputs {
 		out.outputs = out.outputs.MoveAxis(-1, 2)
 	}
-	out.last, out.state = l.format.fromLast(out.last), eachTensor(out.state, l.format.fromLast)
+	out.last, out.state = l.format.fromLast(out.last), xslices.Map(out.state, l.format.fromLast)
 	return out, nil
 }

@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -47,7 +48,7 @@ func (l *Dot) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 			x = unitLength(x, []int{l.axes[i]}, 1e-7)
 		}
 		x = x.MoveAxis(l.axes[i], -1)
-		outputSizes = append(outputSizes, sizesOf(x, axisRange(1, x.Rank()-1)...)...)
+		outputSizes = append(outputSizes, sizesOf(x, xslices.Range(1, x.Rank()-1)...)...)
 		matrices[i] = flattenAxes(x, 1, x.Rank()-1)
 	}
 	if len(outputSizes) == 1 {
@@ -73,6 +74,6 @@ func flattenAxes(x *tf.Tensor, start, stop int) *tf.Tensor {
 	for axis := start + 1; axis < stop; axis++ {
 		size = size.Mul(x.DynamicDim(axis))
 	}
-	before, after := sizesOf(x, axisRange(0, start)...), sizesOf(x, axisRange(stop, x.Rank())...)
+	before, after := sizesOf(x, xslices.Range(0, start)...), sizesOf(x, xslices.Range(stop, x.Rank())...)
 	return x.ReshapeTo(tf.ShapeOf(slices.Concat(before, []tf.Operand{size}, after)...))
 }

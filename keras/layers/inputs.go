@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -23,7 +24,7 @@ func (b *Builder) Input() tf.Spec {
 }
 
 // Args describes the tensors in a named argument of the first call, if it has any.
-func (b *Builder) Args(name string) []tf.Spec { return specsOf(tensorList(b.args[name])) }
+func (b *Builder) Args(name string) []tf.Spec { return bridge.Specs(tensorList(b.args[name])) }
 
 // Rank requires an input to have so many axes, the batch axis included, in this
 // call and all later ones.
@@ -92,16 +93,6 @@ func (m *built) accepts(inputs []tf.Spec) error {
 		}
 	}
 	return nil
-}
-
-func specsOf(ts []*tf.Tensor) []tf.Spec {
-	specs := make([]tf.Spec, len(ts))
-	for i, t := range ts {
-		if t != nil {
-			specs[i] = tf.Spec{DType: t.DType(), Shape: t.Shape()}
-		}
-	}
-	return specs
 }
 
 // tensorList returns the tensors of an argument that is one tensor or several.

@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -14,7 +15,7 @@ type Permute struct {
 
 // Build implements [Layer].
 func (l *Permute) Build(b *Builder) error {
-	if !slices.Equal(slices.Sorted(slices.Values(l.Dims)), axisRange(1, len(l.Dims)+1)) {
+	if !slices.Equal(slices.Sorted(slices.Values(l.Dims)), xslices.Range(1, len(l.Dims)+1)) {
 		return invalid("want each axis from 1 to %d once in Dims, got %v", len(l.Dims), l.Dims)
 	}
 	b.Input()

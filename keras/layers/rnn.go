@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -151,7 +153,7 @@ func (r *recurrence) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if r.loop.ReturnState {
 		outputs = append(outputs, out.state...)
 	}
-	return eachTensor(outputs, c.cast), nil
+	return xslices.Map(outputs, c.cast), nil
 }
 
 // OutputMasks implements [Masker].
@@ -192,7 +194,7 @@ func (r *recurrence) sequenceOf(c *Call, x *tf.Tensor) (in sequence, err error) 
 func (r *recurrence) firstState(c *Call, x *tf.Tensor) (state []*tf.Tensor, err error) {
 	given := Arg[[]*tf.Tensor](c, "initial_state")
 	if len(given) > 0 && (len(given) != len(r.shapes) || slices.Contains(given, nil)) {
-		return nil, invalid("want %d tensors for initial_state, got %v", len(r.shapes), specsOf(given))
+		return nil, invalid("want %d tensors for initial_state, got %v", len(r.shapes), bridge.Specs(given))
 	}
 	for i, shape := range r.shapes {
 		want := append(tf.Shape{x.Shape()[0]}, shape...)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -34,7 +35,7 @@ func (g *gatedCell) runCuDNN(c *Call, in sequence) unfolded {
 		mode, memory = "lstm", in.state[1].ExpandDims(0)
 	}
 	outputs, h, memory, _, _ := op.CudnnRNNV3(c.Scope(), x, in.state[0].ExpandDims(0), memory, g.cuDNNWeights(c), lengths, op.CudnnRNNV3RnnMode(mode))
-	state := eachTensor([]*tf.Tensor{h, memory}[:len(in.state)], func(x *tf.Tensor) *tf.Tensor { return x.Squeeze(0) })
+	state := xslices.Map([]*tf.Tensor{h, memory}[:len(in.state)], func(x *tf.Tensor) *tf.Tensor { return x.Squeeze(0) })
 	if in.mask != nil {
 		return p.unpack(in, outputs, state)
 	}

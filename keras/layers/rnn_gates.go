@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
@@ -198,7 +199,7 @@ func (g *gatedCell) biases(c *Call, groups []int) (biases []*tf.Tensor, reset *t
 	}
 	parts := g.columns(c.Read(g.bias), groups)
 	last := len(parts) - 1
-	biases = eachTensor(parts[:last], func(both *tf.Tensor) *tf.Tensor { return both.Sum(0) })
+	biases = xslices.Map(parts[:last], func(both *tf.Tensor) *tf.Tensor { return both.Sum(0) })
 	return append(biases, parts[last].Slice(tf.At(0))), parts[last].Slice(tf.At(1))
 }
 

@@ -3,7 +3,9 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -38,7 +40,7 @@ func unfoldCell(c *Call, cell Layer, in sequence) (unfolded, error) {
 		return unfolded{}, err
 	}
 	asCell := func(x *tf.Tensor) *tf.Tensor { return x.Cast(inner.DType()) }
-	in.state = eachTensor(in.state, asCell)
+	in.state = xslices.Map(in.state, asCell)
 	// A user's cell that embeds one of ours has the method too, but a Call of its own.
 	if whole, ok := made.settled.(unfolder); ok && made.settled != made.owner {
 		in.x = asCell(in.x)
@@ -48,7 +50,7 @@ func unfoldCell(c *Call, cell Layer, in sequence) (unfolded, error) {
 	out, err := in.run(c.Scope(), []*tf.Tensor{in.x}, func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
 		next, err := c.In(s).ApplyWith(cell, nil, slices.Concat(x, state[1:])...)
 		if err == nil && !slices.EqualFunc(next, state, func(a, b *tf.Tensor) bool { return a.Shape().Compatible(b.Shape()) }) {
-			err = blame(cell, invalid("want an output and a state like %v, got %v", specsOf(state), specsOf(next)))
+			err = blame(cell, invalid("want an output and a state like %v, got %v", bridge.Specs(state), bridge.Specs(next)))
 		}
 		if err != nil {
 			return slices.Repeat([]*tf.Tensor{tf.Failed(err)}, len(state))

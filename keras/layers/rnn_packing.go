@@ -1,6 +1,9 @@
 package layers
 
-import "github.com/tfgopher/tfgopher/tf"
+import (
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/tf"
+)
 
 // A packing moves the steps that count to the front of each sample. A loop over
 // them needs no mask: whatever it computes after a sample's end is not read.
@@ -57,5 +60,5 @@ func (in sequence) runPacked(s *tf.Scope, prepare func(x *tf.Tensor) ([]*tf.Tens
 	if err != nil {
 		return unfolded{}, err
 	}
-	return p.unpack(in, states[0], eachTensor(states, func(all *tf.Tensor) *tf.Tensor { return p.after(p.lengths, all) })), nil
+	return p.unpack(in, states[0], xslices.Map(states, func(all *tf.Tensor) *tf.Tensor { return p.after(p.lengths, all) })), nil
 }

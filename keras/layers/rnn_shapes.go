@@ -45,11 +45,3 @@ func mergeSteps(x *tf.Tensor) *tf.Tensor {
 func unmerge(x, like *tf.Tensor) *tf.Tensor {
 	return x.ReshapeTo(shapeAfter(like, 2, sizesFrom(x, 1)...))
 }
-
-func eachTensor(ts []*tf.Tensor, f func(*tf.Tensor) *tf.Tensor) []*tf.Tensor {
-	results := make([]*tf.Tensor, len(ts))
-	for i, t := range ts {
-		results[i] = f(t)
-	}
-	return results
-}

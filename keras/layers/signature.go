@@ -2,7 +2,6 @@ package layers
 
 import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -26,10 +25,7 @@ func (l *Signature) Build(b *Builder) error {
 	}
 	b.KeepDTypes()
 	// A trace captures just the variables that the signature uses.
-	trace, err := engine.Trace("signature", bridge.UnwrapSpecs(l.Signature.Inputs()), func(s *engine.Scope, in []*engine.Tensor) ([]*engine.Tensor, error) {
-		outputs, err := l.run((*tf.Scope)(s), bridge.Wrap(in))
-		return bridge.Unwrap(outputs), err
-	})
+	trace, err := bridge.Trace("signature", l.Signature.Inputs(), l.run)
 	if err != nil {
 		return err
 	}

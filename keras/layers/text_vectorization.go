@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -198,7 +199,7 @@ func decodeTextVectorization(settings config.Dict) (Layer, error) {
 	_, listed := config.Unwrap(settings["ngrams"]).([]any)
 	layer, err := decodeCategorical[TextVectorization](settings)
 	if l, ok := layer.(*TextVectorization); ok && err == nil && !listed && len(l.NGrams) == 1 {
-		l.NGrams = axisRange(1, l.NGrams[0]+1) // A lone number means all widths up to it.
+		l.NGrams = xslices.Range(1, l.NGrams[0]+1) // A lone number means all widths up to it.
 	}
 	return layer, err
 }

@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -32,9 +33,9 @@ func (l *TimeDistributed) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, erro
 		xs = append(xs, mask)
 	}
 	if !l.seesBatches(c) {
-		return one(unmerge(l.step(c, eachTensor(xs, mergeSteps)), inputs[0]))
+		return one(unmerge(l.step(c, xslices.Map(xs, mergeSteps)), inputs[0]))
 	}
-	xs = eachTensor(xs, func(x *tf.Tensor) *tf.Tensor { return x.SwapAxes(0, 1) })
+	xs = xslices.Map(xs, func(x *tf.Tensor) *tf.Tensor { return x.SwapAxes(0, 1) })
 	_, ys, err := scanSteps(c.Scope(), nil, xs, true, func(s *tf.Scope, _, x []*tf.Tensor) (next, y []*tf.Tensor) {
 		return nil, []*tf.Tensor{l.step(c.In(s), x)}
 	})

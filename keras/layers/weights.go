@@ -3,6 +3,7 @@ package layers
 import (
 	"math/rand/v2"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -70,7 +71,7 @@ func (b *Base) SetWeights(values []*tf.Tensor) error {
 	if err := firstError(values); err != nil {
 		return err
 	}
-	for i, spec := range specsOf(values) {
+	for i, spec := range bridge.Specs(values) {
 		if v := variables[i]; spec.DType != v.DType() || !spec.Shape.Equal(v.Shape()) {
 			return invalid("want %v %v for weight %d (%s), got %v %v", v.DType(), v.Shape(), i, v.Name(), spec.DType, spec.Shape)
 		}

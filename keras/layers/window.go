@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/image"
 	"github.com/tfgopher/tfgopher/tf/nn"
@@ -71,9 +72,9 @@ func (f DataFormat) channelAxis() int {
 // spatialAxes lists them for a batch that has n.
 func (f DataFormat) spatialAxes(n int) []int {
 	if f == ChannelsFirst {
-		return axisRange(2, n+2)
+		return xslices.Range(2, n+2)
 	}
-	return axisRange(1, n+1)
+	return xslices.Range(1, n+1)
 }
 
 // toLast moves the channels last, and fromLast moves them back.

@@ -2,7 +2,7 @@ package layers
 
 import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -11,7 +11,7 @@ import (
 // the dtypes and shapes of the outputs, and which of them have masks.
 func wire(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	// The model needs references of its own to constants, which the caller may close.
-	inputs, args = symbolic.Replace(inputs, args, func(t *tf.Tensor) *tf.Tensor { return (*tf.Tensor)((*engine.Tensor)(t).Detach()) })
+	inputs, args = symbolic.Replace(inputs, args, bridge.Detach)
 	operands := symbolic.Tensors(inputs, args)
 	if err := firstError(operands); err != nil {
 		return nil, err
@@ -28,11 +28,11 @@ func wire(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	}
 
 	var outputSpecs, maskSpecs []tf.Spec
-	trace, err := engine.Trace("layer", bridge.UnwrapSpecs(specsOf(standIns)), func(s *engine.Scope, in []*engine.Tensor) ([]*engine.Tensor, error) {
+	trace, err := bridge.Trace("layer", bridge.Specs(standIns), func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		next := func() *tf.Tensor {
 			t := in[0]
 			in = in[1:]
-			return (*tf.Tensor)(t)
+			return t
 		}
 		traced, tracedArgs := symbolic.Replace(inputs, args, func(t *tf.Tensor) *tf.Tensor {
 			if !symbolic.Is(t) {
@@ -44,28 +44,21 @@ func wire(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 			}
 			return x
 		})
-		outputs, err := NewCall((*tf.Scope)(s), false).ApplyWith(layer, tracedArgs, traced...)
-		masks := make([]*tf.Tensor, len(outputs))
-		for i, y := range outputs {
-			masks[i] = MaskOf(y)
-		}
-		outputSpecs, maskSpecs = specsOf(outputs), specsOf(masks)
-		return bridge.Unwrap(outputs), err
+		outputs, err := NewCall(s, false).ApplyWith(layer, tracedArgs, traced...)
+
+		outputSpecs, maskSpecs = bridge.Specs(outputs), bridge.Specs(xslices.Map(outputs, MaskOf))
+		return outputs, err
 	})
 	if err != nil {
 		return nil, err
 	}
 	trace.Close()
 
-	outputs := newSymbolic(symbolic.Applied{Layer: layer, Inputs: inputs, Args: args}, sources, outputSpecs)
+	outputs := symbolic.New(symbolic.Applied{Layer: layer, Inputs: inputs, Args: args}, sources, outputSpecs)
 	for i, spec := range maskSpecs {
 		if spec.DType != 0 {
-			attachMask(outputs[i], newSymbolic(symbolic.Mask{}, outputs[i:i+1], maskSpecs[i:i+1])[0])
+			attachMask(outputs[i], symbolic.New(symbolic.Mask{}, outputs[i:i+1], maskSpecs[i:i+1])[0])
 		}
 	}
 	return outputs, nil
-}
-
-func newSymbolic(payload any, inputs []*tf.Tensor, outputs []tf.Spec) []*tf.Tensor {
-	return bridge.Wrap(engine.Symbolic(payload, bridge.Unwrap(inputs), bridge.UnwrapSpecs(outputs)))
 }

@@ -3,6 +3,7 @@ package metrics
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -157,7 +158,7 @@ type overlap struct {
 
 func (o *overlap) start(dtype tf.DType, settings overlapSettings) error {
 	if len(settings.targets) == 0 {
-		settings.targets = maths.Axes(0, settings.classes)
+		settings.targets = xslices.Range(0, settings.classes)
 	}
 	if slices.Max(settings.targets) >= settings.classes {
 		return invalid("the target classes %v are not all among the %d classes", settings.targets, settings.classes)

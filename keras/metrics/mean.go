@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/tf"
@@ -45,7 +46,7 @@ func meanFrom(axis int, x *tf.Tensor) *tf.Tensor {
 	if axis < 0 || x.Rank() <= axis {
 		return x
 	}
-	return x.Mean(maths.Axes(axis, x.Rank())...)
+	return x.Mean(xslices.Range(axis, x.Rank())...)
 }
 
 func sumAll(x *tf.Tensor) *tf.Tensor {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -100,7 +101,7 @@ func stack(ctx context.Context, elements []element) (element, error) {
 	l := elements[0].loader
 	if l != nil && l.many != nil && !slices.ContainsFunc(elements, func(e element) bool { return e.loader != l }) {
 		// After a failure, loading them singly finds the one to blame.
-		if tensors, err := l.many(ctx, mapEach(elements, func(e element) any { return e.item })); err == nil {
+		if tensors, err := l.many(ctx, xslices.Map(elements, func(e element) any { return e.item })); err == nil {
 			return newBatch(tensors, elements), nil
 		}
 	}
@@ -133,14 +134,14 @@ func joinColumns(ctx context.Context, elements []element, join func(index int, c
 		if first := elements[0].tensors; !slices.EqualFunc(e.tensors, first, sameDType) {
 			return element{}, e.origin.explain(tf.Errorf(tf.InvalidArgument,
 				"an element has the dtypes %v, but the first of its batch has %v",
-				mapEach(e.tensors, (*tf.Tensor).DType), mapEach(first, (*tf.Tensor).DType)))
+				xslices.Map(e.tensors, (*tf.Tensor).DType), xslices.Map(first, (*tf.Tensor).DType)))
 		}
 	}
 	tensors, err := compute(ctx, nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 		joined := make([]*tf.Tensor, len(elements[0].tensors))
 		for i := range joined {
 			var err error
-			if joined[i], err = join(i, mapEach(elements, func(e element) *tf.Tensor { return e.tensors[i].In(s) })); err != nil {
+			if joined[i], err = join(i, xslices.Map(elements, func(e element) *tf.Tensor { return e.tensors[i].In(s) })); err != nil {
 				return nil, err
 			}
 		}

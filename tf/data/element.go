@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -34,11 +34,7 @@ func newLoader[Item any](load func(ctx context.Context, items []Item, batch bool
 			return load(ctx, []Item{item.(Item)}, false)
 		},
 		many: func(ctx context.Context, items []any) ([]*tf.Tensor, error) {
-			typed := make([]Item, len(items))
-			for i, item := range items {
-				typed[i] = item.(Item)
-			}
-			return load(ctx, typed, true)
+			return load(ctx, xslices.Map(items, func(item any) Item { return item.(Item) }), true)
 		},
 	}
 }
@@ -69,7 +65,7 @@ func (e element) share() element {
 	return e
 }
 
-func (e element) close() { closeTensors(e.tensors) }
+func (e element) close() { bridge.CloseAll(e.tensors) }
 
 func closeElements(elements []element) {
 	for _, e := range elements {
@@ -77,16 +73,8 @@ func closeElements(elements []element) {
 	}
 }
 
-func closeTensors(tensors []*tf.Tensor) {
-	for _, t := range tensors {
-		t.Close()
-	}
-}
-
 // share returns new references, which have no scope.
-func share(tensors []*tf.Tensor) []*tf.Tensor {
-	return bridge.Wrap(mapEach(bridge.Unwrap(tensors), (*engine.Tensor).Detach))
-}
+func share(tensors []*tf.Tensor) []*tf.Tensor { return xslices.Map(tensors, bridge.Detach) }
 
 // checkTensors accepts one or more tensors that have values.
 func checkTensors(tensors []*tf.Tensor) error {
@@ -110,7 +98,7 @@ func checkTensors(tensors []*tf.Tensor) error {
 // owned returns tensors that this package made, or closes them if one has failed.
 func owned(tensors []*tf.Tensor) ([]*tf.Tensor, error) {
 	if err := checkTensors(tensors); err != nil {
-		closeTensors(tensors)
+		bridge.CloseAll(tensors)
 		return nil, err
 	}
 	return tensors, nil
@@ -151,14 +139,10 @@ func (o origin) explain(err error) error {
 // references to the results, and frees all else that ops made under that scope.
 func compute(ctx context.Context, inputs []*tf.Tensor, f MapFunc) (results []*tf.Tensor, err error) {
 	cpu := tf.NewScope(ctx).WithDevice("/device:CPU:0")
-	_, err = engine.Tidy((*engine.Scope)(cpu), func(s *engine.Scope) ([]*engine.Tensor, error) {
+	_, err = bridge.Tidy(cpu, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		own := share(inputs) // Sheds the inputs' own scopes, and leaves f free to close them.
-		defer closeTensors(own)
-		joined := make([]*tf.Tensor, len(own))
-		for i, t := range own {
-			joined[i] = t.In((*tf.Scope)(s))
-		}
-		out, err := f((*tf.Scope)(s), joined)
+		defer bridge.CloseAll(own)
+		out, err := f(s, xslices.Map(own, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
 		if err == nil {
 			err = checkTensors(out)
 		}

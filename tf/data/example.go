@@ -3,6 +3,7 @@ package data
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -31,7 +32,7 @@ func (e Example) MarshalBinary() ([]byte, error) {
 			kinds++
 		}
 		if f.Strings != nil {
-			values := mapEach(f.Strings, func(s string) []byte { return []byte(s) })
+			values := xslices.Map(f.Strings, func(s string) []byte { return []byte(s) })
 			feature.Kind = &tfpb.Feature_BytesList{BytesList: &tfpb.BytesList{Value: values}}
 			kinds++
 		}
@@ -59,7 +60,7 @@ func (e *Example) UnmarshalBinary(data []byte) error {
 		case *tfpb.Feature_Int64List:
 			f.Ints = append([]int64{}, kind.Int64List.GetValue()...)
 		case *tfpb.Feature_BytesList:
-			f.Strings = mapEach(kind.BytesList.GetValue(), func(b []byte) string { return string(b) })
+			f.Strings = xslices.Map(kind.BytesList.GetValue(), func(b []byte) string { return string(b) })
 		}
 		(*e)[name] = f
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -103,16 +104,10 @@ func text(t testing.TB, d *data.Dataset) string {
 	return strings.Join(elements, " ")
 }
 
-func closeAll(element []*tf.Tensor) {
-	for _, x := range element {
-		x.Close()
-	}
-}
-
 func drain(t testing.TB, d *data.Dataset) {
 	for element, err := range d.All(t.Context()) {
 		check(t, err)
-		closeAll(element)
+		bridge.CloseAll(element)
 	}
 }
 

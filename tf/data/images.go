@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/image"
@@ -136,7 +137,7 @@ func (f imageFile) load(ctx context.Context, o ImageOptions) ([]*tf.Tensor, erro
 		return nil, locatedError{err}
 	}
 	inputs := []*tf.Tensor{tf.Scalar(string(data)), tf.Scalar(f.label)}
-	defer closeTensors(inputs)
+	defer bridge.CloseAll(inputs)
 	tensors, err := compute(ctx, inputs, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		pixels := image.Decode(in[0], image.DecodeOptions{Channels: o.Channels})
 		if o.Height > 0 {

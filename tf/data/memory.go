@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -29,7 +29,7 @@ func FromTensors(tensors ...*tf.Tensor) *Dataset {
 		indices := tf.Constant(batchOrOnly(rows, batch), tf.Int64)
 		defer indices.Close()
 		return compute(ctx, tensors, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-			return mapEach(in, func(t *tf.Tensor) *tf.Tensor { return t.Gather(indices, 0) }), nil
+			return xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.Gather(indices, 0) }), nil
 		})
 	}))
 	d.whole = tensors
@@ -83,42 +83,4 @@ func FromIter(elements iter.Seq2[[]*tf.Tensor, error]) *Dataset {
 		}
 		return nil
 	}}
-}
-
-// Cache keeps the elements in memory, once a pass has read them all. Later
-// passes repeat that pass, so shuffle and augment after it. The memory is freed
-// when the dataset is collected.
-func (d *Dataset) Cache() *Dataset {
-	var cache atomic.Pointer[[]element]
-	return d.derive(d.lengthAfter(sameLength), func(ctx context.Context, epoch uint64, emit func(element) error) error {
-		if cached := cache.Load(); cached != nil {
-			for _, e := range *cached {
-				if err := emit(e.share()); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-		var seen []element
-		defer func() { closeElements(seen) }()
-		err := d.each(ctx, epoch, func(e element) error {
-			if err := e.load(ctx); err != nil {
-				return err
-			}
-			seen = append(seen, e.share())
-			return emit(e)
-		})
-		if err == nil && cache.CompareAndSwap(nil, new(seen)) {
-			seen = nil
-		}
-		return err
-	})
-}
-
-func mapEach[From, To any](values []From, f func(From) To) []To {
-	results := make([]To, len(values))
-	for i, value := range values {
-		results[i] = f(value)
-	}
-	return results
 }

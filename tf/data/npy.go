@@ -4,12 +4,14 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/npy"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -49,7 +51,7 @@ func ReadNPZ(path string, names ...string) (tf.Named, error) {
 			err = origin{file: path}.explain(tensors[name].Err())
 		}
 		if err != nil {
-			closeTensors(slices.Collect(maps.Values(tensors)))
+			host.Close(tensors)
 			return nil, err
 		}
 	}
@@ -88,9 +90,9 @@ func FromNPZ(path string, names ...string) *Dataset {
 	if err != nil {
 		return failed(err)
 	}
-	tensors := mapEach(names, func(name string) *tf.Tensor { return arrays[name] })
-	if _, err := countRows(names, mapEach(tensors, (*tf.Tensor).Shape)); err != nil {
-		closeTensors(tensors)
+	tensors := xslices.Map(names, func(name string) *tf.Tensor { return arrays[name] })
+	if _, err := countRows(names, xslices.Map(tensors, (*tf.Tensor).Shape)); err != nil {
+		bridge.CloseAll(tensors)
 		return failed(fmt.Errorf("%s: %w", path, err))
 	}
 	return FromTensors(tensors...)
@@ -162,9 +164,7 @@ func fromArray(a npy.Array) *tf.Tensor {
 	if err != nil {
 		return tf.Failed(err)
 	}
-	if len(a.Shape) == 0 {
-		return reshaped(tf.FromBytes(dtype, a.Data, 1), nil)
-	}
+
 	return tf.FromBytes(dtype, a.Data, a.Shape...)
 }
 

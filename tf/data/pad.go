@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -42,7 +44,7 @@ func (d *Dataset) PaddedBatch(size int, o PadOptions) *Dataset {
 			}
 			fill := fillValue(value, column[0].DType())
 			defer fill.Close()
-			return tf.Stack(0, mapEach(column, func(t *tf.Tensor) *tf.Tensor { return padTo(t, target, fill) })...), nil
+			return tf.Stack(0, xslices.Map(column, func(t *tf.Tensor) *tf.Tensor { return padTo(t, target, fill) })...), nil
 		})
 	})
 }
@@ -83,7 +85,7 @@ func fillValue(value tf.Operand, dtype tf.DType) *tf.Tensor {
 		return tf.Zeros(dtype)
 	}
 	if t, ok := value.(*tf.Tensor); ok {
-		return share([]*tf.Tensor{tf.Constant(t, dtype)})[0]
+		return bridge.Detach(tf.Constant(t, dtype))
 	}
 	return tf.Constant(value, dtype)
 }

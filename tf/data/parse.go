@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -54,7 +56,7 @@ func newParser(fields []Field) (*parser, error) {
 	if len(fields) == 0 {
 		return nil, tf.Errorf(tf.InvalidArgument, "parsing examples needs at least one field")
 	}
-	names := mapEach(fields, func(f Field) string { return f.Name })
+	names := xslices.Map(fields, func(f Field) string { return f.Name })
 	for i, f := range fields {
 		switch {
 		case slices.Index(names, f.Name) < i:
@@ -68,8 +70,8 @@ func newParser(fields []Field) (*parser, error) {
 	p := &parser{
 		keys:     tf.FromSlice(names),
 		none:     tf.FromSlice([]string{}),
-		defaults: mapEach(fields, Field.defaultValue),
-		shapes:   mapEach(fields, func(f Field) tf.Shape { return append(tf.Shape{}, f.Shape...) }),
+		defaults: xslices.Map(fields, Field.defaultValue),
+		shapes:   xslices.Map(fields, func(f Field) tf.Shape { return append(tf.Shape{}, f.Shape...) }),
 	}
 	for i, value := range p.defaults {
 		if err := value.Err(); err != nil {
@@ -80,7 +82,7 @@ func newParser(fields []Field) (*parser, error) {
 	return p, nil
 }
 
-func (p *parser) close() { closeTensors(append(p.defaults, p.keys, p.none)) }
+func (p *parser) close() { bridge.CloseAll(append(p.defaults, p.keys, p.none)) }
 
 func (p *parser) parse(serialized *tf.Tensor) ([]*tf.Tensor, error) {
 	_, _, _, dense, _, _ := op.ParseExampleV2(serialized, p.none, p.none, p.keys, p.none, p.defaults, 0, nil, nil, nil, p.shapes)
@@ -131,7 +133,7 @@ func explainExample(record []byte, cause error) error {
 	if err := example.UnmarshalBinary(record); err != nil {
 		return err
 	}
-	features := mapEach(slices.Sorted(maps.Keys(example)), func(name string) string {
+	features := xslices.Map(slices.Sorted(maps.Keys(example)), func(name string) string {
 		switch f := example[name]; {
 		case f.Floats != nil:
 			return fmt.Sprintf("%.80q float32[%d]", name, len(f.Floats))

@@ -17,6 +17,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -31,7 +32,7 @@ func FromTFRecords(paths ...string) *Dataset {
 }
 
 func recordTensor(records [][]byte, batch bool) *tf.Tensor {
-	return tf.Constant(batchOrOnly(mapEach(records, func(r []byte) string { return string(r) }), batch), tf.String)
+	return tf.Constant(batchOrOnly(xslices.Map(records, func(r []byte) string { return string(r) }), batch), tf.String)
 }
 
 func fromRecords(paths []string, l *loader) *Dataset {

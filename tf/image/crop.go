@@ -1,8 +1,6 @@
 package image
 
 import (
-	"slices"
-
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -101,7 +99,5 @@ func Patches(x *tf.Tensor, height, width int, options FilterOptions) *tf.Tensor 
 	if err != nil {
 		return tf.Failed(err)
 	}
-	return unbatchLike(x, op.ExtractImagePatches(asBatch("Patches", x), withOuterAxes(size), w.strides, w.dilations, w.padding))
+	return unbatchLike(x, op.ExtractImagePatches(asBatch("Patches", x), check.WithOuterAxes(size), w.strides, w.dilations, w.padding))
 }
-
-func withOuterAxes(spatial []int) []int { return slices.Concat([]int{1}, spatial, []int{1}) }

@@ -37,7 +37,7 @@ func (o FilterOptions) resolve(caller string) (sliding, error) {
 	if !ok {
 		return sliding{}, tf.Errorf(tf.InvalidArgument, "%s: Padding must be nn.Valid or nn.Same, got %d", caller, o.Padding)
 	}
-	return sliding{withOuterAxes(strides), withOuterAxes(dilations), padding}, nil
+	return sliding{check.WithOuterAxes(strides), check.WithOuterAxes(dilations), padding}, nil
 }
 
 // Correlate slides a kernel over float images and sums the products. A kernel of

@@ -125,7 +125,7 @@ func DepthwiseConv(x, kernel *tf.Tensor, options ConvOptions) *tf.Tensor {
 // depthwise works around the op's need for equal strides.
 func (c *convolution) depthwise(kernel *tf.Tensor) *tf.Tensor {
 	run := func(x *tf.Tensor, strides []int, padding string) *tf.Tensor {
-		return op.DepthwiseConv2dNative(x, kernel, withOuterAxes([]int{strides[2], strides[2]}), padding)
+		return op.DepthwiseConv2dNative(x, kernel, check.WithOuterAxes([]int{strides[2], strides[2]}), padding)
 	}
 	if c.sequence || c.strides[0] == c.strides[1] {
 		return c.slide(c.x, run)

@@ -68,7 +68,7 @@ func pool(caller string, x *tf.Tensor, options PoolOptions, kernel poolKernel) *
 	if n == 3 && dtype == tf.Float16 { // which the CPU has no kernel for
 		x = x.Cast(tf.Float32)
 	}
-	return w.leave(kernel(x, withOuterAxes(w.sizes), withOuterAxes(w.strides), w.paddingName()).Cast(dtype))
+	return w.leave(kernel(x, check.WithOuterAxes(w.sizes), check.WithOuterAxes(w.strides), w.paddingName()).Cast(dtype))
 }
 
 // SpaceToDepth moves each block of size×size pixels of a batch of images into

@@ -38,9 +38,9 @@ func ConvTranspose(x, kernel *tf.Tensor, options ConvOptions) *tf.Tensor {
 	}
 	shape := tf.ShapeOf(append(dims, kernel.Shape().Dim(-2))...)
 	if len(c.sizes) == 3 {
-		return c.leave(op.Conv3DBackpropInputV2(shape, c.kernel, c.x, withOuterAxes(c.strides), c.paddingName()))
+		return c.leave(op.Conv3DBackpropInputV2(shape, c.kernel, c.x, check.WithOuterAxes(c.strides), c.paddingName()))
 	}
-	return c.leave(op.Conv2DBackpropInput(shape, c.kernel, c.x, withOuterAxes(c.strides), c.paddingName()))
+	return c.leave(op.Conv2DBackpropInput(shape, c.kernel, c.x, check.WithOuterAxes(c.strides), c.paddingName()))
 }
 
 // overhangs says how much the last input element adds to each axis of the

@@ -88,9 +88,6 @@ func (w *window) paddingName() string {
 	return "VALID"
 }
 
-// withOuterAxes adds the ones that ops want for the batch and the channels.
-func withOuterAxes(spatial []int) []int { return slices.Concat([]int{1}, spatial, []int{1}) }
-
 // fitted refuses an input that the window does not fit into even once.
 func (w *window) fitted(caller string, x *tf.Tensor) *tf.Tensor {
 	for axis := range w.sizes {
@@ -110,7 +107,7 @@ func (w *window) slide(x *tf.Tensor, kernel convKernel) *tf.Tensor {
 		x = x.Pad([][2]int{{}, {}, {w.span(1) - 1, 0}, {}}, tf.PadOptions{})
 	}
 	if slices.Max(w.dilations) == 1 {
-		return kernel(x, withOuterAxes(w.strides), w.paddingName())
+		return kernel(x, check.WithOuterAxes(w.strides), w.paddingName())
 	}
 	return w.slideInPhases(x, kernel)
 }

@@ -6,6 +6,7 @@ package op
 
 import (
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -63,11 +64,11 @@ func (c *opCall) fixed(count int) []*tf.Tensor { return opResults(c.call.Fixed(c
 
 //go:noinline
 func (c *opCall) groups(count int) [][]*tf.Tensor {
-	return convertEach(c.call.Groups(count), opResults)
+	return xslices.Map(c.call.Groups(count), opResults)
 }
 
 func opResults(tensors []*engine.Tensor) []*tf.Tensor {
-	return convertEach(tensors, func(t *engine.Tensor) *tf.Tensor { return (*tf.Tensor)(t) })
+	return xslices.Map(tensors, func(t *engine.Tensor) *tf.Tensor { return (*tf.Tensor)(t) })
 }
 
 func engineAttrValue(value any) any {
@@ -81,21 +82,13 @@ func engineAttrValue(value any) any {
 	case *tf.Function:
 		return (*engine.Function)(v)
 	case []tf.DType:
-		return convertEach(v, func(d tf.DType) engine.DType { return engine.DType(d) })
+		return xslices.Map(v, func(d tf.DType) engine.DType { return engine.DType(d) })
 	case []tf.Shape:
-		return convertEach(v, func(s tf.Shape) engine.Shape { return engine.Shape(s) })
+		return xslices.Map(v, func(s tf.Shape) engine.Shape { return engine.Shape(s) })
 	case []*tf.Function:
-		return convertEach(v, func(f *tf.Function) *engine.Function { return (*engine.Function)(f) })
+		return xslices.Map(v, func(f *tf.Function) *engine.Function { return (*engine.Function)(f) })
 	}
 	return value
-}
-
-func convertEach[From, To any](values []From, convert func(From) To) []To {
-	converted := make([]To, len(values))
-	for i, value := range values {
-		converted[i] = convert(value)
-	}
-	return converted
 }
 
 // option underlies the option type of every op, which are distinct so that the

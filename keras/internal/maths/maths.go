@@ -39,15 +39,6 @@ func MoveLast(x *tf.Tensor, axis int) *tf.Tensor {
 	return x.MoveAxis(axis, -1)
 }
 
-// Axes lists the numbers from start up to end.
-func Axes(start, end int) []int {
-	var axes []int
-	for axis := start; axis < end; axis++ {
-		axes = append(axes, axis)
-	}
-	return axes
-}
-
 // SameRank reconciles ranks that differ by a last axis of size 1: a vector
 // gains that axis, and otherwise it is dropped.
 func SameRank(a, b *tf.Tensor) (*tf.Tensor, *tf.Tensor) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -47,11 +48,7 @@ func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
 func Wire(layer layers.Layer, use symbolic.Applied, like []*tf.Tensor) []*tf.Tensor {
 	use.Layer = layer
 	sources := slices.DeleteFunc(symbolic.Tensors(use.Inputs, use.Args), func(t *tf.Tensor) bool { return !symbolic.Is(t) })
-	var specs []tf.Spec
-	for _, t := range like {
-		specs = append(specs, t.Spec())
-	}
-	return bridge.Wrap(engine.Symbolic(use, bridge.Unwrap(sources), bridge.UnwrapSpecs(specs)))
+	return symbolic.New(use, sources, bridge.Specs(like))
 }
 
 // Apply applies a class of keras.ops to symbolic tensors and constants.
@@ -98,13 +95,7 @@ func (p *plain) ints(i int) []int {
 	return values
 }
 
-func anys[T any](items []T) []any {
-	list := make([]any, len(items))
-	for i, item := range items {
-		list[i] = item
-	}
-	return list
-}
+func anys[T any](items []T) []any { return xslices.Map(items, func(item T) any { return item }) }
 
 // flipped returns an input, with its last two axes swapped if the attribute says so.
 func (p *plain) flipped(i int, attr string) *tf.Tensor {

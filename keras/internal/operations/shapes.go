@@ -3,6 +3,7 @@ package operations
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -24,7 +25,9 @@ func init() {
 		"Moveaxis": shaped("source destination", func(a *arguments) *tensor {
 			return a.x().MoveAxis(setting(a, "source", 0), setting(a, "destination", 0))
 		}),
-		"Flip":   shaped("axis", func(a *arguments) *tensor { return a.x().Reverse(setting(a, "axis", allAxes(a.x()))...) }),
+		"Flip": shaped("axis", func(a *arguments) *tensor {
+			return a.x().Reverse(setting(a, "axis", xslices.Range(0, a.x().Rank()))...)
+		}),
 		"Tile":   shaped("repeats", tile),
 		"Repeat": shaped("repeats axis", func(a *arguments) *tensor { x, axis := a.along(); return x.Repeat(setting(a, "repeats", 1), axis) }),
 		"Roll":   shaped("shift axis", roll),
@@ -70,13 +73,6 @@ func init() {
 		"Unstack":      {operands: "x", settings: "num axis", runMany: func(a *arguments) []*tensor { return a.x().Unstack(setting(a, "axis", 0)) }},
 	})
 	define("", map[string]definition{"Shape": shaped("dtype", func(a *arguments) *tensor { return a.cast(a.x().DynamicShape()) })})
-}
-
-func allAxes(x *tensor) (axes []int) {
-	for axis := range x.Rank() {
-		axes = append(axes, axis)
-	}
-	return axes
 }
 
 // wrapped makes negative indices count from the end of an axis.

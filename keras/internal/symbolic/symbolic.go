@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -35,6 +36,11 @@ type Applied struct {
 // variables from a budget, so that a file's config cannot claim more memory
 // than its weights fill. Package layers sets it.
 var LimitWeights func(layer any, budget *int)
+
+// New returns the outputs of a new node, which has a payload in place of an op.
+func New(payload any, inputs []*tf.Tensor, outputs []tf.Spec) []*tf.Tensor {
+	return bridge.Wrap(engine.Symbolic(payload, bridge.Unwrap(inputs), bridge.UnwrapSpecs(outputs)))
+}
 
 // Producer returns the node that made a symbolic tensor, and which of its outputs the tensor is.
 func Producer(t *tf.Tensor) (*engine.Node, int) { return (*engine.Tensor)(t).Producer() }

@@ -1,7 +1,11 @@
 // Package check helps the packages built on tf to refuse bad arguments.
 package check
 
-import "github.com/tfgopher/tfgopher/tf"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
 
 // Refuse returns a tensor that failed with the given message, or with x's own
 // error if it has one, since that is the cause.
@@ -49,3 +53,6 @@ func PerAxis(setting string, values []int, n int) ([]int, error) {
 	}
 	return spread, nil
 }
+
+// WithOuterAxes adds, to the result of [PerAxis], the ones that ops want for the batch and the channels.
+func WithOuterAxes(spatial []int) []int { return slices.Concat([]int{1}, spatial, []int{1}) }

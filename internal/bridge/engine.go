@@ -1,0 +1,36 @@
+package bridge
+
+import (
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// FirstError returns the error of the first tensor that has one, or is nil.
+func FirstError(tensors []*tf.Tensor) error { return engine.FirstError(Unwrap(tensors)) }
+
+// CloseAll closes each tensor that is not nil.
+func CloseAll(tensors []*tf.Tensor) { engine.CloseAll(Unwrap(tensors)) }
+
+// Specs returns a new spec for each tensor, which is zero for nil.
+func Specs(tensors []*tf.Tensor) []tf.Spec { return xslices.Map(tensors, (*tf.Tensor).Spec) }
+
+// Detach returns a new reference to t's value, with no tape, context or device.
+func Detach(t *tf.Tensor) *tf.Tensor { return (*tf.Tensor)((*engine.Tensor)(t).Detach()) }
+
+// Tidy is [engine.Tidy]: it frees what body makes under its scope, but for the results.
+func Tidy(s *tf.Scope, body func(s *tf.Scope) ([]*tf.Tensor, error)) ([]*tf.Tensor, error) {
+	results, err := engine.Tidy((*engine.Scope)(s), func(s *engine.Scope) ([]*engine.Tensor, error) {
+		results, err := body((*tf.Scope)(s))
+		return Unwrap(results), err
+	})
+	return Wrap(results), err
+}
+
+// Trace is [engine.Trace]: it records body, on symbolic inputs, as a function.
+func Trace(name string, inputs []tf.Spec, body func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error)) (*engine.Concrete, error) {
+	return engine.Trace(name, UnwrapSpecs(inputs), func(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
+		outputs, err := body((*tf.Scope)(s), Wrap(inputs))
+		return Unwrap(outputs), err
+	})
+}
