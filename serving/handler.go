@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,22 +27,26 @@ func NewHandler(m *Manager) http.Handler { return &handler{m} }
 
 type handler struct{ manager *Manager }
 
-// exchange holds one request's buffers, which are reused unless they grew large.
+// An exchange is one request and its answer.
 type exchange struct {
-	body   bytes.Buffer
-	answer []byte
+	manager *Manager
+	target  Target
+	body    bytes.Buffer
+	answer  []byte // JSON
 }
 
-const mostReused = 1 << 20
-
+// Exchanges are reused for their buffers, unless those grew past mostReused.
 var exchanges = sync.Pool{New: func() any { return new(exchange) }}
+
+const mostReused = 1 << 20
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := exchanges.Get().(*exchange)
 	e.body.Reset()
-	e.answer = e.answer[:0]
+	e.manager, e.answer = h.manager, e.answer[:0]
+
 	status := http.StatusOK
-	if err := h.answer(e, w, r); err != nil {
+	if err := e.serve(w, r); err != nil {
 		if status = httpStatus(err); status == http.StatusServiceUnavailable {
 			w.Header().Set("Retry-After", "1")
 		} else if status == http.StatusInternalServerError {
@@ -56,71 +59,26 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header()["Content-Length"] = []string{strconv.Itoa(len(e.answer))}
 	w.WriteHeader(status)
 	_, _ = w.Write(e.answer) // If this fails, there is nobody left to tell.
-	if e.body.Cap() <= mostReused && cap(e.answer) <= mostReused {
+
+	if e.manager = nil; e.body.Cap() <= mostReused && cap(e.answer) <= mostReused {
 		exchanges.Put(e)
 	}
 }
 
-func (h *handler) answer(e *exchange, w http.ResponseWriter, r *http.Request) error {
-	switch r.URL.Path {
-	case "/healthz":
-		e.answer = append(e.answer, "{}"...)
-		return nil
-	case "/readyz":
-		e.answer = append(e.answer, "{}"...)
-		return h.manager.Ready()
+func (e *exchange) serve(w http.ResponseWriter, r *http.Request) error {
+	if answer := serverRoutes[r.URL.Path]; answer != nil {
+		return answer(e, r.Context())
 	}
-	target, verb, err := route(r)
+	route, target, err := findRoute(r)
 	if err != nil {
 		return err
 	}
-	if verb == "status" {
-		return h.status(e, target)
-	}
-	if verb != "metadata" {
-		if err := e.readBody(w, r, h.manager.options.Limits.BodyBytes); err != nil {
+	if e.target = target; route.method == http.MethodPost {
+		if err := e.readBody(w, r, e.manager.options.Limits.BodyBytes); err != nil {
 			return err
 		}
 	}
-	return h.call(r.Context(), e, target, verb)
-}
-
-// route returns what a request is about, and which of status, metadata, predict,
-// classify and regress it asks for.
-func route(r *http.Request) (target Target, verb string, err error) {
-	path, ok := r.URL.EscapedPath(), false
-	if len(path) < 4 || !strings.EqualFold(path[:4], "/v1/") {
-		return target, "", wire.Errorf(tf.NotFound, "there is nothing at %.200s; models are at /v1/models/NAME", path)
-	}
-	path, verb, posted := strings.Cut(path, ":")
-	parts := strings.SplitN(path[4:], "/", 6)
-	switch verb = strings.ToLower(verb); r.Method {
-	case http.MethodPost:
-		ok = verb == "predict" || verb == "classify" || verb == "regress"
-	case http.MethodGet, http.MethodHead:
-		ok, verb = !posted, "status"
-		if n := len(parts); (n == 3 || n == 5) && strings.EqualFold(parts[n-1], "metadata") {
-			parts, verb = parts[:n-1], "metadata"
-		}
-	}
-	switch {
-	case !ok || !strings.EqualFold(parts[0], "models"):
-		ok = false
-	case len(parts) == 4 && strings.EqualFold(parts[2], "versions"):
-		number, err := strconv.ParseUint(parts[3], 10, 63)
-		target.Version, ok = new(int64(number)), err == nil
-	case len(parts) == 4 && strings.EqualFold(parts[2], "labels"):
-		target.Label, _ = url.PathUnescape(parts[3]) // EscapedPath is always valid.
-		ok = target.Label != ""
-	default:
-		ok = len(parts) == 2
-	}
-	if !ok {
-		return target, "", wire.Errorf(tf.InvalidArgument, "Malformed request: %.20s %.200s; expected GET MODEL, GET MODEL/metadata or "+
-			"POST MODEL:(predict|classify|regress), where MODEL is /v1/models/NAME[/versions/N|/labels/LABEL]", r.Method, r.URL.Path)
-	}
-	target.Model, _ = url.PathUnescape(parts[1])
-	return target, verb, nil
+	return route.answer(e, r.Context())
 }
 
 // bodyTooLarge is the error for a body over this many bytes.

@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -15,8 +16,17 @@ import (
 
 var messageJSON = protojson.MarshalOptions{UseProtoNames: true, EmitDefaultValues: true}
 
-func (h *handler) status(e *exchange, target Target) error {
-	statuses, err := h.manager.Status(target)
+func (e *exchange) health(context.Context) error {
+	e.answer = append(e.answer, "{}"...)
+	return nil
+}
+
+func (e *exchange) readiness(ctx context.Context) error {
+	return cmp.Or(e.manager.Ready(), e.health(ctx))
+}
+
+func (e *exchange) status(context.Context) error {
+	statuses, err := e.manager.Status(e.target)
 	if err != nil {
 		return err
 	}
@@ -28,44 +38,19 @@ func (h *handler) status(e *exchange, target Target) error {
 	return err
 }
 
-func (h *handler) call(ctx context.Context, e *exchange, target Target, verb string) error {
-	limits := tensorjson.Limits{TensorBytes: h.manager.options.Limits.TensorBytes}
-	return h.manager.Use(ctx, target, func(ctx context.Context, v *Version) error {
-		call := wire.Call{Version: v, TensorBytes: limits.TensorBytes}
-		switch verb {
-		case "predict":
-			return e.predict(ctx, v, limits)
-		case "metadata":
-			return e.metadata(call)
-		}
-		request, err := tensorjson.ParseExamples(e.body.Bytes(), limits)
-		if err != nil {
-			return err
-		}
-		spec := &servingpb.ModelSpec{SignatureName: request.Signature}
-		input := &servingpb.Input{Kind: &servingpb.Input_ExampleListWithContext{
-			ExampleListWithContext: &servingpb.ExampleListWithContext{Examples: request.Examples, Context: request.Context},
-		}}
-		if verb == "classify" {
-			return e.classify(ctx, call, &servingpb.ClassificationRequest{ModelSpec: spec, Input: input})
-		}
-		return e.regress(ctx, call, &servingpb.RegressionRequest{ModelSpec: spec, Input: input})
-	})
-}
-
-func (e *exchange) predict(ctx context.Context, v *Version, limits tensorjson.Limits) error {
+func (e *exchange) predict(ctx context.Context, call wire.Call) error {
 	request, err := tensorjson.ParsePredict(e.body.Bytes(), func(key string) ([]tf.Spec, error) {
-		signature, err := v.saved.Signature(key)
+		signature, err := call.Version.Model().Signature(key)
 		if err != nil {
 			return nil, wire.WithCode(tf.InvalidArgument, err)
 		}
 		return signature.Inputs(), nil
-	}, limits)
+	}, tensorjson.Limits{TensorBytes: call.TensorBytes})
 	if err != nil {
 		return err
 	}
 	defer host.Close(request.Inputs)
-	outputs, err := v.Predict(ctx, request.Signature, request.Inputs)
+	outputs, err := call.Version.Predict(ctx, request.Signature, request.Inputs)
 	if err != nil {
 		return err
 	}
@@ -74,8 +59,23 @@ func (e *exchange) predict(ctx context.Context, v *Version, limits tensorjson.Li
 	return err
 }
 
-func (e *exchange) classify(ctx context.Context, call wire.Call, request *servingpb.ClassificationRequest) error {
-	response, err := call.Classify(ctx, request)
+// examples reads the body of a classify or regress request.
+func (e *exchange) examples(call wire.Call) (*servingpb.ModelSpec, *servingpb.Input, error) {
+	request, err := tensorjson.ParseExamples(e.body.Bytes(), tensorjson.Limits{TensorBytes: call.TensorBytes})
+	if err != nil {
+		return nil, nil, err
+	}
+	return &servingpb.ModelSpec{SignatureName: request.Signature}, &servingpb.Input{Kind: &servingpb.Input_ExampleListWithContext{
+		ExampleListWithContext: &servingpb.ExampleListWithContext{Examples: request.Examples, Context: request.Context},
+	}}, nil
+}
+
+func (e *exchange) classify(ctx context.Context, call wire.Call) error {
+	spec, input, err := e.examples(call)
+	if err != nil {
+		return err
+	}
+	response, err := call.Classify(ctx, &servingpb.ClassificationRequest{ModelSpec: spec, Input: input})
 	if err != nil {
 		return err
 	}
@@ -90,8 +90,12 @@ func (e *exchange) classify(ctx context.Context, call wire.Call, request *servin
 	return nil
 }
 
-func (e *exchange) regress(ctx context.Context, call wire.Call, request *servingpb.RegressionRequest) error {
-	response, err := call.Regress(ctx, request)
+func (e *exchange) regress(ctx context.Context, call wire.Call) error {
+	spec, input, err := e.examples(call)
+	if err != nil {
+		return err
+	}
+	response, err := call.Regress(ctx, &servingpb.RegressionRequest{ModelSpec: spec, Input: input})
 	if err != nil {
 		return err
 	}
@@ -106,7 +110,7 @@ func (e *exchange) writeResults(n int, result func(dst []byte, i int) []byte) {
 	e.answer = append(tensorjson.AppendList(append(e.answer, `{"results":`...), n, result), '}')
 }
 
-func (e *exchange) metadata(call wire.Call) error {
+func (e *exchange) metadata(_ context.Context, call wire.Call) error {
 	signatures, err := call.Signatures()
 	if err != nil {
 		return err
