@@ -46,11 +46,19 @@ func targetsOf(m *keras.Model) (targets []target) {
 				loss = own.Loss
 			}
 		}
-		if _, sparse := loss.(losses.SparseCategoricalCrossentropy); loss != nil || measured {
-			targets = append(targets, target{output, sparse})
+		if loss != nil || measured {
+			targets = append(targets, target{output, takesClassNumbers(loss)})
 		}
 	}
 	return targets
+}
+
+func takesClassNumbers(loss losses.Loss) bool {
+	switch loss.(type) {
+	case losses.SparseCategoricalCrossentropy, losses.SparseCategoricalFocalCrossentropy, losses.CategoricalGeneralizedCrossEntropy:
+		return true
+	}
+	return false
 }
 
 // fromClasses turns the numbers of classes into what the target's loss takes.

@@ -95,6 +95,18 @@ func TestATableTrainsLikeItsArrays(t *testing.T) {
 	reference.Near(t, "exported", predictArray(t, dir, x), want, 1e-6)
 }
 
+func TestALossOfClassNumbersGetsThemFromATable(t *testing.T) {
+	model, out := saveClassifier(t, 2), filepath.Join(t.TempDir(), "out.keras")
+	x := writeArray(t, tf.FromSlice([]float32{1.5, 2, -1, 0.25, 3, 1}, 3, 2))
+	y, table := writeArray(t, tf.FromSlice([]int32{1, 0, 1})), writeTable(t, "a,b,kind\n1.5,2,rose\n-1,0.25,iris\n3,1,rose\n")
+	for _, loss := range []string{"sparse_categorical_focal_crossentropy", "categorical_generalized_cross_entropy"} {
+		train(t, model, "--seed=3", "--loss", loss, "--out", out, "--x", x, "--y", y)
+		want := predictArray(t, out, x)
+		train(t, model, "--seed=3", "--loss", loss, "--out", out, "--x", table, "--label=kind")
+		reference.Near(t, loss, predictArray(t, out, x), want, 1e-6)
+	}
+}
+
 func TestAFolderOfImagesTrains(t *testing.T) {
 	dir, out := t.TempDir(), filepath.Join(t.TempDir(), "out.keras")
 	for class, shade := range map[string]color.RGBA{"blue": {B: 255, A: 255}, "red": {R: 255, A: 255}} {
