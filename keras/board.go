@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/tf"
@@ -32,8 +33,8 @@ func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
 		gauges: make([][]gauge, len(heads)), lossNames: make([]string, len(heads)),
 		all: map[string]metrics.Metric{}, means: map[string]*metrics.Mean{},
 	}
-	names := newNamer()
-	names.unique("loss")
+	var names naming.Set
+	names.Take("loss")
 	prefix := func(h head) string {
 		if len(outputs) == 1 {
 			return ""
@@ -44,7 +45,7 @@ func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
 	for i, h := range heads {
 		b.outputs = append(b.outputs, outputs[h.output])
 		if h.Loss != nil && len(withLoss) > 1 {
-			b.lossNames[i] = names.unique(prefix(h) + "loss")
+			b.lossNames[i] = names.Take(prefix(h) + "loss")
 		}
 	}
 	for _, weighted := range []bool{false, true} {
@@ -59,13 +60,13 @@ func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
 					return nil, invalid("a metric: %v", err)
 				}
 				name := prefix(h) + metrics.Name(metric)
-				if weighted && names.taken[name] {
+				if weighted && names.Has(name) {
 					name = prefix(h) + "weighted_" + metrics.Name(metric)
 				}
 				if len(metric.Variables()) > 0 {
 					return nil, invalid("the metric %s is already in use: give Compile a new one", name)
 				}
-				b.all[names.unique(name)] = metric
+				b.all[names.Take(name)] = metric
 				b.gauges[i] = append(b.gauges[i], gauge{metric, weighted})
 			}
 		}

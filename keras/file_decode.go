@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
@@ -108,10 +109,10 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 
 // pipelineSteps makes the layers of a Pipeline, each with its own assets.
 func (d *decoder) pipelineSteps(entries []any, at string) (steps []any, err error) {
-	places := newNamer()
+	var places naming.Set
 	for _, item := range entries {
 		entry, _ := item.(config.Dict)
-		step, err := d.layer(entry, path.Join(at, "layers", places.unique(snakeCase(config.Text(entry, "class_name")))), nil)
+		step, err := d.layer(entry, path.Join(at, "layers", places.Take(naming.SnakeCase(config.Text(entry, "class_name")))), nil)
 		if err != nil {
 			return nil, err
 		}

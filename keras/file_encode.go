@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
@@ -125,7 +126,7 @@ func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dic
 			}
 		}()
 	}
-	settings := config.Dict{"name": cmp.Or(m.Name, snakeCase(className(m))), "trainable": !frozen, "layers": entries}
+	settings := config.Dict{"name": cmp.Or(m.Name, naming.SnakeCase(className(m))), "trainable": !frozen, "layers": entries}
 	if m.sequential {
 		shape := config.Dict{"input_shape": encodeShape(g.inputs[0].Shape())}
 		return config.Dict{"module": "keras", "class_name": "Sequential", "registered_name": nil, "config": settings, "build_config": shape}, nil

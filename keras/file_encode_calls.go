@@ -31,7 +31,7 @@ func encodeUses(uses []*engine.Node, refer func(*tf.Tensor) modelfile.Reference)
 				return nil
 			}
 			if !symbolic.Is(t) {
-				array, arrayErr := operations.EncodeArray(t)
+				array, arrayErr := config.EncodeArray(t)
 				err = cmp.Or(err, arrayErr)
 				return array
 			}

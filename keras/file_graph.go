@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
@@ -57,13 +58,13 @@ func (g *graph) inFile(sequential bool) *graph {
 }
 
 func (g *graph) nameOperations() {
-	names := newNamer()
+	var names naming.Set
 	for _, name := range g.names {
-		names.unique(name)
+		names.Take(name)
 	}
 	for _, layer := range g.layers {
 		if g.names[layer] == "" {
-			g.names[layer] = names.unique(snakeCase(className(layer)))
+			g.names[layer] = names.Take(naming.SnakeCase(className(layer)))
 		}
 	}
 }

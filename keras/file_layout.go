@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
@@ -68,7 +69,7 @@ func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.A
 		if keeper, ok := layer.(layers.AssetKeeper); ok {
 			keepers[at] = keeper
 		}
-		subs, lists := l.sublayers(layer), map[string]namer{}
+		subs, lists := l.sublayers(layer), map[string]*naming.Set{}
 		privateLast := func(sub layers.Sublayer) string {
 			if strings.HasPrefix(sub.Attribute, "_") {
 				return "~" + sub.Attribute
@@ -79,10 +80,10 @@ func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.A
 		for _, sub := range subs {
 			below, subName := path.Join(at, sub.Attribute), cmp.Or(layers.BaseOf(sub.Layer).Name, name)
 			if sub.Listed {
-				if _, ok := lists[sub.Attribute]; !ok {
-					lists[sub.Attribute] = newNamer()
+				if lists[sub.Attribute] == nil {
+					lists[sub.Attribute] = new(naming.Set)
 				}
-				below = path.Join(below, lists[sub.Attribute].unique(snakeCase(className(sub.Layer))))
+				below = path.Join(below, lists[sub.Attribute].Take(naming.SnakeCase(className(sub.Layer))))
 			}
 			if m, ok := layer.(*Model); ok {
 				subName = m.graph.names[sub.Layer]

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
@@ -37,7 +38,7 @@ func (it *item) isInput() bool { return it.entry["class_name"] == "InputLayer" }
 func (it *item) blame(err error) error { return fmt.Errorf("layer %.100q: %w", it.name, err) }
 
 func (d *decoder) newWiring(entries []config.Dict, at string) (*wiring, error) {
-	w, places := &wiring{decoder: d, byName: map[string]*item{}}, newNamer()
+	w, places := &wiring{decoder: d, byName: map[string]*item{}}, new(naming.Set)
 	for _, entry := range entries {
 		it := &item{entry: entry, name: config.Text(entry, "name"), outputs: map[int][]*tf.Tensor{}}
 		if it.name == "" {
@@ -54,7 +55,7 @@ func (d *decoder) newWiring(entries []config.Dict, at string) (*wiring, error) {
 			}
 			it.outputs[0] = []*tf.Tensor{input}
 		} else if !operations.Is(entry) {
-			it.at = path.Join(at, "layers", places.unique(snakeCase(config.Text(entry, "class_name"))))
+			it.at = path.Join(at, "layers", places.Take(naming.SnakeCase(config.Text(entry, "class_name"))))
 		}
 		w.items, w.byName[it.name] = append(w.items, it), it
 	}

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 )
 
@@ -76,7 +77,7 @@ func (p *progress) line(run *callbacks.Run, position string) string {
 	var line strings.Builder
 	fmt.Fprintf(&line, "Epoch %d/%d  %s  %.1fs", run.Epoch+1, run.Epochs, position, time.Since(p.began).Seconds())
 	for _, name := range slices.Sorted(maps.Keys(run.Logs)) {
-		fmt.Fprintf(&line, "  %s: %.4g", printable(name), run.Logs[name])
+		fmt.Fprintf(&line, "  %s: %.4g", naming.Printable(name), run.Logs[name])
 	}
 	return line.String()
 }

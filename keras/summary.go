@@ -8,6 +8,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -26,7 +27,7 @@ func (m *Model) Summary() string {
 			shapes[operation] = append(shapes[operation], y.Shape().String())
 		}
 		for _, p := range feeds(n) {
-			sources[operation] = append(sources[operation], printable(g.sourceName(p)))
+			sources[operation] = append(sources[operation], naming.Printable(g.sourceName(p)))
 		}
 	}
 
@@ -35,10 +36,10 @@ func (m *Model) Summary() string {
 	row := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) }
 	row("Layer", "Class", "Output shape", "Parameters", "Connected to")
 	for _, x := range g.inputs {
-		row(printable(g.sourceName(portOf(x))), "InputLayer", x.Shape().String(), "0", "-")
+		row(naming.Printable(g.sourceName(portOf(x))), "InputLayer", x.Shape().String(), "0", "-")
 	}
 	for _, layer := range g.layers {
-		row(printable(g.names[layer]), className(layer), strings.Join(slices.Compact(shapes[layer]), ", "),
+		row(naming.Printable(g.names[layer]), className(layer), strings.Join(slices.Compact(shapes[layer]), ", "),
 			withCommas(parameters(layers.BaseOf(layer).Variables())), strings.Join(sources[layer], ", "))
 	}
 	total, trainable := parameters(m.Variables()), parameters(m.TrainableVariables())
@@ -62,12 +63,4 @@ func withCommas(n int) string {
 		return strconv.Itoa(n)
 	}
 	return fmt.Sprintf("%s,%03d", withCommas(n/1000), n%1000)
-}
-
-// printable quotes a name that would upset a table or a terminal.
-func printable(name string) string {
-	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(name)
-	}
-	return name
 }

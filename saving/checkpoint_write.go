@@ -2,9 +2,6 @@ package saving
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,7 +10,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -41,35 +37,6 @@ func WriteCheckpoint(ctx context.Context, dir string, variables map[string]*tf.V
 			return err
 		}
 		return os.WriteFile(filepath.Join(staged, stateFile), []byte("model_checkpoint_path: \"variables\"\n"), 0o666)
-	})
-}
-
-// replaceFolder writes dir atomically. What is there must be empty, or of this
-// kind: it holds the first of parts, and nothing that matches none of them.
-func replaceFolder(ctx context.Context, dir, kind string, parts []string, fill func(staged string) error) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("cannot write %s: %w", kind, err)
-	}
-	matches := func(entry fs.DirEntry, pattern string) bool {
-		ok, _ := filepath.Match(pattern, entry.Name())
-		return ok
-	}
-	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == ".DS_Store" })
-	ofKind := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return matches(entry, parts[0]) })
-	for _, entry := range entries {
-		if !ofKind || !slices.ContainsFunc(parts, func(part string) bool { return matches(entry, part) }) {
-			return tf.Errorf(tf.AlreadyExists, "%s holds %q, which is no part of %s and would be lost; choose a new or empty folder", dir, entry.Name(), kind)
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return atomicfs.WriteDir(dir, func(staged string) error {
-		if err := fill(staged); err != nil {
-			return err
-		}
-		return ctx.Err()
 	})
 }
 

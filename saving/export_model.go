@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -28,7 +29,7 @@ type modelBuilder struct {
 	functions map[string]*tfpb.FunctionDef
 	placed    map[any]placement
 
-	rootNames, functionNames, assetNames graphdef.Names
+	rootNames, functionNames, assetNames naming.Set
 
 	storedNames []string // Of the snapshot's variables, in the checkpoint.
 	assets      []*tfpb.AssetFileDef

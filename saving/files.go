@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -143,64 +142,4 @@ func chooseMetaGraph(graphs []*tfpb.MetaGraphDef, tags []string) (chosen *tfpb.M
 
 func tagSet(tags []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(tags))), ",")
-}
-
-// folderOnDisk returns the folder that fsys is a plain view of, or "".
-func folderOnDisk(fsys fs.FS) string {
-	diskName := func(name string) string {
-		f, err := fsys.Open(name)
-		if err != nil {
-			return ""
-		}
-		defer f.Close()
-		if file, ok := f.(*os.File); ok {
-			return filepath.Clean(file.Name())
-		}
-		return ""
-	}
-	root := diskName(".")
-	err := fs.WalkDir(fsys, ".", func(name string, _ fs.DirEntry, err error) error {
-		if root == "" || diskName(name) != filepath.Join(root, name) {
-			return fs.ErrInvalid
-		}
-		return err
-	})
-	if err != nil {
-		return ""
-	}
-	return root
-}
-
-// copyTree copies a file or a folder of fsys. Unlike [os.CopyFS] it follows
-// links, whose targets would not be in the copy.
-func copyTree(target string, fsys fs.FS, name string) error {
-	source, err := fsys.Open(name)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	if info, err := source.Stat(); err != nil {
-		return err
-	} else if info.IsDir() {
-		return copyFolder(target, fsys, name)
-	}
-	copied, err := os.Create(target)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(copied, source)
-	return errors.Join(err, copied.Close())
-}
-
-func copyFolder(target string, fsys fs.FS, name string) error {
-	entries, err := fs.ReadDir(fsys, name)
-	if err == nil {
-		err = os.MkdirAll(target, 0o777)
-	}
-	for _, entry := range entries {
-		if err == nil {
-			err = copyTree(filepath.Join(target, entry.Name()), fsys, path.Join(name, entry.Name()))
-		}
-	}
-	return err
 }

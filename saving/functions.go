@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -18,10 +19,7 @@ import (
 // these and no signatures. A function that Python traced several times is
 // listed once for each trace, with its arguments: "__call__(float32[? 3], True)".
 func (m *Model) Functions() []string {
-	if m == nil {
-		return nil
-	}
-	if m.objects == nil {
+	if m == nil || m.objects == nil {
 		return nil
 	}
 	return slices.Sorted(maps.Keys(m.objects.traces))
@@ -62,7 +60,7 @@ func (l *objectLoader) findTraces() error {
 		return err
 	}
 	l.paths, l.traces = map[int32]string{0: ""}, map[string]string{}
-	var names graphdef.Names
+	var names naming.Set
 	for queue := []int32{0}; len(queue) > 0; queue = queue[1:] {
 		parent := l.nodes[queue[0]]
 		// Their children are TensorFlow's own, and signatures are listed elsewhere.
@@ -93,7 +91,7 @@ func (l *objectLoader) describe(name string) (inputs, outputs []tf.Spec) {
 	function, saved := l.index.Functions[name], l.meta.ObjectGraphDef.ConcreteFunctions[name]
 	arguments := function.GetSignature().GetInputArg()
 	arguments = arguments[:max(0, len(arguments)-len(saved.GetBoundInputs()))]
-	var names graphdef.Names
+	var names naming.Set
 	for i, leaf := range tensorLeaves(saved.GetCanonicalizedInputSignature(), arguments) {
 		given := string(function.ArgAttr[uint32(i)].GetAttr()["_user_specified_name"].GetS())
 		leaf.Name = names.Take(cmp.Or(given, arguments[i].Name))

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -15,10 +16,7 @@ func listOf(names []string) string {
 	if len(names) == 0 {
 		return "none"
 	}
-	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
-		quoted = append(quoted, strconv.Quote(name))
-	}
+	quoted := xslices.Map(names[:min(len(names), most)], strconv.Quote)
 	if len(names) > most {
 		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
 	}
@@ -26,11 +24,7 @@ func listOf(names []string) string {
 }
 
 func namesOf(specs []tf.Spec) []string {
-	names := make([]string, len(specs))
-	for i, spec := range specs {
-		names[i] = spec.Name
-	}
-	return names
+	return xslices.Map(specs, func(spec tf.Spec) string { return spec.Name })
 }
 
 // sortedByName returns a sorted copy that shares nothing with specs.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -178,13 +179,9 @@ func (l *objectLoader) newCapture(id int32) (*engine.Tensor, error) {
 
 // bind makes a function of the library callable, with its captures in place.
 func (l *objectLoader) bind(name string) (*engine.Concrete, error) {
-	var captures []*engine.Tensor
-	for _, id := range l.boundInputs(name) {
-		t, err := l.capture(id)
-		if err != nil {
-			return nil, err
-		}
-		captures = append(captures, t)
+	captures, err := xslices.TryMap(l.boundInputs(name), l.capture)
+	if err != nil {
+		return nil, err
 	}
 	concrete, err := l.library.Bind(name, captures)
 	if err != nil {

@@ -3,9 +3,9 @@ package saving
 import (
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -45,10 +45,7 @@ func (m *Model) Signature(key string) (*Signature, error) {
 			return sig, nil
 		}
 	}
-	var keys []string
-	for _, sig := range m.signatures {
-		keys = append(keys, sig.key)
-	}
+	keys := xslices.Map(m.signatures, (*Signature).Key)
 	if len(keys) == 0 && len(m.Functions()) > 0 {
 		return nil, tf.Errorf(tf.NotFound, "the model has no signatures; Model.Function gives its functions %s", listOf(m.Functions()))
 	}
@@ -69,10 +66,7 @@ func (m *Model) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) 
 // an optimizer's state, can be read with [OpenCheckpoint]. A model that runs in
 // a session has none.
 func (m *Model) Variables() []*tf.Variable {
-	if m == nil {
-		return nil
-	}
-	if m.objects == nil {
+	if m == nil || m.objects == nil {
 		return nil
 	}
 	return slices.Clone(m.objects.ordered)
@@ -123,42 +117,4 @@ func (m *Model) Close() error {
 	}
 	m.close()
 	return nil
-}
-
-// A lifetime lets any number of calls use what it owns, until it is closed.
-type lifetime struct {
-	calls  sync.RWMutex
-	closed bool
-	owned  []func()
-	device string // where calls run, if MoveTo has chosen
-}
-
-// own hands over something to free. The caller keeps other calls of own away.
-func (l *lifetime) own(free func()) { l.owned = append(l.owned, free) }
-
-// enter starts a call. If it succeeds, leave must follow.
-func (l *lifetime) enter() error {
-	l.calls.RLock()
-	if l.closed {
-		l.calls.RUnlock()
-		return tf.Errorf(tf.FailedPrecondition, "the model is closed")
-	}
-	return nil
-}
-
-func (l *lifetime) leave() { l.calls.RUnlock() }
-
-func (l *lifetime) close() {
-	l.calls.Lock()
-	defer l.calls.Unlock()
-	for _, free := range slices.Backward(l.owned) {
-		free()
-	}
-	l.closed, l.owned = true, nil
-}
-
-// abandon closes what a failed load has made so far, and returns its error.
-func (l *lifetime) abandon(cause error) error {
-	l.close()
-	return cause
 }

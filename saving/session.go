@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -87,14 +88,7 @@ func (s *Session) Operations() ([]Operation, error) {
 	if err := s.unmade(); err != nil {
 		return nil, err
 	}
-	operations := make([]Operation, len(s.graph.Node))
-	for i, node := range s.graph.Node {
-		var err error
-		if operations[i], err = s.Operation(node.Name); err != nil {
-			return nil, err
-		}
-	}
-	return operations, nil
+	return xslices.TryMap(s.graph.Node, func(node *tfpb.NodeDef) (Operation, error) { return s.Operation(node.Name) })
 }
 
 // Operation describes the node with this name.
@@ -154,11 +148,7 @@ func (s *Session) Run(ctx context.Context, feeds tf.Named, fetches []string, tar
 	if err != nil {
 		return nil, err
 	}
-	results := make([]*tf.Tensor, len(fetches))
-	for i, name := range fetches {
-		results[i] = outputs[name]
-	}
-	return results, nil
+	return xslices.Map(fetches, func(name string) *tf.Tensor { return outputs[name] }), nil
 }
 
 // Signature prepares a run once, so that its calls look up no names in the

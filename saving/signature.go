@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -81,11 +82,7 @@ func (sig *Signature) Inputs() []tf.Spec {
 	if sig == nil {
 		return nil
 	}
-	specs := make([]tf.Spec, len(sig.inputs))
-	for i, in := range sig.inputs {
-		specs[i] = in.Spec
-	}
-	return sortedByName(specs)
+	return sortedByName(xslices.Map(sig.inputs, func(in input) tf.Spec { return in.Spec }))
 }
 
 // Outputs describes the outputs, sorted by name.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -136,17 +137,20 @@ func (f benchFlags) printLatency(ctx context.Context, call func(context.Context)
 	var wg sync.WaitGroup
 	for i := range each {
 		wg.Go(func() {
-			for more := true; more; more = errs[i] == nil && time.Since(start) < f.duration && len(each[i]) < maxBenchCalls/f.callers {
+			for {
 				began := time.Now()
 				errs[i] = call(ctx)
 				each[i] = append(each[i], time.Since(began))
+				if errs[i] != nil || time.Since(start) >= f.duration || len(each[i]) >= maxBenchCalls/f.callers {
+					return
+				}
 			}
 		})
 	}
 	wg.Wait()
 	elapsed := time.Since(start)
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return errs[i]
+	if err := cmp.Or(errs...); err != nil {
+		return err
 	}
 	all := slices.Concat(each...)
 	slices.Sort(all)

@@ -6,12 +6,12 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -48,28 +48,28 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
 	rows := func(indent string, specs []tf.Spec) {
 		for _, spec := range specs {
-			line("%s%s\t%v\t%v", indent, printable(spec.Name), spec.DType, spec.Shape)
+			line("%s%s\t%v\t%v", indent, naming.Printable(spec.Name), spec.DType, spec.Shape)
 		}
 	}
 	for _, s := range summaries {
 		if len(s.Tags) > 0 {
-			line("Tags: %s", printable(strings.Join(s.Tags, ",")))
+			line("Tags: %s", naming.Printable(strings.Join(s.Tags, ",")))
 		}
 		if s.Version != "" {
-			line("Written by: %s", printable(s.Version))
+			line("Written by: %s", naming.Printable(s.Version))
 		}
 		for _, sig := range s.Signatures {
-			line("\nSignature %s%s", printable(sig.Key), map[bool]string{true: " (stateful)"}[sig.Stateful])
+			line("\nSignature %s%s", naming.Printable(sig.Key), map[bool]string{true: " (stateful)"}[sig.Stateful])
 			rows("  input\t", sig.Inputs)
 			rows("  output\t", sig.Outputs)
 			if sig.Err != nil {
-				line("  %s", printable(sig.Err.Error()))
+				line("  %s", naming.Printable(sig.Err.Error()))
 			}
 		}
 		if len(s.Signatures) == 0 && len(s.Functions) > 0 {
 			line("\nFunctions: %d", len(s.Functions))
 			for _, name := range s.Functions {
-				line("  %s", printable(name))
+				line("  %s", naming.Printable(name))
 			}
 		}
 		elements := 0
@@ -80,19 +80,11 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 		rows("  ", s.Variables)
 		line("\nOps: %d kinds", len(s.Ops))
 		for _, op := range slices.Sorted(maps.Keys(s.Ops)) {
-			line("  %s\t%d", printable(op), s.Ops[op])
+			line("  %s\t%d", naming.Printable(op), s.Ops[op])
 		}
 		line("")
 	}
 	return table.Flush()
-}
-
-// printable quotes a name from a file if it would otherwise steer the terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		return strconv.Quote(text)
-	}
-	return text
 }
 
 // The JSON that inspect prints. A shape has -1 for an unknown size, and is null if its rank is unknown.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 
 	"github.com/tfgopher/tfgopher/keras"
@@ -16,7 +15,6 @@ import (
 const kerasSignature = "predict"
 
 var kerasFormat = modelFormat{
-	matches: func(path string) bool { return slices.Contains([]string{".keras", ".h5", ".hdf5"}, filepath.Ext(path)) },
 	open:    func(path string, _ modelFlags) (model, error) { return openKeras(path) },
 	inspect: inspectKeras,
 }

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -25,14 +27,9 @@ type signature interface {
 
 // A modelFormat opens and describes one kind of model file.
 type modelFormat struct {
-	matches func(path string) bool
 	open    func(path string, flags modelFlags) (model, error)
 	inspect func(path string) ([]saving.Summary, error)
 }
-
-// modelFormats are tried in order. What none matches is left to savedModelFormat,
-// whose errors say what a file is instead.
-var modelFormats = []modelFormat{kerasFormat}
 
 var savedModelFormat = modelFormat{
 	open: func(path string, flags modelFlags) (model, error) {
@@ -46,11 +43,10 @@ type savedModel struct{ *saving.Model }
 
 func (m savedModel) signature(key string) (signature, error) { return m.Signature(key) }
 
+// formatOf leaves what is no Keras file to savedModelFormat, whose errors say what a file is instead.
 func formatOf(path string) modelFormat {
-	for _, format := range modelFormats {
-		if format.matches(path) {
-			return format
-		}
+	if slices.Contains([]string{".keras", ".h5", ".hdf5"}, filepath.Ext(path)) {
+		return kerasFormat
 	}
 	return savedModelFormat
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/tensorjson"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -154,9 +155,5 @@ func (f predictFlags) answer(ctx context.Context, sig signature, inputs tf.Named
 }
 
 func describeSpecs(specs []tf.Spec) string {
-	names := make([]string, len(specs))
-	for i, spec := range specs {
-		names[i] = spec.Name
-	}
-	return fmt.Sprintf("%d: %q", len(specs), names)
+	return fmt.Sprintf("%d: %q", len(specs), xslices.Map(specs, func(spec tf.Spec) string { return spec.Name }))
 }

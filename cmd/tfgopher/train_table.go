@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/csvtable"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -89,10 +90,10 @@ func (f tableFlags) read(path string) (*table, error) {
 		return nil, err
 	}
 	t := &table{path: path, header: reader.Header()}
-	if t.labels, err = columns(reader, f.labels); err != nil {
+	if t.labels, err = xslices.TryMap(f.labels, reader.Column); err != nil {
 		return nil, err
 	}
-	if t.features, err = columns(reader, f.features); err != nil {
+	if t.features, err = xslices.TryMap(f.features, reader.Column); err != nil {
 		return nil, err
 	}
 	for i := range t.header {
@@ -113,17 +114,6 @@ func (f tableFlags) read(path string) (*table, error) {
 			return t, nil
 		}
 	}
-}
-
-func columns(reader *csvtable.Reader, names []string) (indices []int, err error) {
-	for _, name := range names {
-		i, err := reader.Column(name)
-		if err != nil {
-			return nil, err
-		}
-		indices = append(indices, i)
-	}
-	return indices, nil
 }
 
 // inputs deals the feature columns out to the model's inputs, in order.

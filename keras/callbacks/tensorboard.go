@@ -1,21 +1,15 @@
 package callbacks
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -74,7 +68,7 @@ func (c TensorBoard) epochValues(run *Run) ([]*tfpb.Summary_Value, error) {
 	if c.HistogramEvery <= 0 || run.Epoch%c.HistogramEvery != 0 {
 		return values, nil
 	}
-	uses := map[string]int{}
+	var names naming.Set
 	for _, v := range run.Model.Weights() {
 		if !v.DType().IsFloat() {
 			continue
@@ -83,10 +77,7 @@ func (c TensorBoard) epochValues(run *Run) ([]*tfpb.Summary_Value, error) {
 		if err != nil {
 			return nil, err
 		}
-		name := v.Name()
-		if uses[name]++; uses[name] > 1 {
-			name = fmt.Sprintf("%s_%d", name, uses[name]-1)
-		}
+		name := names.Take(v.Name())
 		values = append(values, &tfpb.Summary_Value{Tag: tag(name + "/histogram"), Value: &tfpb.Summary_Value_Histo{Histo: histogram(numbers)}})
 	}
 	return values, nil
@@ -134,48 +125,4 @@ func histogram(numbers []float64) *tfpb.HistogramProto {
 		h.Sum, h.SumSquares = h.Sum+x, h.SumSquares+x*x
 	}
 	return h
-}
-
-// eventFile is a file of TensorBoard's, made on first use.
-type eventFile struct{ dir, path string }
-
-func (f *eventFile) create() error {
-	if err := os.MkdirAll(f.dir, 0o777); err != nil {
-		return err
-	}
-	// TensorBoard reads a folder's files in the order of their names.
-	now := time.Now()
-	f.path = filepath.Join(f.dir, fmt.Sprintf("events.out.tfevents.%d.%09d.%d", now.Unix(), now.Nanosecond(), os.Getpid()))
-	if err := os.WriteFile(f.path, nil, 0o666); err != nil {
-		return err
-	}
-	return f.add(&tfpb.Event{What: &tfpb.Event_FileVersion{FileVersion: "brain.Event:2"}})
-}
-
-func (f *eventFile) write(step int64, values []*tfpb.Summary_Value) error {
-	if len(values) == 0 {
-		return nil
-	}
-	if f.path == "" {
-		if err := f.create(); err != nil {
-			return err
-		}
-	}
-	return f.add(&tfpb.Event{Step: step, What: &tfpb.Event_Summary{Summary: &tfpb.Summary{Value: values}}})
-}
-
-func (f *eventFile) add(event *tfpb.Event) error {
-	event.WallTime = float64(time.Now().UnixMicro()) / 1e6
-	message, err := proto.Marshal(event)
-	if err != nil {
-		return err
-	}
-	var record bytes.Buffer // one write, so that a reader never sees half
-	if err := tfrecord.Write(&record, message); err != nil {
-		return err
-	}
-	return appendTo(f.path, func(w io.Writer) error {
-		_, err := record.WriteTo(w)
-		return err
-	})
 }

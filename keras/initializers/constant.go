@@ -2,7 +2,6 @@ package initializers
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
@@ -54,28 +53,11 @@ func (v Values) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 func dims(shape tf.Shape) *tf.Tensor { return tf.Constant([]int(shape), tf.Int64) }
 
 func encodeValues(i Initializer) (config.Dict, error) {
-	tensor := i.(interface{ tensor() *tf.Tensor }).tensor()
-	flat, err := tf.Values[float64](tensor.Cast(tf.Float64))
-	if err != nil {
-		return nil, err
-	}
-	value, err := config.EncodeValue(nest(flat, tensor.Shape()))
-	array := config.Dict{"class_name": "__numpy__", "config": config.Dict{"value": value, "dtype": "float64"}}
+	array, err := config.EncodeArray(i.(interface{ tensor() *tf.Tensor }).tensor().Cast(tf.Float64))
 	return config.Dict{"value": array}, err
 }
 
 func (v Values) tensor() *tf.Tensor { return v.Tensor }
-
-func nest(flat []float64, shape tf.Shape) any {
-	if len(shape) == 0 {
-		return flat[0]
-	}
-	rows := make([]any, shape[0])
-	for i := range rows {
-		rows[i] = nest(flat[i*len(flat)/len(rows):(i+1)*len(flat)/len(rows)], shape[1:])
-	}
-	return rows
-}
 
 func decodeConstant(settings config.Dict) (Initializer, error) {
 	if _, isList := config.Unwrap(settings["value"]).([]any); !isList {
@@ -88,31 +70,11 @@ func decodeConstant(settings config.Dict) (Initializer, error) {
 	if err := config.Decode(settings, &array); err != nil {
 		return nil, err
 	}
-	flat, shape, err := flatten(array.Value)
-	if err != nil {
+	tensor := config.DecodeLists(array.Value).Cast(tf.Float64)
+	if err := tensor.Err(); err != nil {
 		return nil, fmt.Errorf(`setting "value": %w`, err)
 	}
-	tensor := tf.FromSlice(flat, shape...)
-	return Values{tensor}, tensor.Err()
-}
-
-func flatten(value any) (flat []float64, shape []int, err error) {
-	rows, isList := config.Unwrap(value).([]any)
-	if !isList {
-		x, err := config.DecodeValue[float64](value)
-		return []float64{x}, nil, err
-	}
-	for i, row := range rows {
-		values, rowShape, err := flatten(row)
-		if err != nil {
-			return nil, nil, err
-		}
-		if i > 0 && !slices.Equal(rowShape, shape) {
-			return nil, nil, fmt.Errorf("rows have the shapes %v and %v", shape, rowShape)
-		}
-		flat, shape = append(flat, values...), rowShape
-	}
-	return flat, append([]int{len(rows)}, shape...), nil
+	return Values{tensor}, nil
 }
 
 // Identity gives a matrix with Gain on its diagonal.

@@ -123,10 +123,3 @@ func (l *attender) attend(c *Call, scores, value *tf.Tensor) ([]*tf.Tensor, erro
 	}
 	return one(y)
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &Attention{}}, {Value: &AdditiveAttention{}}, {Value: &EinsumDense{}}, {Value: &MultiHeadAttention{}},
-		{Value: &GroupQueryAttention{}, Name: "GroupedQueryAttention", Aliases: []string{"GroupQueryAttention"}},
-	}...)
-}

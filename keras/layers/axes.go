@@ -34,15 +34,8 @@ func (b *Builder) resolveAxes(input int, axes []int) []int {
 func keepingDims(axes []int) []int { return append(slices.Clip(axes), tf.KeepDims) }
 
 // sizesOf returns the sizes of x along the axes: an int where it is known, and else a tensor.
-func sizesOf(x *tf.Tensor, axes ...int) (sizes []tf.Operand) {
-	for _, axis := range axes {
-		if size := x.Shape().Dim(axis); size != tf.Unknown {
-			sizes = append(sizes, size)
-		} else {
-			sizes = append(sizes, x.DynamicDim(axis))
-		}
-	}
-	return sizes
+func sizesOf(x *tf.Tensor, axes ...int) []tf.Operand {
+	return xslices.Map(axes, func(axis int) tf.Operand { return sizeOf(x, axis) })
 }
 
 // reshapeLeading gives y the first sizes of another tensor, and then the known
@@ -55,9 +48,21 @@ func reshapeLeading(y, like *tf.Tensor, leading int, known ...int) *tf.Tensor {
 	if free := slices.Index(shape, tf.Unknown); free < 0 || shape[free+1:].Known() && !slices.Contains(shape, 0) {
 		return y.Reshape(shape...)
 	}
-	sizes := sizesOf(like, xslices.Range(0, leading)...)
-	for _, size := range known {
-		sizes = append(sizes, size)
+	return y.ReshapeTo(shapeAfter(like, leading, operands(known)...))
+}
+
+// flattenAxes makes one axis of those from start up to but without stop.
+func flattenAxes(x *tf.Tensor, start, stop int) *tf.Tensor {
+	switch {
+	case x.Err() != nil || stop == start+1:
+		return x
+	case stop == start:
+		return x.ExpandDims(start)
 	}
-	return y.ReshapeTo(tf.ShapeOf(sizes...))
+	size := x.DynamicDim(start)
+	for axis := start + 1; axis < stop; axis++ {
+		size = size.Mul(x.DynamicDim(axis))
+	}
+	before, after := sizesOf(x, xslices.Range(0, start)...), sizesOf(x, xslices.Range(stop, x.Rank())...)
+	return x.ReshapeTo(tf.ShapeOf(slices.Concat(before, []tf.Operand{size}, after)...))
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -144,11 +145,7 @@ func (c *Call) Losses() []*tf.Tensor {
 	for _, loss := range c.pass.losses {
 		losses = append(losses, widen(loss).Sum())
 	}
-	roots := make([]*Base, len(c.pass.roots))
-	for i, root := range c.pass.roots {
-		roots[i] = root.base()
-	}
-	_, trainable := weightsOf(roots...)
+	_, trainable := weightsOf(xslices.Map(c.pass.roots, Layer.base)...)
 	for _, w := range trainable {
 		if w.Regularizer != nil {
 			losses = append(losses, w.Regularizer.Penalty(widen(w.Variable.Read(c.scope))))

@@ -7,7 +7,6 @@ import (
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
-	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/nn"
 )
 
@@ -46,17 +45,12 @@ type DepthwiseConv1D DepthwiseConv2D
 func (l *DepthwiseConv1D) Build(b *Builder) error { return (*DepthwiseConv2D)(l).build(b, 1) }
 
 func (l *DepthwiseConv2D) build(b *Builder, n int) error {
-	window := l.setUp(b, n, windowSettings{l.Kernel, l.Strides, l.Dilation, l.Padding, l.DataFormat}, l.Activation)
-	channels := b.Dim(0, l.DataFormat.channelAxis())
+	window, channels := l.setUp(b, l, n)
 	l.slide = nn.DepthwiseConv
 	l.kernel = b.Weight("kernel", append(window, channels, l.DepthMultiplier), WeightOptions{
 		Initializer: l.DepthwiseInitializer, Regularizer: l.DepthwiseRegularizer, Constraint: l.DepthwiseConstraint,
 	})
-	if !l.NoBias {
-		l.bias = b.Weight("bias", tf.Shape{channels * l.DepthMultiplier}, WeightOptions{
-			Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
-		})
-	}
+	l.addBias(b, l, channels*l.DepthMultiplier)
 	return nil
 }
 
@@ -99,8 +93,7 @@ type SeparableConv1D SeparableConv2D
 func (l *SeparableConv1D) Build(b *Builder) error { return (*SeparableConv2D)(l).build(b, 1) }
 
 func (l *SeparableConv2D) build(b *Builder, n int) error {
-	window := l.setUp(b, n, windowSettings{l.Kernel, l.Strides, l.Dilation, l.Padding, l.DataFormat}, l.Activation)
-	channels := b.Dim(0, l.DataFormat.channelAxis())
+	window, channels := l.setUp(b, l, n)
 	l.slide = nn.DepthwiseConv
 	l.kernel = b.Weight("depthwise_kernel", append(window, channels, l.DepthMultiplier), WeightOptions{
 		Initializer: l.DepthwiseInitializer, Regularizer: l.DepthwiseRegularizer, Constraint: l.DepthwiseConstraint,
@@ -109,10 +102,6 @@ func (l *SeparableConv2D) build(b *Builder, n int) error {
 	l.pointwise = b.Weight("pointwise_kernel", append(point, channels*l.DepthMultiplier, l.Filters), WeightOptions{
 		Initializer: l.PointwiseInitializer, Regularizer: l.PointwiseRegularizer, Constraint: l.PointwiseConstraint,
 	})
-	if !l.NoBias {
-		l.bias = b.Weight("bias", tf.Shape{l.Filters}, WeightOptions{
-			Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
-		})
-	}
+	l.addBias(b, l, l.Filters)
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
-	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/nn"
 )
 
@@ -51,8 +50,7 @@ type Conv3DTranspose Conv2DTranspose
 func (l *Conv3DTranspose) Build(b *Builder) error { return (*Conv2DTranspose)(l).build(b, 3) }
 
 func (l *Conv2DTranspose) build(b *Builder, n int) error {
-	window := l.setUp(b, n, windowSettings{l.Kernel, l.Strides, l.Dilation, l.Padding, l.DataFormat}, l.Activation)
-	channels := b.Dim(0, l.DataFormat.channelAxis())
+	window, channels := l.setUp(b, l, n)
 	l.slide = nn.ConvTranspose
 	l.refuseStridedDilation(b)
 	if l.OutputPadding != nil {
@@ -61,10 +59,6 @@ func (l *Conv2DTranspose) build(b *Builder, n int) error {
 	l.kernel = b.Weight("kernel", append(window, l.Filters, channels), WeightOptions{
 		Initializer: l.KernelInitializer, Regularizer: l.KernelRegularizer, Constraint: l.KernelConstraint,
 	})
-	if !l.NoBias {
-		l.bias = b.Weight("bias", tf.Shape{l.Filters}, WeightOptions{
-			Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
-		})
-	}
+	l.addBias(b, l, l.Filters)
 	return nil
 }

@@ -61,19 +61,3 @@ func (l *Dot) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 func matMulTransposed(a, b *tf.Tensor) *tf.Tensor {
 	return op.BatchMatMulV2(a, b, op.BatchMatMulV2AdjY(true))
 }
-
-// flattenAxes makes one axis of those from start up to but without stop.
-func flattenAxes(x *tf.Tensor, start, stop int) *tf.Tensor {
-	switch {
-	case x.Err() != nil || stop == start+1:
-		return x
-	case stop == start:
-		return x.ExpandDims(start)
-	}
-	size := x.DynamicDim(start)
-	for axis := start + 1; axis < stop; axis++ {
-		size = size.Mul(x.DynamicDim(axis))
-	}
-	before, after := sizesOf(x, xslices.Range(0, start)...), sizesOf(x, xslices.Range(stop, x.Rank())...)
-	return x.ReshapeTo(tf.ShapeOf(slices.Concat(before, []tf.Operand{size}, after)...))
-}

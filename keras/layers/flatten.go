@@ -9,15 +9,6 @@ type Flatten struct {
 	DataFormat DataFormat `keras:"data_format,default=channels_last,oneof=channels_last|channels_first"`
 }
 
-// A DataFormat says where images and sequences have their channels.
-type DataFormat string
-
-// The channels come after the spatial axes, which is the default, or before them.
-const (
-	ChannelsLast  DataFormat = "channels_last"
-	ChannelsFirst DataFormat = "channels_first"
-)
-
 // Build implements [Layer].
 func (l *Flatten) Build(b *Builder) error {
 	b.Input()

@@ -175,10 +175,3 @@ func unitLength(x *tf.Tensor, axes []int, shortest float64) *tf.Tensor {
 	wide := widen(x)
 	return wide.Mul(wide.Square().Sum(keepingDims(axes)...).Maximum(shortest * shortest).Rsqrt()).Cast(x.DType())
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &LayerNormalization{}}, {Value: &GroupNormalization{}},
-		{Value: &RMSNormalization{}}, {Value: &UnitNormalization{}},
-	}...)
-}

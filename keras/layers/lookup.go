@@ -152,19 +152,3 @@ func (l *IntegerLookup) LoadAssets(files map[string][]byte) error {
 	}
 	return nil
 }
-
-// adapt counts the tokens of a dataset, and sets a layer's settings if that succeeds.
-func (v *vocabulary[T]) adapt(ctx context.Context, batches *data.Dataset, tokenize func(*tf.Tensor) *tf.Tensor, tokens *[]T, idf *[]float64) error {
-	var counted tally[T]
-	err := eachBatch(ctx, batches, func(x *tf.Tensor, whole bool) error {
-		return counted.add(tokenize(x), whole)
-	})
-	if err != nil {
-		return err
-	}
-	learned, weights, err := v.learn(counted)
-	if err == nil {
-		*tokens, *idf = learned, weights
-	}
-	return err
-}

@@ -150,10 +150,3 @@ func marginsClass[T any, P interface {
 	}
 	return class{Value: P(new(T)), Encode: encode, Decode: decode}
 }
-
-func init() {
-	registry.Add(
-		marginsClass[ZeroPadding1D]("padding", 1), marginsClass[ZeroPadding2D]("padding", 2), marginsClass[ZeroPadding3D]("padding", 3),
-		marginsClass[Cropping1D]("cropping", 1), marginsClass[Cropping2D]("cropping", 2), marginsClass[Cropping3D]("cropping", 3),
-	)
-}

@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -158,18 +159,9 @@ func foldUnmasked(operands []*tf.Tensor, combine binaryOp) *tf.Tensor {
 
 // unionOfMasks is nil if any input has no mask, since that one hides no step.
 func unionOfMasks(inputs []*tf.Tensor) *tf.Tensor {
-	masks := make([]*tf.Tensor, len(inputs))
-	for i, x := range inputs {
-		if masks[i] = MaskOf(x); masks[i] == nil {
-			return nil
-		}
+	masks := xslices.Map(inputs, MaskOf)
+	if slices.Contains(masks, nil) {
+		return nil
 	}
 	return fold(masks, (*tf.Tensor).Or)
-}
-
-func init() {
-	registry.Add([]class{
-		{Value: &Add{}}, {Value: &Subtract{}}, {Value: &Average{}}, {Value: &Multiply{}},
-		{Value: &Maximum{}}, {Value: &Minimum{}}, {Value: &Concatenate{}}, {Value: &Dot{}},
-	}...)
 }

@@ -174,10 +174,3 @@ func (l *spatialDropout) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error
 	}
 	return one(nn.Dropout(c.Scope(), l.random, inputs[0], l.rate, l.noiseShape...))
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &GaussianNoise{}}, {Value: &GaussianDropout{}}, {Value: &AlphaDropout{}},
-		{Value: &SpatialDropout1D{}}, {Value: &SpatialDropout2D{}}, {Value: &SpatialDropout3D{}},
-	}...)
-}

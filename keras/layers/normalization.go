@@ -61,7 +61,7 @@ func (l *Normalization) Build(b *Builder) error {
 	}
 	for _, setting := range []any{l.Mean, l.Variance} {
 		value, err := config.EncodeValue(setting)
-		statistic := numberTensor(value)
+		statistic := config.DecodeLists(value).Cast(tf.Float64)
 		if err != nil || statistic.Err() != nil || statistic.BroadcastTo([]int(shape)).Err() != nil {
 			return invalid("want numbers that broadcast to %v for both Mean and Variance, got %s", shape, config.Show(setting))
 		}
@@ -81,23 +81,6 @@ func (l *Normalization) align(sizes tf.Shape) []int {
 		aligned[len(aligned)+axis] = sizes[i]
 	}
 	return aligned
-}
-
-// numberTensor reads a number, or lists of them, from a config.
-func numberTensor(value any) *tf.Tensor {
-	items, isList := config.Unwrap(value).([]any)
-	if isList {
-		var rows []*tf.Tensor
-		for _, item := range items {
-			rows = append(rows, numberTensor(item))
-		}
-		return tf.Stack(0, rows...)
-	}
-	number, err := config.DecodeValue[*float64](value)
-	if err != nil || number == nil {
-		return tf.Failed(invalid("want a number, got %s", config.Show(value)))
-	}
-	return tf.Scalar(*number)
 }
 
 // Call implements [Layer].

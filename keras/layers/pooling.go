@@ -77,10 +77,3 @@ type pooling struct {
 func (l *pooling) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	return one(l.pool(inputs[0].Cast(c.DType()), l.options))
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &MaxPooling1D{}}, {Value: &MaxPooling2D{}}, {Value: &MaxPooling3D{}},
-		{Value: &AveragePooling1D{}}, {Value: &AveragePooling2D{}}, {Value: &AveragePooling3D{}},
-	}...)
-}

@@ -110,10 +110,3 @@ func (l *adaptivePooling) poolAxis(x *tf.Tensor, axis, from, to int) *tf.Tensor 
 	aligned := append([]int{to, width}, slices.Repeat([]int{1}, x.Rank()-axis-1)...)
 	return windows.Mul(tf.Constant(shares, x.DType()).Reshape(aligned...)).Sum(axis + 1)
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &AdaptiveMaxPooling1D{}}, {Value: &AdaptiveMaxPooling2D{}}, {Value: &AdaptiveMaxPooling3D{}},
-		{Value: &AdaptiveAveragePooling1D{}}, {Value: &AdaptiveAveragePooling2D{}}, {Value: &AdaptiveAveragePooling3D{}},
-	}...)
-}

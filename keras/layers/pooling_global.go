@@ -89,10 +89,3 @@ func (l *globalPooling) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 	keep := c.Mask(0).ExpandDims(l.channelAxis)
 	return one(tf.Where(keep, x, 0).Sum(l.axes...).Div(keep.Cast(x.DType()).Sum(l.axes...)).Cast(c.DType()))
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &GlobalMaxPooling1D{}}, {Value: &GlobalMaxPooling2D{}}, {Value: &GlobalMaxPooling3D{}},
-		{Value: &GlobalAveragePooling1D{}}, {Value: &GlobalAveragePooling2D{}}, {Value: &GlobalAveragePooling3D{}},
-	}...)
-}

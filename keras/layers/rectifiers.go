@@ -144,10 +144,3 @@ func (l *ELU) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	}
 	return one(y)
 }
-
-func init() {
-	registry.Add([]class{
-		{Value: &ReLU{}}, {Value: &LeakyReLU{}}, {Value: &PReLU{}}, {Value: &ELU{}}, {Value: &Softmax{}},
-		{Value: &ReLU{}, Name: "ThresholdedReLU", Decode: decodeThresholdedReLU},
-	}...)
-}

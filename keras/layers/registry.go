@@ -12,20 +12,8 @@ type class = config.Class[Layer]
 
 var registry = config.NewRegistry[Layer]("layer", "keras.layers")
 
-// coreClasses is one of the tables of built-in layers. Each family adds its own from an init function.
-var coreClasses = []class{
-	{Value: &Activation{}},
-	{Value: &BatchNormalization{}, Decode: decodeBatchNormalization},
-	{Value: &Dense{}},
-	{Value: &Dropout{}},
-	{Value: &Embedding{}},
-	{Value: &Flatten{}},
-	{Value: &Rescaling{}},
-	{Value: &Reshape{}},
-}
-
 func init() {
-	registry.Add(coreClasses...)
+	registry.Add(classes...)
 	config.Codec(func(layer Layer) (any, error) { return registry.Encode(inEffect(layer)) }, registry.Decode)
 	config.Codec(encodePolicy, decodePolicy)
 }

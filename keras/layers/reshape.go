@@ -40,9 +40,5 @@ func reshapeSamples(x *tf.Tensor, target []int) *tf.Tensor {
 	if shape.Known() && shape.Size() > 0 {
 		return x.Reshape(append([]int{x.Shape()[0]}, shape...)...)
 	}
-	dims := []tf.Operand{x.DynamicDim(0)}
-	for _, size := range shape {
-		dims = append(dims, size)
-	}
-	return x.ReshapeTo(tf.ShapeOf(dims...)).EnsureShape(append(tf.Shape{x.Shape()[0]}, shape...))
+	return x.ReshapeTo(shapeAfter(x, 1, operands(shape)...)).EnsureShape(append(tf.Shape{x.Shape()[0]}, shape...))
 }

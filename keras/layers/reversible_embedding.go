@@ -66,5 +66,3 @@ func (l *ReversibleEmbedding) logits(c *Call, x *tf.Tensor) *tf.Tensor {
 	}
 	return logits
 }
-
-func init() { registry.Add(class{Value: &ReversibleEmbedding{}}) }

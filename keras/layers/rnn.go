@@ -1,7 +1,6 @@
 package layers
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
@@ -47,18 +46,6 @@ func (l *RNN) Build(b *Builder) error { return l.buildVectors(b, l, l.Cell) }
 // loopSettings are the settings that all recurrent layers have, under the same names.
 type loopSettings struct {
 	ReturnSequences, ReturnState, GoBackwards, Stateful, Unroll, ZeroOutputForMask, NoCuDNN bool
-}
-
-// settingsAs returns a T with the values of those of a layer's own fields that it has too.
-func settingsAs[T any](layer Layer) *T {
-	settings := new(T)
-	to, from := reflect.ValueOf(settings).Elem(), reflect.ValueOf(layer).Elem()
-	for field, value := range to.Fields() {
-		if source := from.FieldByName(field.Name); field.IsExported() && !field.Anonymous && source.IsValid() {
-			value.Set(source)
-		}
-	}
-	return settings
 }
 
 // recurrence is what every recurrent layer keeps from Build, and gives it its Call.
@@ -210,14 +197,4 @@ func (r *recurrence) firstState(c *Call, x *tf.Tensor) (state []*tf.Tensor, err 
 		}
 	}
 	return state, nil
-}
-
-func init() {
-	registry.Add([]class{
-		{Value: &RNN{}}, {Value: &StackedRNNCells{}}, {Value: &TimeDistributed{}},
-		{Value: &SimpleRNN{}}, {Value: &SimpleRNNCell{}}, {Value: &LSTM{}}, {Value: &LSTMCell{}},
-		{Value: &GRU{}}, {Value: &GRUCell{}},
-		{Value: &ConvLSTM1D{}}, {Value: &ConvLSTM2D{}}, {Value: &ConvLSTM3D{}},
-		{Value: &Bidirectional{}, Decode: decodeBidirectional},
-	}...)
 }

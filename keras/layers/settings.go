@@ -78,3 +78,15 @@ func inEffect(layer Layer) Layer {
 	current.base().Name, current.base().Frozen, current.base().Policy = base.Name, base.Frozen, base.Policy
 	return current
 }
+
+// settingsAs returns a T with the values of those of a layer's own fields that it has too.
+func settingsAs[T any](layer Layer) *T {
+	settings := new(T)
+	to, from := reflect.ValueOf(settings).Elem(), reflect.ValueOf(layer).Elem()
+	for field, value := range to.Fields() {
+		if source := from.FieldByName(field.Name); field.IsExported() && !field.Anonymous && source.IsValid() {
+			value.Set(source)
+		}
+	}
+	return settings
+}

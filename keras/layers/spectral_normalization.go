@@ -62,5 +62,3 @@ func (l *SpectralNormalization) normalize(s *tf.Scope) error {
 	sigma := tf.Where(empty, 1, mapped.Mul(u).Sum())
 	return errors.Join(l.direction.Assign(s, tf.Where(empty, before, u)), l.kernel.Assign(s, kernel.Div(sigma)))
 }
-
-func init() { registry.Add(class{Value: &SpectralNormalization{}}) }

@@ -31,18 +31,10 @@ type TernaryDense struct {
 
 // Build implements [Layer].
 func (l *TernaryDense) Build(b *Builder) error {
-	b.Input()
-	b.RankAtLeast(0, 2)
-	b.KeepMask()
-	l.kernel = b.Weight("kernel", tf.Shape{b.Dim(0, -1), l.Units}, WeightOptions{
-		Initializer: l.KernelInitializer, Regularizer: l.KernelRegularizer, Constraint: l.KernelConstraint,
-	})
-	if !l.NoBias {
-		l.bias = b.Weight("bias", tf.Shape{l.Units}, WeightOptions{
-			Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
-		})
-	}
-	return nil
+	dense := settingsAs[Dense](l)
+	err := dense.Build(b)
+	l.kernel, l.bias = dense.kernel, dense.bias
+	return err
 }
 
 // Call implements [Layer].
@@ -65,5 +57,3 @@ func (l *TernaryDense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 	}
 	return one(l.Activation.Apply(y))
 }
-
-func init() { registry.Add(class{Value: &TernaryDense{}}) }

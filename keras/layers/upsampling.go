@@ -75,28 +75,3 @@ func (l *UpSampling3D) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 	}
 	return one(x)
 }
-
-// RepeatVector makes a sequence of N equal steps from each vector.
-type RepeatVector struct {
-	Base
-	N int `keras:"n,required,min=1,max=1048576"`
-}
-
-// Build implements [Layer].
-func (l *RepeatVector) Build(b *Builder) error {
-	b.Input()
-	b.Rank(0, 2)
-	return nil
-}
-
-// Call implements [Layer].
-func (l *RepeatVector) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return one(inputs[0].ExpandDims(1).Tile(1, l.N, 1))
-}
-
-func init() {
-	registry.Add([]class{
-		{Value: &UpSampling1D{}}, {Value: &UpSampling2D{}}, {Value: &UpSampling3D{}},
-		{Value: &RepeatVector{}}, {Value: &Permute{}},
-	}...)
-}

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -37,11 +38,7 @@ func weightsOf(roots ...*Base) (all, trainable []Weight) {
 }
 
 func variablesOf(weights []Weight) []*tf.Variable {
-	variables := make([]*tf.Variable, len(weights))
-	for i, w := range weights {
-		variables[i] = w.Variable
-	}
-	return variables
+	return xslices.Map(weights, func(w Weight) *tf.Variable { return w.Variable })
 }
 
 // StateVariables returns the variables that are not weights: recurrent state and the state of random numbers.

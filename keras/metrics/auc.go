@@ -56,7 +56,7 @@ func (m *AUC) Build(_, yPred tf.Spec) error {
 		}
 		t.labelWeights = nil // they weigh the areas instead
 	}
-	return start(&m.confusion, m, func(m *AUC) tally {
+	return startConfusion(&m.confusion, m, func(m *AUC) tally {
 		inner := slices.Sorted(slices.Values(m.Thresholds))
 		if m.Thresholds == nil {
 			inner = grid(m.NumThresholds)[1 : m.NumThresholds-1]

@@ -42,8 +42,8 @@ type confusion struct {
 	tally tally
 }
 
-// start builds the variables, once settings have proved sound.
-func start[T any](c *confusion, settings *T, describe func(*T) tally) error {
+// startConfusion builds the variables, once settings have proved sound.
+func startConfusion[T any](c *confusion, settings *T, describe func(*T) tally) error {
 	settings, err := resolve(settings)
 	if err != nil {
 		return err

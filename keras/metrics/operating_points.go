@@ -25,7 +25,7 @@ type PrecisionAtRecall struct {
 
 // Build makes the variables.
 func (m *PrecisionAtRecall) Build(_, _ tf.Spec) error {
-	return start(&m.confusion, m, func(m *PrecisionAtRecall) tally {
+	return startConfusion(&m.confusion, m, func(m *PrecisionAtRecall) tally {
 		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
 	})
 }
@@ -48,7 +48,7 @@ type RecallAtPrecision struct {
 
 // Build makes the variables.
 func (m *RecallAtPrecision) Build(_, _ tf.Spec) error {
-	return start(&m.confusion, m, func(m *RecallAtPrecision) tally {
+	return startConfusion(&m.confusion, m, func(m *RecallAtPrecision) tally {
 		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
 	})
 }
@@ -71,7 +71,7 @@ type SensitivityAtSpecificity struct {
 
 // Build makes the variables.
 func (m *SensitivityAtSpecificity) Build(_, _ tf.Spec) error {
-	return start(&m.confusion, m, func(m *SensitivityAtSpecificity) tally {
+	return startConfusion(&m.confusion, m, func(m *SensitivityAtSpecificity) tally {
 		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
 	})
 }
@@ -94,7 +94,7 @@ type SpecificityAtSensitivity struct {
 
 // Build makes the variables.
 func (m *SpecificityAtSensitivity) Build(_, _ tf.Spec) error {
-	return start(&m.confusion, m, func(m *SpecificityAtSensitivity) tally {
+	return startConfusion(&m.confusion, m, func(m *SpecificityAtSensitivity) tally {
 		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
 	})
 }

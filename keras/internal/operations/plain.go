@@ -84,7 +84,7 @@ func (p *plain) constant(i int) any {
 		p.err = cmp.Or(p.err, errComputedSetting)
 		return nil
 	}
-	value, err := toLists(p.in[i])
+	value, err := config.EncodeLists(p.in[i])
 	p.err = cmp.Or(p.err, err)
 	return value
 }

@@ -1,10 +1,10 @@
 package graphdef
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -15,7 +15,7 @@ type Attrs = map[string]*tfpb.AttrValue
 // A Builder adds nodes to a graph, under names that are valid and unique.
 type Builder struct {
 	Nodes []*tfpb.NodeDef
-	names Names
+	names naming.Set
 }
 
 // Add adds a node and returns its name, which is name if that is valid and free.
@@ -58,23 +58,6 @@ func (b *Builder) Call(name string, function *tfpb.FunctionDef, inputs ...string
 		"Tin":  types(function.Signature.InputArg),
 		"Tout": types(function.Signature.OutputArg),
 	}, inputs...)
-}
-
-// Names hands out names, each once. The zero value is ready for use.
-type Names struct{ next map[string]int }
-
-// Take returns name, with a number after it if it has been taken before.
-func (n *Names) Take(name string) string {
-	if n.next == nil {
-		n.next = map[string]int{}
-	}
-	free := name
-	for n.next[free] > 0 {
-		free = name + "_" + strconv.Itoa(n.next[name])
-		n.next[name]++
-	}
-	n.next[free] = 1
-	return free
 }
 
 // ValidName replaces what TensorFlow does not allow in the name of a node.

@@ -7,34 +7,6 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-func init() {
-	registry.Add([]class{
-		{Value: &CategoryEncoding{}, Decode: decodeCategorical[CategoryEncoding]},
-		{Value: &CenterCrop{}},
-		{Value: &Discretization{}, Encode: encodeWithout("trainable")},
-		{Value: &HashedCrossing{}, Encode: encodeHashing},
-		{Value: &Hashing{}, Encode: encodeHashing},
-		{Value: &IntegerLookup{}, Encode: encodeLookup, Decode: decodeCategorical[IntegerLookup]},
-		{Value: &Normalization{}},
-		{Value: &Pipeline{}, Encode: encodeWithout("trainable", "dtype")},
-		{Value: &RandomBrightness{}},
-		{Value: &RandomContrast{}, Encode: encodeRandomContrast, Decode: decodeRandomContrast},
-		{Value: &RandomCrop{}, Encode: encodeRandomCrop, Decode: decodeRandomCrop},
-		{Value: &RandomFlip{}},
-		{Value: &RandomGrayscale{}},
-		{Value: &RandomHue{}},
-		{Value: &RandomInvert{}},
-		{Value: &RandomRotation{}},
-		{Value: &RandomSaturation{}},
-		{Value: &RandomShear{}},
-		{Value: &RandomTranslation{}},
-		{Value: &RandomZoom{}},
-		{Value: &Resizing{}},
-		{Value: &StringLookup{}, Encode: encodeLookup, Decode: decodeCategorical[StringLookup]},
-		{Value: &TextVectorization{}, Encode: encodeTextVectorization, Decode: decodeTextVectorization},
-	}...)
-}
-
 // encodeWithout is for a class that does not take all of the common settings in Python.
 func encodeWithout(keys ...string) func(Layer) (config.Dict, error) {
 	return func(layer Layer) (config.Dict, error) {

@@ -1,0 +1,46 @@
+package saving
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A lifetime lets any number of calls use what it owns, until it is closed.
+type lifetime struct {
+	calls  sync.RWMutex
+	closed bool
+	owned  []func()
+	device string // where calls run, if MoveTo has chosen
+}
+
+// own hands over something to free. The caller keeps other calls of own away.
+func (l *lifetime) own(free func()) { l.owned = append(l.owned, free) }
+
+// enter starts a call. If it succeeds, leave must follow.
+func (l *lifetime) enter() error {
+	l.calls.RLock()
+	if l.closed {
+		l.calls.RUnlock()
+		return tf.Errorf(tf.FailedPrecondition, "the model is closed")
+	}
+	return nil
+}
+
+func (l *lifetime) leave() { l.calls.RUnlock() }
+
+func (l *lifetime) close() {
+	l.calls.Lock()
+	defer l.calls.Unlock()
+	for _, free := range slices.Backward(l.owned) {
+		free()
+	}
+	l.closed, l.owned = true, nil
+}
+
+// abandon closes what a failed load has made so far, and returns its error.
+func (l *lifetime) abandon(cause error) error {
+	l.close()
+	return cause
+}
