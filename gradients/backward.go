@@ -91,8 +91,8 @@ func (b *Backward) Bool(name string) bool { return b.node.Bool(name) }
 // Str is like [Backward.Int] for a string.
 func (b *Backward) Str(name string) string { return b.node.Str(name) }
 
-// Type is like [Backward.Int] for a data type.
-func (b *Backward) Type(name string) tf.DType { return tf.DType(b.node.Type(name)) }
+// DType is like [Backward.Int] for a data type.
+func (b *Backward) DType(name string) tf.DType { return tf.DType(b.node.Type(name)) }
 
 // like runs another op, with those of this op's attributes that it also has.
 func (b *Backward) like(opType string, inputs ...*tf.Tensor) []*tf.Tensor {

@@ -71,7 +71,7 @@ func resourceGatherGrad(b *Backward) tensors {
 	handle, indices := b.Input(0), b.Input(1)
 	held, _ := (*engine.Tensor)(handle).Held()
 	if batchDims := b.Int("batch_dims"); batchDims != 0 || !held.Shape.Known() {
-		whole := op.ReadVariableOp(b.Scope(), handle, b.Type("dtype"))
+		whole := op.ReadVariableOp(b.Scope(), handle, b.DType("dtype"))
 		return tensors{ungather(b.Grad(0), whole, indices, batchDims, batchDims)}
 	}
 	count := indices.DynamicSize()

@@ -21,7 +21,7 @@ func (t *Tape) Jacobian(target *tf.Tensor, source Source) (*tf.Tensor, error) {
 	size, shape := outside.DynamicSize(), outside.DynamicShape()
 	rows, err := tf.Map((*tf.Scope)(s), tensors{tf.Range(0, size, 1)}, func(_ *tf.Scope, index tensors) tensors {
 		seed := op.OneHot(index[0], size, tf.Constant(1, target.DType()), tf.Constant(0, target.DType())).ReshapeTo(shape)
-		grads, err := t.GradientWith(Options{Seed: seed}, target, source)
+		grads, err := t.GradientWith(target, Options{Upstream: seed}, source)
 		if err != nil {
 			return tensors{tf.Failed(err)}
 		}

@@ -125,7 +125,7 @@ func (b *Backward) through(n int, formula func(inputs tensors) tensors) tensors 
 			target = target.Add(output.Mul(b.Grad(i)).Sum().Cast(tf.Float64))
 		}
 	}
-	found, err := tape.GradientWith(Options{Unconnected: Zeros}, target, sources...)
+	found, err := tape.GradientWith(target, Options{Unconnected: Zeros}, sources...)
 	if err != nil {
 		return b.Fail("%w", err)
 	}

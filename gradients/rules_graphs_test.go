@@ -26,7 +26,7 @@ func backwardNodes(t *testing.T, f func(in tensors) *tf.Tensor, shapes ...tf.Sha
 		in := bridge.Wrap(args)
 		in[0] = tape.Watch(in[0])
 		y := f(in)
-		found, err := tape.GradientWith(Options{Seed: op.DeepCopy(nil, y)}, y, in[0])
+		found, err := tape.GradientWith(y, Options{Upstream: op.DeepCopy(nil, y)}, in[0])
 		if err != nil {
 			return nil, err
 		}

@@ -116,7 +116,7 @@ func gradientsOf(f objective, s *tf.Scope, leaves tensors, sources []int) (tenso
 		leaves[i] = tape.Watch(leaves[i])
 		watched = append(watched, leaves[i])
 	}
-	found, err := tape.GradientWith(Options{Unconnected: Absent}, f(tape.Scope(), leaves), watched...)
+	found, err := tape.GradientWith(f(tape.Scope(), leaves), Options{Unconnected: Absent}, watched...)
 	values := make(tensors, len(found))
 	for i, g := range found {
 		values[i] = g.Values

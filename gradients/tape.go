@@ -3,17 +3,22 @@ package gradients
 import (
 	"fmt"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // A Tape records ops, so that their gradients can be computed. It keeps their
 // operands alive until it is closed or collected. It is safe for concurrent use.
-type Tape struct{ record *engine.Tape }
+type Tape struct {
+	_ compat.Growable
+
+	record *engine.Tape
+}
 
 // NewTape returns a tape whose scope derives from s. Tapes that are open in s
 // record its ops too, and the gradients that it computes.
-func NewTape(s *tf.Scope) *Tape { return &Tape{engine.NewTape((*engine.Scope)(s))} }
+func NewTape(s *tf.Scope) *Tape { return &Tape{record: engine.NewTape((*engine.Scope)(s))} }
 
 // Scope returns the scope whose ops the tape records. Read variables in it.
 func (t *Tape) Scope() *tf.Scope {
@@ -69,23 +74,25 @@ const (
 
 // Options configures [Tape.GradientWith].
 type Options struct {
-	// Seed weighs the target's elements, and has its shape. By default each counts once.
-	Seed        *tf.Tensor
+	_ compat.Growable
+
+	// Upstream is the gradient that reaches the target, and has its shape. By default it is all ones.
+	Upstream    *tf.Tensor
 	Unconnected Unconnected
 }
 
 // Gradient returns the gradient of the sum of target's elements with respect to
 // each source. It is an error if target does not depend on one of them.
 func (t *Tape) Gradient(target *tf.Tensor, sources ...Source) ([]Gradient, error) {
-	return t.GradientWith(Options{}, target, sources...)
+	return t.GradientWith(target, Options{}, sources...)
 }
 
 // GradientWith is [Tape.Gradient] with options.
-func (t *Tape) GradientWith(options Options, target *tf.Tensor, sources ...Source) ([]Gradient, error) {
+func (t *Tape) GradientWith(target *tf.Tensor, options Options, sources ...Source) ([]Gradient, error) {
 	if err := t.unmade(); err != nil {
 		return nil, err
 	}
-	if err := checkTarget(target, options.Seed); err != nil {
+	if err := checkTarget(target, options.Upstream); err != nil {
 		return nil, err
 	}
 	leaves := make([]*tf.Tensor, len(sources))
@@ -95,7 +102,7 @@ func (t *Tape) GradientWith(options Options, target *tf.Tensor, sources ...Sourc
 			return nil, err
 		}
 	}
-	grads, err := backpropagate(t.record, tensors{target}, tensors{options.Seed}, leaves)
+	grads, err := backpropagate(t.record, tensors{target}, tensors{options.Upstream}, leaves)
 	if err != nil {
 		return nil, err
 	}
@@ -113,18 +120,18 @@ func (t *Tape) GradientWith(options Options, target *tf.Tensor, sources ...Sourc
 	return grads, nil
 }
 
-func checkTarget(target, seed *tf.Tensor) error {
+func checkTarget(target, upstream *tf.Tensor) error {
 	switch {
 	case target.Err() != nil:
 		return target.Err()
 	case !target.DType().IsFloat() && !target.DType().IsComplex():
 		return tf.Errorf(tf.InvalidArgument, "the target of a gradient must hold floats or complex numbers, got %v", target.Spec())
-	case seed == nil:
+	case upstream == nil:
 		return nil
-	case seed.Err() == nil && (seed.DType() != target.DType() || !seed.Shape().Compatible(target.Shape())):
-		return tf.Errorf(tf.InvalidArgument, "the seed must be %v like the target, got %v", target.Spec(), seed.Spec())
+	case upstream.Err() == nil && (upstream.DType() != target.DType() || !upstream.Shape().Compatible(target.Shape())):
+		return tf.Errorf(tf.InvalidArgument, "Upstream must be %v like the target, got %v", target.Spec(), upstream.Spec())
 	}
-	return seed.Err()
+	return upstream.Err()
 }
 
 // leaf returns the tensor that stands for a source in the record.

@@ -40,9 +40,9 @@ func TestUnconnectedSources(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	zeros := must(tape.GradientWith(gradients.Options{Unconnected: gradients.Zeros}, y, w))(t)
+	zeros := must(tape.GradientWith(y, gradients.Options{Unconnected: gradients.Zeros}, w))(t)
 	reference.Near(t, "zeros", zeros[0].Values, tf.Zeros(tf.Float32, 2), 0)
-	if absent := must(tape.GradientWith(gradients.Options{Unconnected: gradients.Absent}, y, w))(t); absent[0].Values != nil {
+	if absent := must(tape.GradientWith(y, gradients.Options{Unconnected: gradients.Absent}, w))(t); absent[0].Values != nil {
 		t.Errorf("got %v", absent[0].Values)
 	}
 }

@@ -3,12 +3,15 @@ package keras
 import (
 	"context"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
 // EvaluateOptions are the settings of one call of Evaluate.
 type EvaluateOptions struct {
+	_ compat.Growable
+
 	BatchSize int // as in FitOptions
 	Steps     int // if set, the most batches to read
 }

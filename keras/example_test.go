@@ -47,7 +47,7 @@ func ExampleFunctional() {
 	input := keras.Input(8)
 	hidden := layers.Apply(&layers.Dense{Units: 8}, input)
 	output := layers.Apply(&layers.Dense{Units: 2}, hidden.Mul(0.5).Add(input))
-	model, err := keras.Functional([]*tf.Tensor{input}, []*tf.Tensor{output})
+	model, err := keras.Functional(input, output)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -90,7 +90,7 @@ func ExampleModel_Export() {
 	check(err)
 	check(model.Export(ctx, filepath.Join(dir, "fashion/1")))
 
-	saved, err := saving.Load(filepath.Join(dir, "fashion/1"))
+	saved, err := saving.Load(ctx, filepath.Join(dir, "fashion/1"))
 	check(err)
 	defer saved.Close()
 	out, err := saved.Predict(ctx, tf.Named{"input": images})

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving"
@@ -13,6 +14,8 @@ import (
 
 // ExportOptions are the settings of one call of ExportWith.
 type ExportOptions struct {
+	_ compat.Growable
+
 	// InferenceOnly writes the weights as constants, with each batch normalization
 	// folded into the convolution or dense layer before it. The result predicts
 	// faster, and cannot be fine-tuned. Training waits while it is written.

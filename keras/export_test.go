@@ -19,7 +19,7 @@ func exported(t *testing.T, model *keras.Model) *saving.Signature {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "model")
 	check(t, model.Export(t.Context(), dir))
-	saved, err := saving.Load(dir)
+	saved, err := saving.Load(t.Context(), dir)
 	check(t, err)
 	t.Cleanup(func() { check(t, saved.Close()) })
 	signature, err := saved.Signature("")

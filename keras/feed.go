@@ -76,7 +76,7 @@ func (m *Model) newFeed(ds *data.Dataset, batchSize int) (*feed, error) {
 // splitOff moves the last share of the rows to another feed.
 func (f *feed) splitOff(share float64, batchSize int) (*feed, error) {
 	if f.arrays == nil {
-		return nil, invalid("ValidationSplit needs whole arrays, as from data.FromTensors: give other data as Validation")
+		return nil, invalid("ValidationSplit needs whole arrays, as from data.FromTensors: make them with Dataset.Collect, or give other data as Validation")
 	}
 	at := int(math.Floor(float64(f.to) * (1 - share)))
 	if !(share > 0 && share < 1) || at == 0 || at == f.to {

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/naming"
-	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -21,6 +21,8 @@ type layout struct {
 	root   *Model
 	graphs map[*Model]*graph // as files have them
 }
+
+type sublayer = anatomy.Sublayer[layers.Layer]
 
 func newLayout(m *Model) *layout { return &layout{m, map[*Model]*graph{}} }
 
@@ -36,23 +38,17 @@ func isOperation(layer layers.Layer) bool {
 	return is
 }
 
-func (l *layout) sublayers(layer layers.Layer) (subs []layers.Sublayer) {
+func (l *layout) sublayers(layer layers.Layer) (subs []sublayer) {
 	m, ok := layer.(*Model)
 	if !ok {
-		parts, _ := layers.BaseOf(layer).Parts()
-		return parts.Sublayers
+		return anatomy.Of(layer).Sublayers
 	}
 	for _, layer := range l.graphOf(m).layers {
 		if !isOperation(layer) {
-			subs = append(subs, layers.Sublayer{Attribute: "layers", Listed: true, Layer: layer})
+			subs = append(subs, sublayer{Attribute: "layers", Listed: true, Layer: layer})
 		}
 	}
 	return subs
-}
-
-func ownVariables(layer layers.Layer) []*tf.Variable {
-	parts, _ := layers.BaseOf(layer).Parts()
-	return xslices.Map(parts.Weights, func(w layers.Weight) *tf.Variable { return w.Variable })
 }
 
 // places lists the layers' variables, and the layers that have assets by path. A shared layer lies where it is first met.
@@ -65,18 +61,18 @@ func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.A
 			return
 		}
 		seen[layer] = true
-		places = append(places, modelfile.Place{Path: at, Name: name, Variables: ownVariables(layer)})
+		places = append(places, modelfile.Place{Path: at, Name: name, Variables: anatomy.Of(layer).Weights})
 		if keeper, ok := layer.(layers.AssetKeeper); ok {
 			keepers[at] = keeper
 		}
 		subs, lists := l.sublayers(layer), map[string]*naming.Set{}
-		privateLast := func(sub layers.Sublayer) string {
+		privateLast := func(sub sublayer) string {
 			if strings.HasPrefix(sub.Attribute, "_") {
 				return "~" + sub.Attribute
 			}
 			return sub.Attribute
 		}
-		slices.SortStableFunc(subs, func(a, b layers.Sublayer) int { return cmp.Compare(privateLast(a), privateLast(b)) })
+		slices.SortStableFunc(subs, func(a, b sublayer) int { return cmp.Compare(privateLast(a), privateLast(b)) })
 		for _, sub := range subs {
 			below, subName := path.Join(at, sub.Attribute), cmp.Or(layers.BaseOf(sub.Layer).Name, name)
 			if sub.Listed {
@@ -104,7 +100,7 @@ func (l *layout) variables(layer layers.Layer, others []*tf.Variable) (among, re
 	var visit func(layer layers.Layer)
 	visit = func(layer layers.Layer) {
 		seen[layer] = true
-		for _, v := range ownVariables(layer) {
+		for _, v := range anatomy.Of(layer).Weights {
 			switch {
 			case seen[v]:
 			case isAmong[v]:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -11,6 +12,8 @@ import (
 
 // InputOptions are the settings of an input besides its shape.
 type InputOptions struct {
+	_ compat.Growable
+
 	Name      string   // its key in an export
 	DType     tf.DType // default: float32
 	BatchSize int      // default: any. Stateful layers need one
@@ -54,7 +57,11 @@ func conform(x *tf.Tensor, want tf.Spec) *tf.Tensor {
 	// Python records the size of the first batch that a Sequential saw, and takes others too.
 	anyBatch := append(tf.Shape{tf.Unknown}, want.Shape[min(1, len(want.Shape)):]...)
 	if !y.Shape().Compatible(want.Shape) && !y.Shape().Compatible(anyBatch) || (x.DType() == tf.String) != (want.DType == tf.String) {
-		return tf.Failed(invalid("want %v %v for input %q, whose first axis is the batch, got %v %v", want.DType, want.Shape, want.Name, x.DType(), x.Shape()))
+		cure := ""
+		if x.Shape().Compatible(anyBatch[1:]) {
+			cure = "; that is one sample, so set BatchSize for a dataset, or use ExpandDims(0)"
+		}
+		return tf.Failed(invalid("want %v %v for input %q, whose first axis is the batch, got %v %v%s", want.DType, want.Shape, want.Name, x.DType(), x.Shape(), cure))
 	}
 	// In a trace for sizes that vary, the layers still need those that the input fixes.
 	for axis, size := range y.Shape() {

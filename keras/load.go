@@ -2,10 +2,12 @@ package keras
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
@@ -13,6 +15,8 @@ import (
 
 // LoadOptions are the settings of [LoadWith].
 type LoadOptions struct {
+	_ compat.Growable
+
 	// NoCompile leaves out the compile settings and the optimizer's state, which prediction does not need.
 	NoCompile bool
 	// Logger is told if the optimizer starts afresh because the file's state is
@@ -25,23 +29,25 @@ type LoadOptions struct {
 //
 // No code from the file runs. Classes of your own must first be given to the
 // Register function of their package.
-func Load(path string) (*Model, error) { return LoadWith(path, LoadOptions{}) }
+func Load(ctx context.Context, path string) (*Model, error) {
+	return LoadWith(ctx, path, LoadOptions{})
+}
 
 // LoadWith is like Load, with options.
-func LoadWith(path string, options LoadOptions) (*Model, error) {
+func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, error) {
 	f, err := modelfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
-	m, err := load(f, options)
+	m, err := load(ctx, f, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
 }
 
-func load(f *modelfile.File, options LoadOptions) (*Model, error) {
+func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, error) {
 	if f.Model == nil {
 		return nil, errors.New("it holds weights but no model: build the model, and give the file to LoadWeights")
 	}
@@ -59,7 +65,7 @@ func load(f *modelfile.File, options LoadOptions) (*Model, error) {
 		}
 	}
 	if err == nil {
-		err = m.restore(f, true, options.Logger)
+		err = m.restore(ctx, f, true, options.Logger)
 	}
 	if err != nil {
 		_ = m.Close()
@@ -84,8 +90,8 @@ func (m *Model) compileFrom(settings config.Dict, scaled bool) error {
 // LoadWeights reads the weights of a model with the same layers from a
 // .weights.h5, .keras or legacy .h5 file. Layers are matched by class and order,
 // not by name. A compiled model also takes the optimizer's state from a .weights.h5 file,
-// where that fits. If a weight does not fit, none is assigned.
-func (m *Model) LoadWeights(path string) error {
+// where that fits. If a weight does not fit, or ctx ends, none is assigned.
+func (m *Model) LoadWeights(ctx context.Context, path string) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
@@ -94,14 +100,17 @@ func (m *Model) LoadWeights(path string) error {
 		return err
 	}
 	defer f.Close()
-	if err := m.restore(f, false, nil); err != nil {
+	if err := m.restore(ctx, f, false, nil); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
 
 // restore reads the file's values. If the model came from the same file, its names are the file's.
-func (m *Model) restore(f *modelfile.File, sameFile bool, logger *slog.Logger) (err error) {
+func (m *Model) restore(ctx context.Context, f *modelfile.File, sameFile bool, logger *slog.Logger) (err error) {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	l, values := newLayout(m), modelfile.Values{}
 	defer values.Close()
 	if f.IsLegacy() {
@@ -124,5 +133,8 @@ func (m *Model) restore(f *modelfile.File, sameFile bool, logger *slog.Logger) (
 	}
 	m.stepping.Lock()
 	defer m.stepping.Unlock()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
 	return values.Assign()
 }

@@ -99,7 +99,7 @@ func TestDamagedFilesAreExplained(t *testing.T) {
 		if c.content != nil {
 			stopOn(t, os.WriteFile(path, c.content, 0o600))
 		}
-		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
+		if _, err := Load(t.Context(), path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with the path and %q", err, c.want)
 		}
 	}
@@ -139,7 +139,7 @@ func TestWeightsThatDoNotAllFitChangeNone(t *testing.T) {
 	path, m := filepath.Join(t.TempDir(), "model.weights.h5"), build(5)
 	stopOn(t, build(4).SaveWeights(t.Context(), path))
 	before := m.Variables()[0].Read(nil)
-	if err := m.LoadWeights(path); err == nil || !strings.Contains(err.Error(), `"dense_1"`) {
+	if err := m.LoadWeights(t.Context(), path); err == nil || !strings.Contains(err.Error(), `"dense_1"`) {
 		t.Errorf("got %v, want an error that names the layer", err)
 	}
 	if same, err := tf.Value[bool](before.Equal(m.Variables()[0].Read(nil)).All()); err != nil || !same {

@@ -56,14 +56,21 @@ func Sequential(input *tf.Tensor, list ...layers.Layer) (*Model, error) {
 	return newModel(g, true)
 }
 
-// Functional returns the model that computes the outputs from the inputs. Both
-// are symbolic: they come from [Input], through layers and plain ops.
-func Functional(inputs, outputs []*tf.Tensor) (*Model, error) {
-	g, err := newGraph(inputs, outputs)
+// Functional returns the model that computes the outputs from the inputs. Each
+// is one tensor or a list, and symbolic: it comes from [Input], through layers and plain ops.
+func Functional[In, Out *tf.Tensor | []*tf.Tensor](inputs In, outputs Out) (*Model, error) {
+	g, err := newGraph(asList(inputs), asList(outputs))
 	if err != nil {
 		return nil, err
 	}
 	return newModel(g, false)
+}
+
+func asList[T *tf.Tensor | []*tf.Tensor](tensors T) []*tf.Tensor {
+	if one, ok := any(tensors).(*tf.Tensor); ok {
+		return []*tf.Tensor{one}
+	}
+	return any(tensors).([]*tf.Tensor)
 }
 
 // Wrap returns the model that applies one layer, such as your own, to inputs from [Input].

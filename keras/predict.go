@@ -4,14 +4,17 @@ import (
 	"context"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
-// PredictOptions are the settings of one call of PredictWith.
+// PredictOptions are the settings of one call of PredictDataset.
 type PredictOptions struct {
+	_ compat.Growable
+
 	BatchSize int // as in FitOptions
 }
 
@@ -21,21 +24,21 @@ func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, 
 		return nil, err
 	}
 	if len(m.outputs) > 1 {
-		return nil, invalid("the model has %d outputs: use PredictWith", len(m.outputs))
+		return nil, invalid("the model has %d outputs: use PredictDataset", len(m.outputs))
 	}
 	if len(inputs) != len(m.inputs) {
 		return nil, invalid("want %d inputs, got %d", len(m.inputs), len(inputs))
 	}
-	outputs, err := m.PredictWith(ctx, data.FromTensors(inputs...), PredictOptions{})
+	outputs, err := m.PredictDataset(ctx, data.FromTensors(inputs...), PredictOptions{})
 	if err != nil {
 		return nil, err
 	}
 	return outputs[0], nil
 }
 
-// PredictWith returns all outputs for data of the form that Fit takes, whose
+// PredictDataset returns all outputs for data of the form that Fit takes, whose
 // targets and weights may be left out.
-func (m *Model) PredictWith(ctx context.Context, ds *data.Dataset, options PredictOptions) ([]*tf.Tensor, error) {
+func (m *Model) PredictDataset(ctx context.Context, ds *data.Dataset, options PredictOptions) ([]*tf.Tensor, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}

@@ -19,8 +19,8 @@ import (
 type Step struct {
 	// Inputs has a tensor for each input of the model. Targets has one for each
 	// output with a loss or metric; if there is none, it has the rest of the
-	// batch. Weights has one for each target, or is empty.
-	Inputs, Targets, Weights []*tf.Tensor
+	// batch. SampleWeights has one for each target, or is empty.
+	Inputs, Targets, SampleWeights []*tf.Tensor
 
 	scope   *tf.Scope
 	stepper *stepper
@@ -29,6 +29,9 @@ type Step struct {
 
 // Scope returns the scope that the step runs in.
 func (step *Step) Scope() *tf.Scope { return step.scope }
+
+// Model returns the model that takes the step, so that one function serves every model.
+func (step *Step) Model() *Model { return step.stepper.model }
 
 // trainStep is what Fit does with a batch.
 func trainStep(step *Step) error {
@@ -84,8 +87,8 @@ func (step *Step) Loss(outputs []*tf.Tensor, further ...*tf.Tensor) *tf.Tensor {
 func (step *Step) score(i int, h head, output *tf.Tensor) (*tf.Tensor, error) {
 	target, mask := step.Targets[i], layers.MaskOf(output)
 	var weights, loss *tf.Tensor
-	if len(step.Weights) > 0 {
-		weights = step.Weights[i]
+	if len(step.SampleWeights) > 0 {
+		weights = step.SampleWeights[i]
 	}
 	if h.Loss != nil {
 		if loss = losses.Compute(h.Loss, target, output, weights, mask); loss.Err() != nil {
@@ -129,7 +132,7 @@ func (step *Step) Minimize(tape *gradients.Tape, loss *tf.Tensor) error {
 		loss = step.part.asSum(loss.Sum())
 	}
 	loss = optimizers.ScaleLoss(step.scope, optimizer, loss)
-	grads, err := tape.GradientWith(gradients.Options{Unconnected: gradients.Absent}, loss, gradients.Variables(c.trainable)...)
+	grads, err := tape.GradientWith(loss, gradients.Options{Unconnected: gradients.Absent}, gradients.Variables(c.trainable)...)
 	if err != nil {
 		return err
 	}

@@ -126,10 +126,10 @@ func (st *stepper) split(element []*tf.Tensor) (*Step, error) {
 	}
 	step := &Step{
 		Inputs: slices.Clone(element[:inputs]), Targets: slices.Clone(element[inputs : inputs+targets]),
-		Weights: slices.Clone(element[inputs+targets:]), stepper: st,
+		SampleWeights: slices.Clone(element[inputs+targets:]), stepper: st,
 	}
 	if weights == 1 {
-		step.Weights = slices.Repeat(step.Weights, targets)
+		step.SampleWeights = slices.Repeat(step.SampleWeights, targets)
 	}
 	return step, nil
 }

@@ -29,11 +29,6 @@ type trainer struct {
 	history  History
 }
 
-// trainee is a model as callbacks see it.
-type trainee struct{ *Model }
-
-func (t trainee) Weights() []*tf.Variable { return t.Variables() }
-
 func (t *trainer) fit(ctx context.Context) error {
 	if err := t.begin(ctx); err != nil {
 		return err
@@ -74,7 +69,7 @@ func (t *trainer) begin(ctx context.Context) error {
 		return err
 	}
 	t.run = &callbacks.Run{
-		Model: trainee{m}, Optimizer: c.options.Optimizer, Metrics: maps.Clone(c.train.board.all),
+		Model: m, Optimizer: c.options.Optimizer, Metrics: maps.Clone(c.train.board.all),
 		State:  slices.Concat(m.Variables(), m.StateVariables(), c.optimizerVariables(), c.options.State, c.train.board.variables()),
 		Epochs: t.options.Epochs, Epoch: t.options.InitialEpoch, Seed: seed,
 		Logs: map[string]float64{}, Logger: t.options.Logger, Validates: t.validation != nil,

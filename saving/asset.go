@@ -1,13 +1,18 @@
 package saving
 
 import (
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // An Asset is a file or folder that a function reads. [Export] copies it into
 // the model, and whoever loads the model gets the path of the copy.
-type Asset struct{ path *engine.Tensor }
+type Asset struct {
+	_ compat.Growable
+
+	path *engine.Tensor
+}
 
 // NewAsset returns the asset at path, which must exist.
 func NewAsset(path string) (*Asset, error) {
@@ -15,7 +20,7 @@ func NewAsset(path string) (*Asset, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Asset{file.tensor()}
+	a := &Asset{path: file.tensor()}
 	return a, a.path.Err()
 }
 

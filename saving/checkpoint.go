@@ -1,6 +1,8 @@
 package saving
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
@@ -31,6 +34,8 @@ const (
 
 // A Checkpoint reads stored variables by name. It holds no file open.
 type Checkpoint struct {
+	_ compat.Growable
+
 	prefix  string
 	index   *bundle.Index
 	objects *tfpb.TrackableObjectGraph // Empty in a TensorFlow 1 checkpoint.
@@ -41,7 +46,10 @@ type Checkpoint struct {
 //   - a folder from [WriteCheckpoint] or Python's CheckpointManager, whose newest checkpoint is taken;
 //   - a SavedModel's folder;
 //   - a checkpoint's .index file, or the prefix that its files share.
-func OpenCheckpoint(path string) (*Checkpoint, error) {
+func OpenCheckpoint(ctx context.Context, path string) (*Checkpoint, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	prefix, err := checkpointPrefix(path)
 	if err != nil {
 		return nil, err
@@ -75,7 +83,7 @@ func openCheckpoint(prefix string) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkpoint{prefix, index, &tfpb.TrackableObjectGraph{}}
+	c := &Checkpoint{prefix: prefix, index: index, objects: &tfpb.TrackableObjectGraph{}}
 	if !c.has(objectGraphKey) {
 		return c, nil
 	}
@@ -112,8 +120,8 @@ func (c *Checkpoint) Specs() []tf.Spec {
 // Read returns a stored value. The name is one from [Checkpoint.Specs], a key
 // as Python's tf.train.list_variables shows it, or the name that the variable
 // had in Python, if no other had it too.
-func (c *Checkpoint) Read(name string) (*tf.Tensor, error) {
-	if err := c.unmade(); err != nil {
+func (c *Checkpoint) Read(ctx context.Context, name string) (*tf.Tensor, error) {
+	if err := cmp.Or(c.unmade(), ctx.Err()); err != nil {
 		return nil, err
 	}
 	key, err := c.key(name)
@@ -125,7 +133,7 @@ func (c *Checkpoint) Read(name string) (*tf.Tensor, error) {
 
 // Restore assigns to each variable the value stored under its key in the map.
 // If a value is missing, damaged, or of another dtype or shape, no variable changes.
-func (c *Checkpoint) Restore(variables map[string]*tf.Variable) error {
+func (c *Checkpoint) Restore(ctx context.Context, variables map[string]*tf.Variable) error {
 	values := tf.Named{}
 	defer host.Close(values)
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
@@ -133,7 +141,7 @@ func (c *Checkpoint) Restore(variables map[string]*tf.Variable) error {
 		if v == nil {
 			return tf.Errorf(tf.InvalidArgument, "the variable for %q is nil", name)
 		}
-		value, err := c.Read(name)
+		value, err := c.Read(ctx, name)
 		if err != nil {
 			return err
 		}

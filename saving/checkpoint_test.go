@@ -28,7 +28,7 @@ func TestPythonRestoresOurCheckpoint(t *testing.T) {
 	for _, entry := range must(os.ReadDir(dir)) {
 		if entry.Name() != "checkpoint" {
 			damage(t, filepath.Join(dir, entry.Name()), func() error {
-				_, err := saving.OpenCheckpoint(dir)
+				_, err := saving.OpenCheckpoint(t.Context(), dir)
 				return err
 			})
 		}
@@ -40,14 +40,14 @@ func TestRestoreChangesAllOrNothing(t *testing.T) {
 	a, b := variable("", floats(1)), variable("", floats(2, 3))
 	check(t, saving.WriteCheckpoint(t.Context(), dir, map[string]*tf.Variable{"a": a, "b": b}))
 	check(t, a.Assign(nil, floats(9)))
-	c := must(saving.OpenCheckpoint(dir))
-	wantError(t, c.Restore(map[string]*tf.Variable{"a": a, "b": a}), `"b" as float32 [2]`)
-	err := c.Restore(map[string]*tf.Variable{"a": a, "c": b})
+	c := must(saving.OpenCheckpoint(t.Context(), dir))
+	wantError(t, c.Restore(t.Context(), map[string]*tf.Variable{"a": a, "b": a}), `"b" as float32 [2]`)
+	err := c.Restore(t.Context(), map[string]*tf.Variable{"a": a, "c": b})
 	if wantError(t, err, `no variable "c"; it has "a", "b"`); !errors.Is(err, tf.NotFound) {
 		t.Errorf("%v is not NotFound", err)
 	}
 	reference.Near(t, "after a failure", a.Read(nil), floats(9), 0)
-	check(t, c.Restore(map[string]*tf.Variable{"a": a}))
+	check(t, c.Restore(t.Context(), map[string]*tf.Variable{"a": a}))
 	reference.Near(t, "restored", a.Read(nil), floats(1), 0)
 }
 
@@ -63,14 +63,14 @@ func TestPythonsCheckpointsAreReadByName(t *testing.T) {
 		{filepath.Join(managed, "ckpt-1.index"), "save_counter", tf.Scalar[int64](1)},
 		{fromPython(t, "graph_model"), "weights", floats(2, 2, 2).Reshape(3, 1)},
 	} {
-		got, err := must(saving.OpenCheckpoint(c.path)).Read(c.name)
+		got, err := must(saving.OpenCheckpoint(t.Context(), c.path)).Read(t.Context(), c.name)
 		check(t, err)
 		reference.Near(t, c.name, got, c.want, 0)
 	}
-	specs := must(saving.OpenCheckpoint(fromPython(t, "graph_model"))).Specs()
+	specs := must(saving.OpenCheckpoint(t.Context(), fromPython(t, "graph_model"))).Specs()
 	if want := []tf.Spec{{Name: "weights", DType: tf.Float32, Shape: tf.Shape{3, 1}}}; !reflect.DeepEqual(specs, want) {
 		t.Errorf("got %v, want the partitioned variable once", specs)
 	}
-	_, err := must(saving.OpenCheckpoint(managed)).Read("Variable")
+	_, err := must(saving.OpenCheckpoint(t.Context(), managed)).Read(t.Context(), "Variable")
 	wantError(t, err, "several variables", "model/kernel")
 }

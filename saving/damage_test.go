@@ -1,6 +1,7 @@
 package saving_test
 
 import (
+	"context"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -41,7 +42,7 @@ func damage(t *testing.T, file string, open func() error) {
 }
 
 func loadAndClose(path string) error {
-	m, err := saving.Load(path)
+	m, err := saving.Load(context.Background(), path)
 	if err == nil {
 		err = m.Close()
 	}
@@ -90,9 +91,9 @@ func TestFlippedBitsNeverGiveWrongValues(t *testing.T) {
 			whole[i] ^= bit
 			for name, value := range want {
 				var got *tf.Tensor
-				c, err := saving.OpenCheckpoint(dir)
+				c, err := saving.OpenCheckpoint(t.Context(), dir)
 				if err == nil {
-					got, err = c.Read(name)
+					got, err = c.Read(t.Context(), name)
 				}
 				if err == nil {
 					reference.Near(t, name, got, value, 0)

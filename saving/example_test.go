@@ -32,7 +32,7 @@ func Example() {
 		log.Fatal(err)
 	}
 
-	model, err := saving.Load(dir)
+	model, err := saving.Load(ctx, dir)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func Example() {
 
 func ExampleSession_Run() {
 	ctx := context.Background()
-	session, err := saving.LoadGraph("testdata/accumulator.pbtxt")
+	session, err := saving.LoadGraph(ctx, "testdata/accumulator.pbtxt")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -43,7 +43,7 @@ func TestEveryConsumerTakesAnExport(t *testing.T) {
 		reference.Near(t, "w", stepped[1], w.Read(nil).Sub(x.Transpose(1, 0).MatMul(want["y"])), 1e-5)
 	}
 
-	if stored := must(saving.OpenCheckpoint(dir)).Specs(); len(stored) != 3 {
+	if stored := must(saving.OpenCheckpoint(t.Context(), dir)).Specs(); len(stored) != 3 {
 		t.Errorf("the checkpoint holds %v, want each variable once", stored)
 	}
 	if file := must(os.ReadFile(filepath.Join(dir, "saved_model.pb"))); bytes.Contains(file, []byte("CPU:0")) {
@@ -90,7 +90,7 @@ func TestTablesAndAssetsAreExported(t *testing.T) {
 	for _, consumer := range []string{"in_python", "saved_again", "in_command"} {
 		wantOutputs(t, consumer, consume(t, consumer, dir, inputs), want)
 	}
-	if shape := must(saving.Inspect(lookupOnly))[0].Signatures[0].Outputs[0].Shape; shape.Rank() != 1 {
+	if shape := must(saving.Inspect(t.Context(), lookupOnly))[0].Signatures[0].Outputs[0].Shape; shape.Rank() != 1 {
 		t.Errorf("a lookup of a vector has the shape %v", shape)
 	}
 	wantOutputs(t, "in_lite", consume(t, "in_lite", lookupOnly, inputs), tf.Named{"ids": want["ids"]})

@@ -57,7 +57,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func load(t *testing.T, path string, options saving.LoadOptions) *saving.Model {
 	t.Helper()
-	m, err := saving.LoadWith(path, options)
+	m, err := saving.LoadWith(t.Context(), path, options)
 	check(t, err)
 	t.Cleanup(func() { check(t, m.Close()) })
 	return m

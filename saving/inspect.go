@@ -1,6 +1,7 @@
 package saving
 
 import (
+	"context"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -33,13 +34,16 @@ type SignatureSummary struct {
 
 // Inspect describes each graph of the SavedModel or frozen graph at path. It runs
 // nothing, and works on a SavedModel whose custom ops are not loaded.
-func Inspect(path string) ([]Summary, error) {
+func Inspect(ctx context.Context, path string) ([]Summary, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	dir, err := modelFolder(path)
 	if err != nil {
 		return nil, err
 	}
 	if dir == "" {
-		return inspectFrozen(path)
+		return inspectFrozen(ctx, path)
 	}
 	graphs, err := readMetaGraphs(dir)
 	if err != nil {
@@ -59,8 +63,8 @@ func Inspect(path string) ([]Summary, error) {
 	return summaries, nil
 }
 
-func inspectFrozen(path string) ([]Summary, error) {
-	m, err := loadFrozen(path)
+func inspectFrozen(ctx context.Context, path string) ([]Summary, error) {
+	m, err := loadFrozen(ctx, path)
 	if err != nil {
 		return nil, err
 	}

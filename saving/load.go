@@ -2,6 +2,7 @@ package saving
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,7 +28,9 @@ type LoadOptions struct {
 }
 
 // Load is [LoadWith] with the default options.
-func Load(path string) (*Model, error) { return LoadWith(path, LoadOptions{}) }
+func Load(ctx context.Context, path string) (*Model, error) {
+	return LoadWith(ctx, path, LoadOptions{})
+}
 
 // LoadWith loads the SavedModel in the folder at path, or the frozen graph in
 // the file at path.
@@ -36,7 +39,13 @@ func Load(path string) (*Model, error) { return LoadWith(path, LoadOptions{}) }
 // [Signature.Err]. A frozen graph gets one signature, with the keys
 // "serving_default" and "predict". Its inputs are the placeholders, and its
 // outputs are the nodes that nothing reads, each under its tensor's name.
-func LoadWith(path string, options LoadOptions) (*Model, error) {
+//
+// A load runs the model's own code for its tables. The end of ctx stops it as
+// it stops [Signature.Predict], and has no effect on a model that is loaded.
+func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	dir, err := modelFolder(path)
 	if err != nil {
 		return nil, err
@@ -45,13 +54,13 @@ func LoadWith(path string, options LoadOptions) (*Model, error) {
 		return nil, err
 	}
 	if dir == "" {
-		return loadFrozen(path)
+		return loadFrozen(ctx, path)
 	}
 	// An export may swap the folder between two of our reads.
 	const attempts = 10
 	for range attempts {
 		before, _ := os.Stat(dir)
-		m, err := loadFolder(dir, options, nil)
+		m, err := loadFolder(ctx, dir, options, nil)
 		if after, _ := os.Stat(dir); after == nil || os.SameFile(before, after) && before.ModTime().Equal(after.ModTime()) {
 			return m, err
 		}
@@ -66,12 +75,12 @@ func LoadWith(path string, options LoadOptions) (*Model, error) {
 // down. TensorFlow reads only real files, so unless fsys is a view of a folder,
 // like [os.DirFS], the model is copied to a temporary one. Its assets stay
 // there until Close.
-func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
+func LoadFS(ctx context.Context, fsys fs.FS, options LoadOptions) (*Model, error) {
 	if fsys == nil {
 		return nil, tf.Errorf(tf.InvalidArgument, "LoadFS needs a file system")
 	}
 	if dir := folderOnDisk(fsys); dir != "" {
-		return LoadWith(dir, options)
+		return LoadWith(ctx, dir, options)
 	}
 	dir, err := os.MkdirTemp("", "tfgopher-model-")
 	if err != nil {
@@ -84,7 +93,7 @@ func LoadFS(fsys fs.FS, options LoadOptions) (*Model, error) {
 		copied.remove()
 		return nil, fmt.Errorf("reading the model in %s: %w", name, err)
 	}
-	m, err := loadFolder(dir, options, copied)
+	m, err := loadFolder(ctx, dir, options, copied)
 	if err != nil {
 		copied.remove()
 		return nil, &renamedError{err, dir, name}
@@ -108,7 +117,7 @@ type renamedError struct {
 func (e *renamedError) Error() string { return strings.ReplaceAll(e.error.Error(), e.from, e.to) }
 func (e *renamedError) Unwrap() error { return e.error }
 
-func loadFolder(dir string, options LoadOptions, copied *temporaryFolder) (*Model, error) {
+func loadFolder(ctx context.Context, dir string, options LoadOptions, copied *temporaryFolder) (*Model, error) {
 	graphs, err := readMetaGraphs(dir)
 	if err != nil {
 		return nil, err
@@ -128,12 +137,12 @@ func loadFolder(dir string, options LoadOptions, copied *temporaryFolder) (*Mode
 	if options.Session {
 		reason = "it was loaded with LoadOptions.Session"
 	} else if len(meta.ObjectGraphDef.GetNodes()) > 0 {
-		m, err := loadObjects(source)
+		m, err := loadObjects(ctx, source)
 		unsupported, ok := errors.AsType[needsSession](err)
 		if !ok {
 			return m, err
 		}
 		reason = string(unsupported)
 	}
-	return loadGraph(source, reason)
+	return loadGraph(ctx, source, reason)
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
-func loadFrozen(path string) (*Model, error) {
-	session, err := LoadGraph(path)
+func loadFrozen(ctx context.Context, path string) (*Model, error) {
+	session, err := LoadGraph(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -38,13 +38,13 @@ func loadFrozen(path string) (*Model, error) {
 
 // loadGraph loads a SavedModel as TensorFlow Serving does: it runs the graph's
 // own restore and init ops in a session.
-func loadGraph(src *source, reason string) (*Model, error) {
+func loadGraph(ctx context.Context, src *source, reason string) (*Model, error) {
 	session, err := newSession(src.meta.GraphDef, reason)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", modelFile(src.dir), err)
 	}
 	m := &Model{lifetime: session.life, session: session}
-	if err := initializeGraph(session, src); err != nil {
+	if err := initializeGraph(ctx, session, src); err != nil {
 		return nil, m.abandon(err)
 	}
 	filled := variablesIn(src.index.Needed(append(src.initOps(), src.meta.SaverDef.GetRestoreOpName()), nil))
@@ -66,24 +66,24 @@ func loadGraph(src *source, reason string) (*Model, error) {
 	return m, nil
 }
 
-func initializeGraph(session *Session, src *source) error {
+func initializeGraph(ctx context.Context, session *Session, src *source) error {
 	feeds := tf.Named{}
 	defer host.Close(feeds)
 	for _, asset := range src.assets {
 		feeds[asset.tensor] = tf.Scalar(asset.file.path)
 	}
-	if err := restoreGraph(session, src, feeds); err != nil {
+	if err := restoreGraph(ctx, session, src, feeds); err != nil {
 		return err
 	}
 	if ops := src.initOps(); len(ops) > 0 {
-		if _, err := session.Run(context.Background(), feeds, nil, ops...); err != nil {
+		if _, err := session.Run(ctx, feeds, nil, ops...); err != nil {
 			return fmt.Errorf("%s: initializing the model's tables and assets: %w", src.dir, err)
 		}
 	}
 	return nil
 }
 
-func restoreGraph(session *Session, src *source, assets tf.Named) error {
+func restoreGraph(ctx context.Context, session *Session, src *source, assets tf.Named) error {
 	saver, prefix := src.meta.SaverDef, variablesPrefix(src.dir)
 	files, _ := os.ReadDir(filepath.Dir(prefix))
 	if saver.GetRestoreOpName() == "" || len(files) == 0 && len(variablesIn(src.meta.GraphDef.Node)) == 0 {
@@ -97,9 +97,12 @@ func restoreGraph(session *Session, src *source, assets tf.Named) error {
 		feeds := maps.Clone(assets)
 		feeds[saver.FilenameTensorName] = tf.Scalar(prefix)
 		defer feeds[saver.FilenameTensorName].Close()
-		_, err := session.Run(context.Background(), feeds, nil, saver.RestoreOpName)
+		_, err := session.Run(ctx, feeds, nil, saver.RestoreOpName)
 		return err
 	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	if errors.Is(err, tf.DataLoss) {
 		return index.Explain("", err)
 	}

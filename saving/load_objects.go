@@ -1,6 +1,7 @@
 package saving
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,14 +39,16 @@ type objectLoader struct {
 	functions map[string]*Signature
 }
 
-func loadObjects(src *source) (*Model, error) {
+func loadObjects(ctx context.Context, src *source) (*Model, error) {
 	l := &objectLoader{
 		source: src, life: &lifetime{}, nodes: src.meta.ObjectGraphDef.Nodes,
 		resources: map[int32]*resource{}, captures: map[int32]*engine.Tensor{}, problems: map[int32]error{},
 		functions: map[string]*Signature{},
 	}
 	m := &Model{lifetime: l.life, objects: l}
-	for _, step := range []func() error{l.checkOps, l.findTraces, l.restoreVariables, l.importLibrary, l.restoreResources} {
+	restoreVariables := func() error { return l.restoreVariables(ctx) }
+	restoreResources := func() error { return l.restoreResources(ctx) }
+	for _, step := range []func() error{l.checkOps, l.findTraces, restoreVariables, l.importLibrary, restoreResources, ctx.Err} {
 		if err := step(); err != nil {
 			return nil, m.abandon(err)
 		}

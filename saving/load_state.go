@@ -2,6 +2,7 @@ package saving
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func (l *objectLoader) openCheckpoint() (err error) {
 	return nil
 }
 
-func (l *objectLoader) restoreVariables() error {
+func (l *objectLoader) restoreVariables(ctx context.Context) error {
 	if slices.ContainsFunc(l.nodes, func(n *tfpb.SavedObject) bool { return n.GetVariable() != nil || len(n.SaveableObjects) > 0 }) {
 		if err := l.openCheckpoint(); err != nil {
 			return err
@@ -82,6 +83,9 @@ func (l *objectLoader) restoreVariables() error {
 		}
 	}
 	for _, id := range append(ids, used...) {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if l.nodes[id].GetVariable() != nil && l.captures[id] == nil {
 			if err := l.restoreVariable(id); err != nil {
 				return err
@@ -125,7 +129,7 @@ func (l *objectLoader) restoreVariable(id int32) error {
 }
 
 // restoreResources brings tables and the like to life, in the order that Python does.
-func (l *objectLoader) restoreResources() error {
+func (l *objectLoader) restoreResources(ctx context.Context) error {
 	for id, node := range l.nodes {
 		if node.GetResource() == nil {
 			continue
@@ -138,7 +142,7 @@ func (l *objectLoader) restoreResources() error {
 			if err != nil {
 				return err
 			}
-			if err := runAndDiscard(initialize); err != nil {
+			if err := runAndDiscard(ctx, initialize); err != nil {
 				return fmt.Errorf("%s: initializing %q: %w", l.dir, l.paths[int32(id)], err)
 			}
 			l.resources[int32(id)].initialize = initialize

@@ -76,7 +76,7 @@ func TestLoadFS(t *testing.T) {
 			scratch := t.TempDir()
 			t.Setenv("TMPDIR", scratch)
 			for copies, fsys := range []fs.FS{onDisk, embedded} {
-				m := must(saving.LoadFS(fsys, saving.LoadOptions{}))
+				m := must(saving.LoadFS(t.Context(), fsys, saving.LoadOptions{}))
 				runtime.GC()
 				if name == "text_model" {
 					wantOutputs(t, name, predict(t, m, "", words), textAnswer(7))
@@ -89,7 +89,7 @@ func TestLoadFS(t *testing.T) {
 				check(t, m.Close())
 			}
 			delete(embedded, "variables/variables.index")
-			_, err := saving.LoadFS(embedded, saving.LoadOptions{Name: "bucket/1"})
+			_, err := saving.LoadFS(t.Context(), embedded, saving.LoadOptions{Name: "bucket/1"})
 			wantError(t, err, "bucket/1/variables/variables.index: the file does not exist")
 			if left := must(os.ReadDir(scratch)); len(left) > 0 {
 				t.Errorf("%v is left", left)

@@ -1,6 +1,7 @@
 package saving
 
 import (
+	"context"
 	"crypto/rand"
 	"runtime"
 	"strings"
@@ -59,8 +60,8 @@ func destroy(handle *engine.Tensor) {
 // uniqueName returns a name that no other resource has, here or in any export.
 func uniqueName(prefix string) string { return prefix + "_" + rand.Text() }
 
-func runAndDiscard(f *engine.Concrete) error {
-	results, err := f.Call(nil, nil)
+func runAndDiscard(ctx context.Context, f *engine.Concrete) error {
+	results, err := f.Call((*engine.Scope)(tf.NewScope(ctx)), nil)
 	engine.CloseAll(results)
 	return err
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
@@ -22,6 +23,8 @@ import (
 // with names like "dense/BiasAdd:0", where ":0" may be left out. It keeps the
 // graph's variables, which no other session sees.
 type Session struct {
+	_ compat.Growable
+
 	life   *lifetime
 	native *engine.Session
 	graph  *tfpb.GraphDef // Without the values of its constants.
@@ -43,7 +46,10 @@ type Operation struct {
 
 // LoadGraph starts a session on the GraphDef in a file, which is in text form
 // if its name ends in .pbtxt.
-func LoadGraph(path string) (*Session, error) {
+func LoadGraph(ctx context.Context, path string) (*Session, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	graph, err := readGraph(path)
 	if err != nil {
 		return nil, err
@@ -80,7 +86,7 @@ func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
 			node.Attr = nil // In a frozen graph these are the weights.
 		}
 	}
-	return &Session{&lifetime{owned: []func(){native.Close}}, native, graph, index, reason}, nil
+	return &Session{life: &lifetime{owned: []func(){native.Close}}, native: native, graph: graph, index: index, reason: reason}, nil
 }
 
 // Operations lists the graph's nodes, in the order of its file.

@@ -12,7 +12,7 @@ import (
 )
 
 func TestSessionFeedsFetchesAndRunsTargets(t *testing.T) {
-	session := must(saving.LoadGraph("testdata/accumulator.pbtxt"))
+	session := must(saving.LoadGraph(t.Context(), "testdata/accumulator.pbtxt"))
 	ctx, ones := t.Context(), tf.Ones(tf.Float32, 2000) // Large enough that a fetch could share the variable's memory.
 	_, err := session.Run(ctx, nil, []string{"total"})
 	wantError(t, err, "uninitialized")

@@ -4,13 +4,18 @@ import (
 	"errors"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // A Table maps keys to values, as for a vocabulary. It never changes. A function
 // that looks something up in it is exported with its contents.
-type Table struct{ resource *resource }
+type Table struct {
+	_ compat.Growable
+
+	resource *resource
+}
 
 // NewTable returns a table of two vectors of equal length. One is usually of
 // strings and the other of int64; keys may also be int32, and values floats or bools.
@@ -33,7 +38,7 @@ func NewTable(keys, values *tf.Tensor) (*Table, error) {
 		create.Close()
 		return nil, err
 	}
-	t := &Table{r}
+	t := &Table{resource: r}
 	if err := op.LookupTableImportV2(nil, (*tf.Tensor)(r.handle), keys, values); err != nil {
 		return nil, errors.Join(err, t.Close())
 	}

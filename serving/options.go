@@ -8,6 +8,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -37,6 +38,8 @@ type Options struct {
 
 // Limits bounds what requests may take. A zero field has its default.
 type Limits struct {
+	_ compat.Growable
+
 	// BodyBytes bounds a REST request's body, after decompression. The default is 64 MiB.
 	BodyBytes int64
 	// TensorBytes bounds the decoded inputs of a REST or gRPC request. The default is 256 MiB.
@@ -51,6 +54,8 @@ type Limits struct {
 // Batching says how requests to one signature of one version are merged along their
 // first axis. A zero field has its default.
 type Batching struct {
+	_ compat.Growable
+
 	// MaxSize is the most rows in a batch. A larger request runs alone. The default is 32.
 	MaxSize int
 	// Delay is how long a batch waits to fill. With none, requests merge only

@@ -78,7 +78,7 @@ func (v *Version) open(ctx context.Context) (err error) {
 		return err
 	}
 	m, options := v.model, &v.model.manager.options
-	if v.saved, err = saving.LoadFS(v.folder.fsys, saving.LoadOptions{Tags: options.Tags, Name: v.folder.name}); err != nil {
+	if v.saved, err = saving.LoadFS(ctx, v.folder.fsys, saving.LoadOptions{Tags: options.Tags, Name: v.folder.name}); err != nil {
 		return err
 	}
 	if err := v.checkSignatures(); err != nil {

@@ -52,7 +52,7 @@ func TestLoadPredictTraceAndTrainAtOnce(t *testing.T) {
 			}
 		})
 	}
-	load := sync.OnceValues(func() (*saving.Model, error) { return saving.Load(dir) })
+	load := sync.OnceValues(func() (*saving.Model, error) { return saving.Load(ctx, dir) })
 	for caller := range 64 {
 		start(func() error {
 			x := tf.FromSlice([]float32{float32(caller), 1}, 1, 2).Mul(2)

@@ -115,7 +115,7 @@ func (u usage) run(s *tf.Scope, tensors []*tf.Tensor) ([]*tf.Tensor, error) {
 	if len(terms) == 0 {
 		return results, nil
 	}
-	grads, err := tape.GradientWith(gradients.Options{Unconnected: gradients.Zeros}, tf.AddN(terms...), sources...)
+	grads, err := tape.GradientWith(tf.AddN(terms...), gradients.Options{Unconnected: gradients.Zeros}, sources...)
 	for _, grad := range grads {
 		results = append(results, grad.Dense())
 	}

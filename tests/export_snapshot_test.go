@@ -116,14 +116,14 @@ func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
 	others.Wait()
 
 	for i, dir := range dirs {
-		saved, err := saving.Load(dir)
+		saved, err := saving.Load(ctx, dir)
 		succeed(t, err)
 		if digest := digestOfVariables(t, saved.Variables()); !steps[digest] || i == 0 && digest != inCallback {
 			t.Errorf("%s does not hold the weights of one step, of %d", dir, len(steps))
 		}
 		succeed(t, saved.Close())
 
-		loaded, err := keras.Load(dir + ".keras")
+		loaded, err := keras.Load(ctx, dir+".keras")
 		succeed(t, err)
 		if digest := digestOfVariables(t, loaded.Variables()); !steps[digest] || i == 0 && digest != inCallback {
 			t.Errorf("%s.keras does not hold the weights of one step, of %d", dir, len(steps))

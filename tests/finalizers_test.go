@@ -49,7 +49,7 @@ func holders(t *testing.T) map[string]holder {
 	succeed(t, summingDense(t).Export(t.Context(), exported))
 	loaded := func(options saving.LoadOptions) holder {
 		return func(t *testing.T) (func() error, io.Closer) {
-			m, err := saving.LoadWith(exported, options)
+			m, err := saving.LoadWith(t.Context(), exported, options)
 			succeed(t, err)
 			sig, err := m.Signature("")
 			succeed(t, err)
@@ -216,8 +216,8 @@ func TestACollectionAfterEachFailingConstructorIsSafe(t *testing.T) {
 		},
 		"asset":      func() error { return failureOf(saving.NewAsset("testdata/absent")) },
 		"session":    func() error { return failureOf(saving.NewSession([]byte("\x0a\x06\x0a\x01a\x12\x01b"))) },
-		"checkpoint": func() error { return failureOf(saving.OpenCheckpoint("testdata")) },
-		"SavedModel": func() error { return failureOf(saving.Load("testdata")) },
+		"checkpoint": func() error { return failureOf(saving.OpenCheckpoint(t.Context(), "testdata")) },
+		"SavedModel": func() error { return failureOf(saving.Load(t.Context(), "testdata")) },
 		"model": func() error {
 			return failureOf(keras.Sequential(keras.Input(nativeSize), &layers.Dense{Units: 2}, &layers.Conv2D{Filters: 1, Kernel: layers.Size{3}}))
 		},

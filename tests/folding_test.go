@@ -36,7 +36,7 @@ func TestFoldedExportsAgreeWithTheModel(t *testing.T) {
 	for inferenceOnly, variables := range map[bool]int{false: len(model.Variables()), true: 0} {
 		dir := filepath.Join(t.TempDir(), "model")
 		succeed(t, model.ExportWith(t.Context(), dir, keras.ExportOptions{InferenceOnly: inferenceOnly}))
-		saved, err := saving.Load(dir)
+		saved, err := saving.Load(t.Context(), dir)
 		succeed(t, err)
 		defer saved.Close()
 		got, err := saved.Predict(t.Context(), tf.Named{"input": images})

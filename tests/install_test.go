@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -68,7 +69,7 @@ func firstCalls() map[string]error {
 		"strings":     tf.Scalar("text").Reshape(1).Err(),
 		"NewVariable": failureOf(tf.NewVariable(tf.Scalar[float32](1), tf.VariableOptions{})),
 		"Sequential":  failureOf(keras.Sequential(keras.Input(2), &layers.Dense{Units: 1})),
-		"Load":        failureOf(saving.Load("../examples/service/model")),
+		"Load":        failureOf(saving.Load(context.Background(), "../examples/service/model")),
 	}
 }
 

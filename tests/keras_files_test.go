@@ -41,7 +41,7 @@ func (l *gateLayer) Call(c *layers.Call, in []*tf.Tensor) ([]*tf.Tensor, error) 
 
 func loadKerasFile(t *testing.T, path string) *keras.Model {
 	t.Helper()
-	model, err := keras.Load(path)
+	model, err := keras.Load(t.Context(), path)
 	succeed(t, err)
 	t.Cleanup(func() { _ = model.Close() })
 	return model
@@ -49,7 +49,7 @@ func loadKerasFile(t *testing.T, path string) *keras.Model {
 
 func predictAll(t *testing.T, model *keras.Model, x []*tf.Tensor) []*tf.Tensor {
 	t.Helper()
-	outputs, err := model.PredictWith(t.Context(), data.FromTensors(x...), keras.PredictOptions{})
+	outputs, err := model.PredictDataset(t.Context(), data.FromTensors(x...), keras.PredictOptions{})
 	succeed(t, err)
 	return outputs
 }
@@ -98,7 +98,7 @@ func TestTrainingGoesOnFromPythonsFilesAndBack(t *testing.T) {
 			reference.Run(t, kerasFilesScript, "resume", map[string]any{"path": back, "x": want.X, "y": want.Y}, &resumed)
 			nearEach(t, "after another in Python", resumed, want.Predictions[2], 1e-4)
 
-			succeed(t, model.LoadWeights(weights))
+			succeed(t, model.LoadWeights(t.Context(), weights))
 			nearEach(t, "with the first weights again", predictAll(t, model, want.X), want.Predictions[0], 1e-5)
 		})
 	}
@@ -184,7 +184,7 @@ func TestWhatCannotRunHereIsNamed(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), kind+".keras")
 		reference.Run(t, kerasFilesScript, "write_refused", map[string]any{"kind": kind, "path": path}, nil)
-		_, err := keras.Load(path)
+		_, err := keras.Load(t.Context(), path)
 		for _, word := range append(words, path) {
 			if err == nil || !strings.Contains(err.Error(), word) {
 				t.Errorf("%s: got %v, want an error with %s", kind, err, word)

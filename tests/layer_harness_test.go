@@ -199,7 +199,7 @@ func compareExportedLayer(t *testing.T, c layerCase, model *keras.Model, want tf
 	if err := model.Export(t.Context(), dir); err != nil {
 		t.Fatal(err)
 	}
-	saved, err := saving.Load(dir)
+	saved, err := saving.Load(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -54,7 +54,7 @@ func layerPass(s *tf.Scope, c layerCase, layer layers.Layer, feeds []*tf.Tensor,
 	if len(sources) == 0 {
 		return results, nil
 	}
-	grads, err := tape.GradientWith(gradients.Options{Unconnected: gradients.Zeros}, target, sources...)
+	grads, err := tape.GradientWith(target, gradients.Options{Unconnected: gradients.Zeros}, sources...)
 	for i, g := range grads {
 		results[names[i]] = g.Dense()
 	}

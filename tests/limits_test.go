@@ -114,7 +114,7 @@ func fileBreaches(t *testing.T) []breach {
 			return drain(data.FromTFRecords(sparseFile(t, "a.tfrecord", string(head), 2<<30)))
 		}},
 		{"A `saved_model.pb` or frozen graph, without its variables | 2 GiB", "2 GiB", func() error {
-			return failureOf(saving.Load(filepath.Dir(sparseFile(t, "saved_model.pb", "\x08\x01", 3<<30))))
+			return failureOf(saving.Load(t.Context(), filepath.Dir(sparseFile(t, "saved_model.pb", "\x08\x01", 3<<30))))
 		}},
 	}
 }
@@ -156,7 +156,7 @@ func kerasBreaches(t *testing.T) []breach {
 		{"`SpectralNormalization.PowerIterations` | 1,000", "1000", build(&layers.SpectralNormalization{Layer: &layers.Dense{Units: 1}, PowerIterations: 1001}, 2)},
 		{"A class in `FitOptions.ClassWeights` | 16,777,216", "16777216", fit(keras.CompileOptions{}, keras.FitOptions{ClassWeights: map[int]float64{1<<24 + 1: 1}})},
 		{"Thresholds of a metric | 1,000,000", "1000000", measuring(&metrics.AUC{NumThresholds: 1_000_001})},
-		{"Classes of an IoU metric | 10,000", "10000", measuring(&metrics.MeanIoU{Classes: 10_001})},
+		{"Classes of an IoU metric | 10,000", "10000", measuring(&metrics.MeanIoU{NumClasses: 10_001})},
 		{"Newton-Schulz iterations of Muon | 100", "100", fit(keras.CompileOptions{Optimizer: &optimizers.Muon{Iterations: 101}}, keras.FitOptions{})},
 		{"Nesting of a Keras config | 200 levels", "200", func() error {
 			return failureOf(layers.Unmarshal([]byte(strings.Repeat("[", 201) + strings.Repeat("]", 201))))

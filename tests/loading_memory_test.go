@@ -109,7 +109,7 @@ func TestMemoryIsFlatOverReloads(t *testing.T) {
 	dir, inputs := exportWideModel(t, 1<<20) // A leak of the variable would be 4 MB each time, and of the table 1 MB.
 	for _, options := range []saving.LoadOptions{{}, {Session: true}} {
 		wantFlatMemory(t, fmt.Sprintf("reloads with %+v", options), reloads, 12<<20, func() error {
-			m, err := saving.LoadWith(dir, options)
+			m, err := saving.LoadWith(t.Context(), dir, options)
 			if err != nil {
 				return err
 			}

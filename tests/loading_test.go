@@ -23,7 +23,7 @@ func faultyModel(t *testing.T, name string, result any) string {
 
 func loadSavedModel(t *testing.T, dir string, options saving.LoadOptions) *saving.Model {
 	t.Helper()
-	m, err := saving.LoadWith(dir, options)
+	m, err := saving.LoadWith(t.Context(), dir, options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -74,7 +74,7 @@ func inOwnProcess(t *testing.T, prepare func() []string) ([]string, bool) {
 func TestWrongNameListsTheRealOnes(t *testing.T) {
 	for _, name := range []string{"half_plus_two_tf1", "half_plus_two_tf2"} {
 		dir := filepath.Join(reference.Model(t, name), "model")
-		_, err := saving.LoadWith(dir, saving.LoadOptions{Tags: []string{"serve", "gpu"}})
+		_, err := saving.LoadWith(t.Context(), dir, saving.LoadOptions{Tags: []string{"serve", "gpu"}})
 		wantLoadingError(t, err, tf.NotFound, `"gpu,serve"`, `tag sets are "serve"`)
 
 		m := loadSavedModel(t, dir, saving.LoadOptions{})
@@ -112,10 +112,10 @@ func TestUnregisteredOpFailsAtLoadAndNamesTheCure(t *testing.T) {
 	}
 	const opName = "TFText>WhitespaceTokenizeWithOffsetsV2"
 	for _, session := range []bool{false, true} {
-		_, err := saving.LoadWith(paths[0], saving.LoadOptions{Session: session})
+		_, err := saving.LoadWith(t.Context(), paths[0], saving.LoadOptions{Session: session})
 		wantLoadingError(t, err, tf.NotFound, opName, "tf.LoadOpLibrary")
 	}
-	if summaries, err := saving.Inspect(paths[0]); err != nil || summaries[0].Ops[opName] != 1 {
+	if summaries, err := saving.Inspect(t.Context(), paths[0]); err != nil || summaries[0].Ops[opName] != 1 {
 		t.Errorf("Inspect gave %v, %v", summaries, err)
 	}
 	if err := tf.LoadOpLibrary(paths[1]); err != nil {

@@ -66,12 +66,12 @@ func TestPreprocessingTravelsInFiles(t *testing.T) {
 			var python struct{ Inputs, Outputs []*tf.Tensor }
 			request := map[string]any{"path": filepath.Join(dir, "python.keras"), "texts": corpus(), "unseen": unseenTexts(), "version": version}
 			reference.Call(t, preprocessingScript, "save_model", request, &python)
-			model, err := keras.Load(filepath.Join(dir, "python.keras"))
+			model, err := keras.Load(t.Context(), filepath.Join(dir, "python.keras"))
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer model.Close()
-			outputs, err := model.PredictWith(t.Context(), data.FromTensors(python.Inputs...), keras.PredictOptions{})
+			outputs, err := model.PredictDataset(t.Context(), data.FromTensors(python.Inputs...), keras.PredictOptions{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -87,12 +87,12 @@ func TestPreprocessingTravelsInFiles(t *testing.T) {
 			}
 			var back map[string][]*tf.Tensor
 			reference.Call(t, preprocessingScript, "load_models", map[string]any{"folder": dir, "inputs": python.Inputs}, &back)
-			again, err := keras.Load(filepath.Join(dir, "go.keras"))
+			again, err := keras.Load(t.Context(), filepath.Join(dir, "go.keras"))
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer again.Close()
-			if back["Go"], err = again.PredictWith(t.Context(), data.FromTensors(python.Inputs...), keras.PredictOptions{}); err != nil {
+			if back["Go"], err = again.PredictDataset(t.Context(), data.FromTensors(python.Inputs...), keras.PredictOptions{}); err != nil {
 				t.Fatal(err)
 			}
 			for _, reader := range []string{"Keras", "SavedModel", "Go"} {

@@ -54,7 +54,7 @@ func loadedMLP(t *testing.T) func(context.Context) error {
 	defer model.Close()
 	dir := filepath.Join(t.TempDir(), "mlp")
 	succeed(t, model.Export(t.Context(), dir))
-	loaded, err := saving.Load(dir)
+	loaded, err := saving.Load(t.Context(), dir)
 	succeed(t, err)
 	t.Cleanup(func() { _ = loaded.Close() })
 	inputs := tf.Named{"input": tf.Ones(tf.Float32, 1, 784)}

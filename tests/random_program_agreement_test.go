@@ -119,7 +119,7 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	if err != nil {
 		t.Fatal(err)
 	}
-	loaded, err := saving.Load(dir)
+	loaded, err := saving.Load(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,7 +152,7 @@ func withProgramGradients(f programFunc, variables []*tf.Variable) programFunc {
 		for i, y := range results {
 			target = target.Add(y.Add(i).Sin().Sum())
 		}
-		grads, err := tape.GradientWith(gradients.Options{Unconnected: gradients.Zeros}, target, append(sources, gradients.Variables(variables)...)...)
+		grads, err := tape.GradientWith(target, gradients.Options{Unconnected: gradients.Zeros}, append(sources, gradients.Variables(variables)...)...)
 		for _, g := range grads {
 			results = append(results, g.Dense())
 		}

@@ -169,7 +169,7 @@ func TestRecurrentModelsPassBothWaysWithTheirMasks(t *testing.T) {
 		return y
 	}
 	load := func(path string) *keras.Model {
-		model, err := keras.Load(path)
+		model, err := keras.Load(t.Context(), path)
 		succeed(t, err)
 		t.Cleanup(func() { succeed(t, model.Close()) })
 		return model

@@ -6,12 +6,16 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"google.golang.org/grpc"
 
 	"github.com/tfgopher/tfgopher/internal/promise"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/serving"
+	servinggrpc "github.com/tfgopher/tfgopher/serving/grpc"
 )
 
 func TestPromisedRoutesAnswer(t *testing.T) {
@@ -26,8 +30,18 @@ func TestPromisedRoutesAnswer(t *testing.T) {
 		"classify": `{"signature_name": "classify_x_to_y", "examples": [{"x": 1.0}]}`,
 		"regress":  `{"signature_name": "regress_x_to_y", "examples": [{"x": 1.0}]}`,
 	}
+	server := grpc.NewServer()
+	defer server.Stop()
+	servinggrpc.Register(server, manager, servinggrpc.Options{})
 	for _, route := range promise.Read(t, "../api/routes.txt") {
 		method, path, _ := strings.Cut(route, " ")
+		if method == "gRPC" {
+			service, name, _ := strings.Cut(path, "/")
+			if !slices.ContainsFunc(server.GetServiceInfo()[service].Methods, func(m grpc.MethodInfo) bool { return m.Name == name }) {
+				t.Errorf("%s is not served", route)
+			}
+			continue
+		}
 		_, verb, _ := strings.Cut(path, ":")
 		response := httptest.NewRecorder()
 		serving.NewHandler(manager).ServeHTTP(response, httptest.NewRequest(method, path, strings.NewReader(bodies[verb])))

@@ -97,7 +97,7 @@ func TestFilesOfEveryVersionOpenWithTheirNumbers(t *testing.T) {
 		succeed(t, err)
 		nearEach(t, dir+": the SavedModel", slices.Collect(maps.Values(outputs)), []*tf.Tensor{numbers["first"]}, tolerance)
 
-		whole, err := keras.Load(filepath.Join(dir, "model.keras"))
+		whole, err := keras.Load(t.Context(), filepath.Join(dir, "model.keras"))
 		succeed(t, err)
 		reference.Near(t, dir+": the .keras model", predictStored(t, whole, numbers), numbers["first"], tolerance)
 		succeed(t, whole.Close())

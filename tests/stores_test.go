@@ -21,8 +21,8 @@ type store struct {
 }
 
 var modelStores = []store{
-	{"saved_model", (*keras.Model).Export, func(m *keras.Model, _ context.Context, path string) error {
-		loaded, err := saving.Load(path)
+	{"saved_model", (*keras.Model).Export, func(m *keras.Model, ctx context.Context, path string) error {
+		loaded, err := saving.Load(ctx, path)
 		if err != nil {
 			return err
 		}
@@ -33,8 +33,8 @@ var modelStores = []store{
 		}
 		return m.SetWeights(weights)
 	}},
-	{"model.keras", (*keras.Model).Save, func(m *keras.Model, _ context.Context, path string) error {
-		loaded, err := keras.Load(path)
+	{"model.keras", (*keras.Model).Save, func(m *keras.Model, ctx context.Context, path string) error {
+		loaded, err := keras.Load(ctx, path)
 		if err != nil {
 			return err
 		}
@@ -45,17 +45,17 @@ var modelStores = []store{
 		}
 		return m.SetWeights(weights)
 	}},
-	{"model.weights.h5", (*keras.Model).SaveWeights, func(m *keras.Model, _ context.Context, path string) error {
-		return m.LoadWeights(path)
+	{"model.weights.h5", (*keras.Model).SaveWeights, func(m *keras.Model, ctx context.Context, path string) error {
+		return m.LoadWeights(ctx, path)
 	}},
 	{"checkpoint", func(m *keras.Model, ctx context.Context, path string) error {
 		return saving.WriteCheckpoint(ctx, path, numberedWeights(m))
-	}, func(m *keras.Model, _ context.Context, path string) error {
-		checkpoint, err := saving.OpenCheckpoint(path)
+	}, func(m *keras.Model, ctx context.Context, path string) error {
+		checkpoint, err := saving.OpenCheckpoint(ctx, path)
 		if err != nil {
 			return err
 		}
-		return checkpoint.Restore(numberedWeights(m))
+		return checkpoint.Restore(ctx, numberedWeights(m))
 	}},
 }
 

@@ -85,7 +85,7 @@ func TestMemoryIsFlatOverExportsOfAModelInTraining(t *testing.T) {
 	wantFlatMemory(t, "rounds of Fit, Export and Load", rounds, 4<<20, func() error {
 		succeed(t, failureOf(model.Fit(t.Context(), rows, keras.FitOptions{Progress: io.Discard})))
 		succeed(t, model.Export(t.Context(), dir))
-		loaded, err := saving.Load(dir)
+		loaded, err := saving.Load(t.Context(), dir)
 		succeed(t, err)
 		defer loaded.Close()
 		return predictAndClose(t, loaded, tf.Named{"x": x})

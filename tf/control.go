@@ -3,6 +3,7 @@ package tf
 import (
 	"math"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
@@ -67,6 +68,8 @@ func While(s *Scope, init []*Tensor, condition func(s *Scope, vars []*Tensor) *T
 
 // ScanOptions configures [Scan].
 type ScanOptions struct {
+	_ compat.Growable
+
 	// Reverse goes from the last row to the first. Each result stays at the row
 	// that it came from.
 	Reverse bool

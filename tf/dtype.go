@@ -88,9 +88,10 @@ func NewBF16(x float32) BF16 {
 // Float32 returns the exact value of b.
 func (b BF16) Float32() float32 { return math.Float32frombits(uint32(b) << 16) }
 
-// Element is the set of Go types that a tensor's elements can have.
+// Element is the set of Go types that a tensor's elements can have. An int
+// makes an [Int32], and can be read from any integer type; either way it must fit.
 type Element interface {
-	F16 | BF16 | float32 | float64 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
+	F16 | BF16 | float32 | float64 | int | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 |
 		bool | string | complex64 | complex128
 }
 

@@ -1,5 +1,7 @@
 package tf
 
+import "github.com/tfgopher/tfgopher/internal/compat"
+
 // PadMode says what Pad adds.
 type PadMode int
 
@@ -12,6 +14,8 @@ const (
 
 // PadOptions are the settings of Pad. The zero value pads with zeros.
 type PadOptions struct {
+	_ compat.Growable
+
 	Mode PadMode
 	// Value is the scalar that PadConstant adds.
 	Value Operand

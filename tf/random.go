@@ -1,9 +1,15 @@
 package tf
 
+import "github.com/tfgopher/tfgopher/internal/compat"
+
 // A Random is a seeded stream of random tensors. Its place in the stream is a
 // variable, so a traced function draws new numbers on each call, the same ones that
 // it would draw eagerly. Draws from several goroutines at once may repeat each other.
-type Random struct{ state *Variable }
+type Random struct {
+	_ compat.Growable
+
+	state *Variable
+}
 
 // NewRandom returns a stream that is the same for the same seed.
 func NewRandom(seed int64) (*Random, error) {
@@ -11,7 +17,7 @@ func NewRandom(seed int64) (*Random, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Random{state}, nil
+	return &Random{state: state}, nil
 }
 
 // State returns the variable that holds the seed and the number of draws, to be

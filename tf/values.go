@@ -29,8 +29,15 @@ func FromSlice[T Element](values []T, dims ...int) *Tensor {
 func Scalar[T Element](value T) *Tensor { return fromElements([]T{value}, nil) }
 
 func fromElements[T Element](values []T, dims []int) *Tensor {
-	if texts, ok := any(values).([]string); ok {
-		return (*Tensor)(engine.FromStrings(dims, texts))
+	switch values := any(values).(type) {
+	case []string:
+		return (*Tensor)(engine.FromStrings(dims, values))
+	case []int:
+		narrow, err := convertIntegers[int32](values, nil)
+		if err != nil {
+			return Failed(err)
+		}
+		return fromElements(narrow, dims)
 	}
 	return FromBytes(dtypeOf[T](), engine.AsBytes(values), dims...)
 }
@@ -41,10 +48,15 @@ func FromBytes(dtype DType, data []byte, dims ...int) *Tensor {
 	return (*Tensor)(engine.FromBytes(engine.DType(dtype), dims, data))
 }
 
-// Values copies t's elements out, in row-major order. T must match t's data type.
+// Values copies t's elements out, in row-major order. T must match t's data
+// type, except that int reads every integer type.
 func Values[T Element](t *Tensor) ([]T, error) {
 	if err := t.Err(); err != nil {
 		return nil, err
+	}
+	if _, ok := any(*new(T)).(int); ok {
+		values, err := intValues(t)
+		return any(values).([]T), err
 	}
 	want := dtypeOf[T]()
 	if t.DType() != want {
@@ -60,6 +72,46 @@ func Values[T Element](t *Tensor) ([]T, error) {
 		copy(engine.AsBytes(values), data)
 	})
 	return values, err
+}
+
+func intValues(t *Tensor) ([]int, error) {
+	switch t.DType() {
+	case Int8:
+		return convertIntegers[int](Values[int8](t))
+	case Int16:
+		return convertIntegers[int](Values[int16](t))
+	case Int32:
+		return convertIntegers[int](Values[int32](t))
+	case Int64:
+		return convertIntegers[int](Values[int64](t))
+	case Uint8:
+		return convertIntegers[int](Values[uint8](t))
+	case Uint16:
+		return convertIntegers[int](Values[uint16](t))
+	case Uint32:
+		return convertIntegers[int](Values[uint32](t))
+	case Uint64:
+		return convertIntegers[int](Values[uint64](t))
+	}
+	return nil, Errorf(InvalidArgument, "cannot read int values from a %v tensor: ask for its own type, or use Cast", t.Spec())
+}
+
+type integer interface {
+	int | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+// convertIntegers passes on err, or converts values that all fit.
+func convertIntegers[To, From integer](values []From, err error) ([]To, error) {
+	if err != nil {
+		return nil, err
+	}
+	converted := make([]To, len(values))
+	for i, v := range values {
+		if converted[i] = To(v); From(converted[i]) != v || (v < 0) != (converted[i] < 0) {
+			return nil, Errorf(InvalidArgument, "%d does not fit in an %T: use int64 or uint64 elements", v, converted[i])
+		}
+	}
+	return converted, nil
 }
 
 // Value returns the element of a tensor that has exactly one.

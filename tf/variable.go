@@ -3,6 +3,7 @@ package tf
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 )
 
@@ -13,6 +14,8 @@ type Variable engine.Variable
 
 // VariableOptions configures [NewVariable].
 type VariableOptions struct {
+	_ compat.Growable
+
 	Name   string // for messages and saved files; it need not be unique
 	Frozen bool   // keeps optimizers from training it
 	Device string // where it lives; by default, on the first GPU if there is one

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/tfgopher/tfgopher/internal/compat"
 )
 
 const (
@@ -113,6 +115,8 @@ func (o *Op) AddData(dtype DataType, dims []int, data []byte) {
 
 // ExecuteOptions configures [Op.Execute].
 type ExecuteOptions struct {
+	_ compat.Growable
+
 	// Outputs is at least the number of outputs that the call has.
 	Outputs int
 	// Dropped is how many of the last outputs are not wanted.

@@ -58,7 +58,7 @@ func (f benchFlags) run(cmd *cobra.Command, path string) error {
 	case f.duration <= 0:
 		return fmt.Errorf("--duration must be more than 0, got %v", f.duration)
 	}
-	m, err := openModel(path, f.model)
+	m, err := openModel(cmd.Context(), path, f.model)
 	if err != nil {
 		return err
 	}

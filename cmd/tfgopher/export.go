@@ -13,7 +13,7 @@ func newExportCommand() *cobra.Command {
 		Short: "Write a Keras model as a SavedModel, for serving",
 		Args:  cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m, err := openKeras(args[0])
+			m, err := openKeras(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

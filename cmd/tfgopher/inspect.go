@@ -27,7 +27,7 @@ func newInspectCommand() *cobra.Command {
 			if err := libraries.load(); err != nil {
 				return err
 			}
-			summaries, err := formatOf(args[0]).inspect(args[0])
+			summaries, err := formatOf(args[0]).inspect(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}

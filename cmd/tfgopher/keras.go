@@ -15,7 +15,7 @@ import (
 const kerasSignature = "predict"
 
 var kerasFormat = modelFormat{
-	open:    func(path string, _ modelFlags) (model, error) { return openKeras(path) },
+	open:    func(ctx context.Context, path string, _ modelFlags) (model, error) { return openKeras(ctx, path) },
 	inspect: inspectKeras,
 }
 
@@ -25,8 +25,8 @@ type kerasModel struct {
 	inputs, outputs []tf.Spec
 }
 
-func openKeras(path string) (kerasModel, error) {
-	m, err := keras.LoadWith(path, keras.LoadOptions{NoCompile: true})
+func openKeras(ctx context.Context, path string) (kerasModel, error) {
+	m, err := keras.LoadWith(ctx, path, keras.LoadOptions{NoCompile: true})
 	if err != nil {
 		return kerasModel{}, err
 	}
@@ -64,7 +64,7 @@ func (m kerasModel) Predict(ctx context.Context, inputs tf.Named) (tf.Named, err
 		}
 		arrays = append(arrays, inputs[spec.Name])
 	}
-	results, err := m.PredictWith(ctx, data.FromTensors(arrays...), keras.PredictOptions{})
+	results, err := m.PredictDataset(ctx, data.FromTensors(arrays...), keras.PredictOptions{})
 	outputs := tf.Named{}
 	for i, y := range results {
 		outputs[m.outputs[i].Name] = y
@@ -73,8 +73,8 @@ func (m kerasModel) Predict(ctx context.Context, inputs tf.Named) (tf.Named, err
 }
 
 // inspectKeras counts a model's layers in place of ops, and names its variables after them.
-func inspectKeras(path string) ([]saving.Summary, error) {
-	m, err := openKeras(path)
+func inspectKeras(ctx context.Context, path string) ([]saving.Summary, error) {
+	m, err := openKeras(ctx, path)
 	if err != nil {
 		return nil, err
 	}

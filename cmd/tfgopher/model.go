@@ -27,13 +27,13 @@ type signature interface {
 
 // A modelFormat opens and describes one kind of model file.
 type modelFormat struct {
-	open    func(path string, flags modelFlags) (model, error)
-	inspect func(path string) ([]saving.Summary, error)
+	open    func(ctx context.Context, path string, flags modelFlags) (model, error)
+	inspect func(ctx context.Context, path string) ([]saving.Summary, error)
 }
 
 var savedModelFormat = modelFormat{
-	open: func(path string, flags modelFlags) (model, error) {
-		m, err := saving.LoadWith(path, saving.LoadOptions{Tags: flags.tags})
+	open: func(ctx context.Context, path string, flags modelFlags) (model, error) {
+		m, err := saving.LoadWith(ctx, path, saving.LoadOptions{Tags: flags.tags})
 		return savedModel{m}, err
 	},
 	inspect: saving.Inspect,
@@ -62,11 +62,11 @@ func (f *modelFlags) register(flags *pflag.FlagSet) {
 	f.libraries.register(flags)
 }
 
-func openModel(path string, flags modelFlags) (model, error) {
+func openModel(ctx context.Context, path string, flags modelFlags) (model, error) {
 	if err := flags.libraries.load(); err != nil {
 		return nil, err
 	}
-	return formatOf(path).open(path, flags)
+	return formatOf(path).open(ctx, path, flags)
 }
 
 // opLibraries are the paths of shared libraries with custom ops.

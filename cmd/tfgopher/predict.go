@@ -51,7 +51,7 @@ func (f predictFlags) run(cmd *cobra.Command, path string) error {
 	if (f.request == "") == (f.x == "") {
 		return errors.New("give the input with either --json REQUEST.json or --x X.npy")
 	}
-	m, err := openModel(path, f.model)
+	m, err := openModel(cmd.Context(), path, f.model)
 	if err != nil {
 		return err
 	}

@@ -81,7 +81,7 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 	}
 	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 	logger := slog.New(slog.NewTextHandler(stderr, nil))
-	m, err := keras.LoadWith(path, keras.LoadOptions{NoCompile: f.optimizer != "" && f.loss != "", Logger: logger})
+	m, err := keras.LoadWith(ctx, path, keras.LoadOptions{NoCompile: f.optimizer != "" && f.loss != "", Logger: logger})
 	if err != nil {
 		return err
 	}

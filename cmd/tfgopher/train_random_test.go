@@ -39,10 +39,10 @@ func TestRandomModelsTrainAsInPython(t *testing.T) {
 				return out
 			}
 
-			model, err := keras.Load(trainFor("2"))
+			model, err := keras.Load(t.Context(), trainFor("2"))
 			must(t, err)
 			defer model.Close()
-			got, err := model.PredictWith(t.Context(), data.FromNPY(drawn.X...), keras.PredictOptions{BatchSize: 32})
+			got, err := model.PredictDataset(t.Context(), data.FromNPY(drawn.X...), keras.PredictOptions{BatchSize: 32})
 			must(t, err)
 			var resumed []*tf.Tensor
 			reference.Run(t, script, "resume", map[string]any{"path": trainFor("1"), "x": drawn.X, "y": drawn.Y}, &resumed)

@@ -144,7 +144,7 @@ func TestAnInterruptStopsAndSaves(t *testing.T) {
 	if status := run(ctx, args, nil, nil, interrupter(cancel)); status != 0 {
 		t.Fatalf("got the status %d", status)
 	}
-	model, err := keras.Load(out)
+	model, err := keras.Load(ctx, out)
 	must(t, err)
 	defer model.Close()
 	if steps, err := optimizers.Steps(model.Optimizer()); err != nil || steps != 3 {

@@ -94,7 +94,7 @@ func trainAndExport(ctx context.Context, training digits, dir string, seed int64
 }
 
 func loadAndScore(ctx context.Context, heldOut digits, dir string) (accuracy float64, err error) {
-	saved, err := saving.Load(dir)
+	saved, err := saving.Load(ctx, dir)
 	if err != nil {
 		return 0, err
 	}

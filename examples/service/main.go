@@ -68,7 +68,7 @@ func serve(ctx context.Context, listener net.Listener) error {
 	if err := manager.Configure(ctx, serving.ModelConfig{Name: modelName, FS: files}); err != nil {
 		return err
 	}
-	trainer, err := newTrainer(files, manager)
+	trainer, err := newTrainer(ctx, files, manager)
 	if err != nil {
 		return err
 	}

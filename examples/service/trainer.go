@@ -31,8 +31,8 @@ type trainer struct {
 	deliveries chan delivery
 }
 
-func newTrainer(files fs.FS, manager *serving.Manager) (*trainer, error) {
-	model, err := saving.LoadFS(files, saving.LoadOptions{})
+func newTrainer(ctx context.Context, files fs.FS, manager *serving.Manager) (*trainer, error) {
+	model, err := saving.LoadFS(ctx, files, saving.LoadOptions{})
 	if err != nil {
 		return nil, err
 	}

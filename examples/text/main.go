@@ -91,7 +91,7 @@ func trainAndExport(ctx context.Context, training *data.Dataset, dir string) err
 }
 
 func loadAndScore(ctx context.Context, dir string, texts []string, labels []float32) (accuracy float64, err error) {
-	saved, err := saving.Load(dir)
+	saved, err := saving.Load(ctx, dir)
 	if err != nil {
 		return 0, err
 	}

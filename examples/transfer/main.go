@@ -33,7 +33,7 @@ func main() {
 }
 
 func run(ctx context.Context, basePath, folder, out string, epochs int) error {
-	base, err := keras.LoadWith(basePath, keras.LoadOptions{NoCompile: true})
+	base, err := keras.LoadWith(ctx, basePath, keras.LoadOptions{NoCompile: true})
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func TestTheTunedModelTellsTheNewClasses(t *testing.T) {
 	}
 
 	must(run(t.Context(), filepath.Join(dir, "base.keras"), filepath.Join(dir, "images"), filepath.Join(dir, "tuned.keras"), 30))
-	tuned, err := keras.Load(filepath.Join(dir, "tuned.keras"))
+	tuned, err := keras.Load(t.Context(), filepath.Join(dir, "tuned.keras"))
 	must(err)
 	logits, err := tuned.Predict(t.Context(), tf.FromSlice([]float32{0, 0, 255, 255, 0, 0}, 2, 1, 1, 3))
 	must(err)

@@ -54,7 +54,7 @@ func newUNet(side int) (*keras.Model, error) {
 		x = block(layers.Apply(&layers.Concatenate{}, x, skips[level]), filters)
 	}
 	mask := layers.Apply(&layers.Conv2D{Filters: 1, Kernel: layers.Size{1}, Activation: activations.Sigmoid}, x)
-	return keras.Functional([]*tf.Tensor{input}, []*tf.Tensor{mask})
+	return keras.Functional(input, mask)
 }
 
 // run returns the intersection over union of the true and the predicted masks of new images.

@@ -53,7 +53,7 @@ func newAutoencoder(decoder *keras.Model) (*keras.Model, error) {
 	x = layers.Apply(&layers.Flatten{}, x)
 	mean, logVariance := layers.Apply(&layers.Dense{Units: latents}, x), layers.Apply(&layers.Dense{Units: latents}, x)
 	logits := layers.Apply(decoder, layers.Apply(&sampling{}, mean, logVariance))
-	return keras.Functional([]*tf.Tensor{image}, []*tf.Tensor{logits, mean, logVariance})
+	return keras.Functional(image, []*tf.Tensor{logits, mean, logVariance})
 }
 
 // trainStep minimizes the error of the reconstruction, plus the divergence of the code from a standard normal.

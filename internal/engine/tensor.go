@@ -3,6 +3,7 @@ package engine
 import (
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -28,6 +29,8 @@ type value struct {
 
 // A Tensor is a reference to a value, joined to a scope, or else an error.
 type Tensor struct {
+	_ compat.Growable
+
 	v        *value
 	scope    *Scope
 	err      error
@@ -53,7 +56,7 @@ func Failed(err error) *Tensor {
 func (t *Tensor) Err() error {
 	switch {
 	case t == nil:
-		return Errorf(InvalidArgument, "the tensor is nil")
+		return Errorf(InvalidArgument, "the tensor is nil, as it is for a key that a map lacks")
 	case t.err != nil:
 		return t.err
 	case t.v == nil:

@@ -20,5 +20,5 @@ func Transformer(steps int, dropout float64) (*keras.Model, error) {
 	hidden := layers.Apply(&layers.Dense{Units: 128, Activation: activations.ReLU}, x)
 	x = residual(x, layers.Apply(&layers.Dense{Units: 64}, hidden))
 	x = layers.Apply(&layers.Dense{Units: 10}, layers.Apply(&layers.GlobalAveragePooling1D{}, x))
-	return keras.Functional([]*tf.Tensor{input}, []*tf.Tensor{x})
+	return keras.Functional(input, x)
 }

@@ -69,7 +69,7 @@ func ResNet(dropout float64) (*keras.Model, error) {
 	x = layers.Apply(&layers.Dense{Units: 256, Activation: activations.ReLU}, x)
 	x = layers.Apply(&layers.Dropout{Rate: dropout}, x)
 	x = layers.Apply(&layers.Dense{Units: 10}, x)
-	return keras.Functional([]*tf.Tensor{input}, []*tf.Tensor{x})
+	return keras.Functional(input, x)
 }
 
 // UNet maps square grey images to a probability for each pixel, with 1,940,817
@@ -92,5 +92,5 @@ func UNet(side int, dropout float64) (*keras.Model, error) {
 		x = block(layers.Apply(&layers.Concatenate{}, x, skips[level]), filters)
 	}
 	x = layers.Apply(&layers.Conv2D{Filters: 1, Kernel: layers.Size{1}, Activation: activations.Sigmoid}, x)
-	return keras.Functional([]*tf.Tensor{input}, []*tf.Tensor{x})
+	return keras.Functional(input, x)
 }

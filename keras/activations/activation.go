@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
@@ -73,6 +74,8 @@ func (f Function) Apply(x *tf.Tensor) *tf.Tensor {
 // Threshold keeps what is above Threshold and gives Default elsewhere. Keras
 // has no config for it, so Python needs a class of this name to load it.
 type Threshold struct {
+	_ compat.Growable
+
 	Threshold float64 `keras:"threshold"`
 	Default   float64 `keras:"default_value"`
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/compat"
 )
 
 // BackupAndRestore lets a run that was killed go on where its last backup was
@@ -19,6 +20,8 @@ import (
 // random generators, the place in the data, and what this package's other
 // callbacks remember. It replaces the last one atomically.
 type BackupAndRestore struct {
+	_ compat.Growable
+
 	// Dir is the folder for the backup. Each run needs its own, and the workers
 	// of a cluster must share it.
 	Dir string

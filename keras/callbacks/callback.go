@@ -18,10 +18,11 @@ type Callback interface {
 	Start(ctx context.Context, run *Run) (Hooks, error)
 }
 
-// Model is what callbacks need of the model in training.
+// Model is what callbacks need of the model in training. In Fit it is the
+// *keras.Model, so a type assertion reaches the rest.
 type Model interface {
-	// Weights lists the model's variables, trainable or not.
-	Weights() []*tf.Variable
+	// Variables lists the model's variables, trainable or not.
+	Variables() []*tf.Variable
 	// Save writes a .keras file.
 	Save(ctx context.Context, path string) error
 	// SaveWeights writes a .weights.h5 file.

@@ -26,7 +26,7 @@ type recorder struct {
 	saved []string
 }
 
-func (r *recorder) Weights() []*tf.Variable { return []*tf.Variable{r.w} }
+func (r *recorder) Variables() []*tf.Variable { return []*tf.Variable{r.w} }
 
 func (r *recorder) Save(_ context.Context, path string) error {
 	r.saved = append(r.saved, "model "+path)
@@ -49,8 +49,8 @@ func newRun(t *testing.T, size int) (*callbacks.Run, *recorder) {
 	w, err := tf.NewVariable(tf.Zeros(tf.Float32, size), tf.VariableOptions{Name: "w"})
 	check(t, err)
 	model, optimizer := &recorder{w: w}, &optimizers.SGD{LearningRate: 1}
-	check(t, optimizers.Build(optimizer, model.Weights()))
-	return &callbacks.Run{Model: model, Optimizer: optimizer, State: append(model.Weights(), optimizers.Variables(optimizer)...)}, model
+	check(t, optimizers.Build(optimizer, model.Variables()))
+	return &callbacks.Run{Model: model, Optimizer: optimizer, State: append(model.Variables(), optimizers.Variables(optimizer)...)}, model
 }
 
 // play stands for Fit. Each epoch has the given logs and one step, which adds 1 to the weight.

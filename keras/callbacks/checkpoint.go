@@ -10,11 +10,14 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 )
 
 // ModelCheckpoint saves the model after each epoch.
 type ModelCheckpoint struct {
+	_ compat.Growable
+
 	// Path ends in .keras for the whole model, or in .weights.h5 for its weights.
 	// It may name the epoch, from 1, and logs, as in Keras:
 	// "run/{epoch:02d}-{val_loss:.3f}.keras".

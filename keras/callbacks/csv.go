@@ -14,11 +14,14 @@ import (
 	"strconv"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/compat"
 )
 
 // CSVLogger writes a row of logs for each epoch, with NA for a log that the
 // epoch lacks. A run that starts past its first step keeps the rows of earlier epochs.
 type CSVLogger struct {
+	_ compat.Growable
+
 	Path string
 	// Separator is a comma by default.
 	Separator rune

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 )
@@ -13,6 +14,8 @@ const rateLog = "learning_rate"
 // ReduceLROnPlateau lowers the learning rate when a log has stopped improving.
 // It adds the log "learning_rate".
 type ReduceLROnPlateau struct {
+	_ compat.Growable
+
 	// Monitor names the log. It is "val_loss" by default.
 	Monitor string
 	// Direction is by default that of the metric, and Lower for a loss.

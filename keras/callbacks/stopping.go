@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // EarlyStopping ends training when a log has stopped improving.
 type EarlyStopping struct {
+	_ compat.Growable
+
 	// Monitor names the log. It is "val_loss" by default.
 	Monitor string
 	// Direction is by default that of the metric, and Lower for a loss.
@@ -37,7 +40,7 @@ func (c EarlyStopping) Start(_ context.Context, run *Run) (Hooks, error) {
 	}
 	var weights, best []*tf.Variable
 	if c.RestoreBestWeights {
-		weights = run.Model.Weights()
+		weights = run.Model.Variables()
 		if best, err = duplicate(weights); err != nil {
 			return Hooks{}, err
 		}
@@ -103,6 +106,8 @@ func copyValues(to, from []*tf.Variable) error {
 
 // TerminateOnNaN ends training when the loss is NaN or infinite.
 type TerminateOnNaN struct {
+	_ compat.Growable
+
 	// Every is how many steps lie between checks. It is 1 by default.
 	Every int
 	// Fail makes Fit return an error, where by default it just stops.

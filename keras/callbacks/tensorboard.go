@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -18,6 +19,8 @@ import (
 // TensorBoard writes logs for TensorBoard under Keras's tags, such as
 // "epoch_loss", into the folders train and validation of Dir.
 type TensorBoard struct {
+	_ compat.Growable
+
 	// Dir is "logs" by default.
 	Dir string
 	// Every, if set, also writes "batch_loss" and so on, after every so many steps.
@@ -69,7 +72,7 @@ func (c TensorBoard) epochValues(run *Run) ([]*tfpb.Summary_Value, error) {
 		return values, nil
 	}
 	var names naming.Set
-	for _, v := range run.Model.Weights() {
+	for _, v := range run.Model.Variables() {
 		if !v.DType().IsFloat() {
 			continue
 		}

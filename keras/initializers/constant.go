@@ -3,6 +3,7 @@ package initializers
 import (
 	"fmt"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
@@ -10,6 +11,8 @@ import (
 
 // Zeros fills with 0.
 type Zeros struct {
+	_ compat.Growable
+
 	_ struct{} `keras:"dtype,ignore"`
 }
 
@@ -20,6 +23,8 @@ func (Zeros) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 
 // Ones fills with 1.
 type Ones struct {
+	_ compat.Growable
+
 	_ struct{} `keras:"dtype,ignore"`
 }
 
@@ -30,18 +35,22 @@ func (Ones) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 
 // Constant fills with one number.
 type Constant struct {
+	_ compat.Growable
+
 	Value float64  `keras:"value"`
 	_     struct{} `keras:"dtype,ignore"`
 }
 
 // Initialize returns the value.
 func (c Constant) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
-	return Values{tf.Scalar(c.Value)}.Initialize(seed, shape, dtype)
+	return Values{Tensor: tf.Scalar(c.Value)}.Initialize(seed, shape, dtype)
 }
 
 // Values gives a tensor, such as pretrained embeddings, cast and broadcast to
 // fit. In a file it is Keras's Constant.
 type Values struct {
+	_ compat.Growable
+
 	Tensor *tf.Tensor
 }
 
@@ -74,11 +83,13 @@ func decodeConstant(settings config.Dict) (Initializer, error) {
 	if err := tensor.Err(); err != nil {
 		return nil, fmt.Errorf(`setting "value": %w`, err)
 	}
-	return Values{tensor}, nil
+	return Values{Tensor: tensor}, nil
 }
 
 // Identity gives a matrix with Gain on its diagonal.
 type Identity struct {
+	_ compat.Growable
+
 	Gain float64  `keras:"gain,default=1"` // 1 by default
 	_    struct{} `keras:"dtype,ignore"`
 }

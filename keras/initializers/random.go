@@ -3,6 +3,7 @@ package initializers
 import (
 	"math"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -19,6 +20,8 @@ func key(own *int64, given int64) *tf.Tensor {
 
 // RandomNormal draws from a normal distribution.
 type RandomNormal struct {
+	_ compat.Growable
+
 	Mean   float64  `keras:"mean"`
 	Stddev float64  `keras:"stddev,default=0.05"` // 0.05 by default
 	Seed   *int64   `keras:"seed"`
@@ -46,6 +49,8 @@ func (r TruncatedNormal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) 
 
 // RandomUniform draws evenly from Min up to Max.
 type RandomUniform struct {
+	_ compat.Growable
+
 	Min  *float64 `keras:"minval,default=-0.05"` // -0.05 by default
 	Max  *float64 `keras:"maxval,default=0.05"`  // 0.05 by default
 	Seed *int64   `keras:"seed"`
@@ -63,6 +68,8 @@ func (r RandomUniform) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *t
 // Orthogonal gives a random matrix whose rows or columns are orthonormal,
 // times Gain. All axes but the last count as rows.
 type Orthogonal struct {
+	_ compat.Growable
+
 	Gain float64  `keras:"gain,default=1"` // 1 by default
 	Seed *int64   `keras:"seed"`
 	_    struct{} `keras:"dtype,ignore"`

@@ -3,6 +3,7 @@ package initializers
 import (
 	"math"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -39,6 +40,8 @@ const (
 // STFT gives the kernel of a convolution that is a short-time Fourier
 // transform. Its shape is {frame length, 1, frequencies}.
 type STFT struct {
+	_ compat.Growable
+
 	Side     Side    `keras:"side,default=real,oneof=real|imag"`
 	Window   Window  `keras:"window,default=hann,oneof=hann|hamming|blackman|boxcar"`
 	Scaling  Scaling `keras:"scaling,default=density,oneof=density|spectrum"`

@@ -79,8 +79,8 @@ func (l *BatchNormalization) Build(b *Builder) error {
 	if !l.NoCenter {
 		l.beta = b.Weight("beta", shape, WeightOptions{Initializer: l.BetaInitializer, Regularizer: l.BetaRegularizer, Constraint: l.BetaConstraint})
 	}
-	l.movingMean = b.Weight("moving_mean", shape, WeightOptions{Initializer: l.MovingMeanInitializer, NonTrainable: true})
-	l.movingVariance = b.Weight("moving_variance", shape, WeightOptions{Initializer: l.MovingVarianceInitializer, NonTrainable: true})
+	l.movingMean = b.Weight("moving_mean", shape, WeightOptions{Initializer: l.MovingMeanInitializer, Frozen: true})
+	l.movingVariance = b.Weight("moving_variance", shape, WeightOptions{Initializer: l.MovingVarianceInitializer, Frozen: true})
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
@@ -26,7 +27,7 @@ type Builder struct {
 
 // built is the outcome of a layer's Build.
 type built struct {
-	Parts
+	parts
 	owner, settled Layer
 	children       map[*state]bool
 	seeds          []*int64 // of Randoms, where the layer fixes them
@@ -60,7 +61,7 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 		return made, nil
 	}
 	b := &Builder{policy: cmp.Or(base.Policy, inherited), args: args, made: &built{
-		Parts: Parts{Inputs: slices.Clone(inputs)}, owner: layer, children: map[*state]bool{}, activity: base.ActivityRegularizer,
+		parts: parts{Inputs: slices.Clone(inputs)}, owner: layer, children: map[*state]bool{}, activity: base.ActivityRegularizer,
 	}}
 	if b.dtype, _, b.err = b.policy.dtypes(); b.err == nil {
 		b.fail(fillDefaults(layer))
@@ -73,9 +74,9 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 		return nil, blame(layer, b.err)
 	}
 	// Keras lists a layer's trainable weights before its others.
-	var trainable, others []Weight
+	var trainable, others []weight
 	for _, w := range b.made.Weights {
-		if w.NonTrainable {
+		if w.Frozen {
 			others = append(others, w)
 		} else {
 			trainable = append(trainable, w)
@@ -100,26 +101,28 @@ func (b *Builder) DType() tf.DType { return b.dtype }
 
 // WeightOptions are the settings of one weight.
 type WeightOptions struct {
-	Initializer  initializers.Initializer // default: GlorotUniform, and zeros for a dtype that is no float
-	Regularizer  regularizers.Regularizer
-	Constraint   constraints.Constraint // applied after each update
-	NonTrainable bool                   // saved with the model, but not changed by the optimizer
-	Adapted      bool                   // set from data before training, so Initialize leaves it
-	DType        tf.DType               // default: that of the policy
+	_ compat.Growable
+
+	Initializer initializers.Initializer // default: GlorotUniform, and zeros for a dtype that is no float
+	Regularizer regularizers.Regularizer
+	Constraint  constraints.Constraint // applied after each update
+	Frozen      bool                   // saved with the model, but not changed by the optimizer
+	Adapted     bool                   // set from data before training, so Initialize leaves it
+	DType       tf.DType               // default: that of the policy
 }
 
 // Weight adds a weight. Read it in Call with [Call.Read].
 func (b *Builder) Weight(name string, shape tf.Shape, options WeightOptions) *tf.Variable {
 	options.DType = cmp.Or(options.DType, b.dtype)
 	if !options.DType.IsFloat() {
-		options.NonTrainable = true
+		options.Frozen = true
 		options.Initializer = initializerOr(options.Initializer, initializers.Zeros{})
 	}
 	options.Initializer = initializerOr(options.Initializer, initializers.GlorotUniform{})
 	v := b.variable(name, shape, options)
 	if v != nil {
 		notes.SetConstraint(v, options.Constraint)
-		b.made.Weights = append(b.made.Weights, Weight{Variable: v, WeightOptions: options})
+		b.made.Weights = append(b.made.Weights, weight{Variable: v, WeightOptions: options})
 	}
 	return v
 }
@@ -131,14 +134,14 @@ func (b *Builder) Borrow(v *tf.Variable) {
 		b.fail(invalid("Borrow got a nil variable"))
 		return
 	}
-	options := WeightOptions{NonTrainable: !v.Trainable(), DType: v.DType()}
-	b.made.Weights = append(b.made.Weights, Weight{Variable: v, WeightOptions: options, borrowed: true})
+	options := WeightOptions{Frozen: !v.Trainable(), DType: v.DType()}
+	b.made.Weights = append(b.made.Weights, weight{Variable: v, WeightOptions: options, borrowed: true})
 }
 
 // State adds a variable that starts at zero and carries over from one batch to
 // the next, until [Base.ResetState]. It is not among the weights.
 func (b *Builder) State(name string, shape tf.Shape) *tf.Variable {
-	v := b.variable(name, shape, WeightOptions{Initializer: initializers.Zeros{}, NonTrainable: true, DType: b.dtype})
+	v := b.variable(name, shape, WeightOptions{Initializer: initializers.Zeros{}, Frozen: true, DType: b.dtype})
 	if v != nil {
 		b.made.States = append(b.made.States, v)
 	}
@@ -157,7 +160,7 @@ func (b *Builder) variable(name string, shape tf.Shape, options WeightOptions) *
 		b.fail(invalid("the initializer of %s gave %v %v, want %v %v", name, initial.DType(), initial.Shape(), options.DType, shape))
 		return nil
 	}
-	v, err := tf.NewVariable(initial, tf.VariableOptions{Name: name, Frozen: options.NonTrainable})
+	v, err := tf.NewVariable(initial, tf.VariableOptions{Name: name, Frozen: options.Frozen})
 	b.fail(err)
 	return v
 }
@@ -189,7 +192,7 @@ func (b *Builder) Random(seed *int64) *tf.Random {
 // place weights by it. The sublayer is built now if inputs are given, and else
 // at its first use.
 func (b *Builder) Sublayer(name string, layer Layer, inputs ...tf.Spec) {
-	b.adopt(Sublayer{Attribute: name, Layer: layer})
+	b.adopt(sublayer{Attribute: name, Layer: layer})
 	if b.err == nil && len(inputs) > 0 {
 		_, err := build(layer, b.policy, inputs, nil)
 		b.fail(err)
@@ -199,11 +202,11 @@ func (b *Builder) Sublayer(name string, layer Layer, inputs ...tf.Spec) {
 // Sublayers is like Sublayer for an attribute that holds a list of layers.
 func (b *Builder) Sublayers(name string, list ...Layer) {
 	for _, layer := range list {
-		b.adopt(Sublayer{Attribute: name, Listed: true, Layer: layer})
+		b.adopt(sublayer{Attribute: name, Listed: true, Layer: layer})
 	}
 }
 
-func (b *Builder) adopt(sub Sublayer) {
+func (b *Builder) adopt(sub sublayer) {
 	switch {
 	case isNil(sub.Layer):
 		b.fail(invalid("its sublayer %s is nil", sub.Attribute))

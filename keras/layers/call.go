@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -20,6 +21,8 @@ type Args map[string]any
 // run and in which mode, and collects the losses that layers add. It belongs to
 // one goroutine.
 type Call struct {
+	_ compat.Growable
+
 	pass     *pass
 	scope    *tf.Scope
 	training bool

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -33,6 +34,8 @@ type Layer interface {
 // Base holds the settings that every layer has, and gives it the methods that
 // reach its weights. Do not copy a layer after its first use.
 type Base struct {
+	_ compat.Growable
+
 	// Name is unique within a model. Without one, a model names the layer after its class.
 	Name string `keras:"name,null"`
 

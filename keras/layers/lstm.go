@@ -38,7 +38,7 @@ type LSTM struct {
 	ZeroOutputForMask bool `keras:"zero_output_for_mask"`
 
 	// NoCuDNN keeps the layer from using cuDNN on a GPU. Files do not hold it.
-	NoCuDNN bool
+	NoCuDNN bool `keras:"-"`
 
 	recurrence
 }

@@ -52,7 +52,7 @@ func (l *Normalization) Build(b *Builder) error {
 	}
 	l.aligned = l.align(shape)
 	if l.Mean == nil && l.Variance == nil {
-		options := WeightOptions{Initializer: initializers.Zeros{}, NonTrainable: true, Adapted: true}
+		options := WeightOptions{Initializer: initializers.Zeros{}, Frozen: true, Adapted: true}
 		l.mean = b.Weight("mean", shape, options)
 		options.Initializer = initializers.Ones{}
 		l.variance = b.Weight("variance", shape, options)

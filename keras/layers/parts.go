@@ -4,40 +4,36 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// Parts are what a layer's own Build made, without the parts of its sublayers.
-type Parts struct {
+// parts are what a layer's own Build made, without the parts of its sublayers.
+type parts struct {
 	Inputs    []tf.Spec // that it was built for
-	Weights   []Weight  // the trainable ones first, as in Keras's files
-	Sublayers []Sublayer
+	Weights   []weight  // the trainable ones first, as in Keras's files
+	Sublayers []sublayer
 	States    []*tf.Variable
 	Randoms   []*tf.Random
 }
 
-// A Weight is a variable of a layer, with the settings that it was made with.
-type Weight struct {
+// A weight is a variable of a layer, with the settings that it was made with.
+type weight struct {
 	Variable *tf.Variable
 	WeightOptions
 
 	borrowed bool
 }
 
-// A Sublayer is a layer inside another.
-type Sublayer struct {
-	Attribute string // the name that files know it by
-	Listed    bool   // whether the attribute is a list of layers
-	Layer     Layer
-}
+type sublayer = anatomy.Sublayer[Layer]
 
-// Parts returns what Build made, and false if the layer is not built yet.
-func (b *Base) Parts() (Parts, bool) {
-	m := b.built()
-	if m == nil {
-		return Parts{}, false
+func init() {
+	anatomy.Reader = func(layer Layer) (own anatomy.Parts[Layer]) {
+		if m := layer.base().built(); m != nil {
+			own.Weights, own.Sublayers = variablesOf(m.Weights), slices.Clone(m.Sublayers)
+		}
+		return own
 	}
-	return Parts{slices.Clone(m.Inputs), slices.Clone(m.Weights), slices.Clone(m.Sublayers), slices.Clone(m.States), slices.Clone(m.Randoms)}, true
 }
 
 // walk lists the built layers in and under the roots, each once, in the order

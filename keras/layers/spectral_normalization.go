@@ -23,17 +23,17 @@ func (l *SpectralNormalization) Build(b *Builder) error {
 	if b.Sublayer("layer", l.Layer, b.Input()); b.Err() != nil {
 		return b.Err()
 	}
-	parts, _ := l.Layer.base().Parts()
-	i := slices.IndexFunc(parts.Weights, func(w Weight) bool { return w.Variable.Name() == "kernel" || w.Variable.Name() == "embeddings" })
+	weights := l.Layer.base().built().Weights
+	i := slices.IndexFunc(weights, func(w weight) bool { return w.Variable.Name() == "kernel" || w.Variable.Name() == "embeddings" })
 	if i < 0 {
 		return invalid("%s has no weight named kernel or embeddings", describe(l.Layer))
 	}
 	// Keras lists the kernel among this layer's own weights too.
-	kernel := parts.Weights[i]
+	kernel := weights[i]
 	kernel.borrowed = true
 	l.kernel, b.made.Weights = kernel.Variable, append(b.made.Weights, kernel)
 	l.direction = b.Weight("vector_u", tf.Shape{1, l.kernel.Shape().Dim(-1)}, WeightOptions{
-		Initializer: initializers.TruncatedNormal{Stddev: 0.02}, NonTrainable: true, DType: l.kernel.DType(),
+		Initializer: initializers.TruncatedNormal{Stddev: 0.02}, Frozen: true, DType: l.kernel.DType(),
 	})
 	return nil
 }

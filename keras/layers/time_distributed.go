@@ -61,7 +61,7 @@ func (l *TimeDistributed) step(c *Call, x []*tf.Tensor) *tf.Tensor {
 // seesBatches reports whether the result would change if all steps formed one batch.
 func (l *TimeDistributed) seesBatches(c *Call) bool {
 	order, _ := walk(l.Layer.base())
-	hasStatistics := func(w Weight) bool { return w.NonTrainable && !w.Adapted }
+	hasStatistics := func(w weight) bool { return w.Frozen && !w.Adapted }
 	return slices.ContainsFunc(order, func(m *built) bool {
 		return len(m.States) > 0 || m.activity != nil && m != order[0] || c.Training() && slices.ContainsFunc(m.Weights, hasStatistics)
 	})

@@ -80,7 +80,7 @@ func (v *vocabulary[T]) build(b *Builder, tokens []T, idf []float64, fromFile bo
 		v.depth = v.maxTokens
 	}
 	if v.mode == TFIDF {
-		options := WeightOptions{Initializer: initializers.Zeros{}, NonTrainable: true, Adapted: true, DType: tf.Float32}
+		options := WeightOptions{Initializer: initializers.Zeros{}, Frozen: true, Adapted: true, DType: tf.Float32}
 		if v.idf = b.Weight("idf_weights", tf.Shape{v.depth}, options); b.err == nil && idf != nil {
 			weights := slices.Concat(withMeans(idf, v.size), make([]float64, v.depth-v.size))
 			b.fail(v.idf.Assign(nil, tf.FromSlice(weights).Cast(tf.Float32)))

@@ -20,7 +20,7 @@ func (b *Base) TrainableVariables() []*tf.Variable {
 	return variablesOf(trainable)
 }
 
-func weightsOf(roots ...*Base) (all, trainable []Weight) {
+func weightsOf(roots ...*Base) (all, trainable []weight) {
 	order, frozen := walk(roots...)
 	seen := map[*tf.Variable]bool{}
 	for _, m := range order {
@@ -37,8 +37,8 @@ func weightsOf(roots ...*Base) (all, trainable []Weight) {
 	return all, trainable
 }
 
-func variablesOf(weights []Weight) []*tf.Variable {
-	return xslices.Map(weights, func(w Weight) *tf.Variable { return w.Variable })
+func variablesOf(weights []weight) []*tf.Variable {
+	return xslices.Map(weights, func(w weight) *tf.Variable { return w.Variable })
 }
 
 // StateVariables returns the variables that are not weights: recurrent state and the state of random numbers.

@@ -3,6 +3,7 @@ package losses
 import (
 	"reflect"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
@@ -45,6 +46,8 @@ const (
 
 // Common holds the settings that every loss has.
 type Common struct {
+	_ compat.Growable
+
 	// Name is the class's name in snake case by default.
 	Name      string    `keras:"name,omitzero"`
 	Reduction Reduction `keras:"reduction,default=sum_over_batch_size,oneof=sum_over_batch_size|mean|mean_with_sample_weight|sum|none"`
@@ -84,6 +87,9 @@ func Compute(loss Loss, yTrue, yPred, weights, mask *tf.Tensor) *tf.Tensor {
 	yPred = maths.ToFloat(yPred)
 	if err := yPred.Err(); err != nil {
 		return tf.Failed(err)
+	}
+	if yTrue.DType() == tf.String {
+		return maths.Invalid("the targets are text, and a loss needs numbers: number them, as data.Column.Classes does for a CSV file")
 	}
 	if _, sparse := loss.(interface{ takesClassNumbers() }); !sparse {
 		yTrue = yTrue.Cast(yPred.DType())

@@ -6,8 +6,8 @@ import "github.com/tfgopher/tfgopher/tf"
 // some classes.
 type IoU struct {
 	overlap
-	Name    string `keras:"name,omitzero"`
-	Classes int    `keras:"num_classes,required,min=1,max=10000"`
+	Name       string `keras:"name,omitzero"`
+	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// Targets lists the classes to average over.
 	Targets []int `keras:"target_class_ids,required,min=0"`
 	// IgnoreClass is a target that does not count.
@@ -24,15 +24,15 @@ type IoU struct {
 // Build makes the variables.
 func (m *IoU) Build(_, _ tf.Spec) error {
 	return startOverlap(&m.overlap, m, func(m *IoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.Classes, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
+		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
 	})
 }
 
 // MeanIoU is [IoU] over all classes.
 type MeanIoU struct {
 	overlap
-	Name    string `keras:"name,omitzero"`
-	Classes int    `keras:"num_classes,required,min=1,max=10000"`
+	Name       string `keras:"name,omitzero"`
+	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// IgnoreClass is a target that does not count.
 	IgnoreClass *int `keras:"ignore_class"`
 	// Axis holds the classes of what is one-hot. It is the last by default.
@@ -47,15 +47,15 @@ type MeanIoU struct {
 // Build makes the variables.
 func (m *MeanIoU) Build(_, _ tf.Spec) error {
 	return startOverlap(&m.overlap, m, func(m *MeanIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.Classes, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
+		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
 	})
 }
 
 // OneHotIoU is [IoU] for one-hot targets and scores.
 type OneHotIoU struct {
 	overlap
-	Name    string `keras:"name,omitzero"`
-	Classes int    `keras:"num_classes,required,min=1,max=10000"`
+	Name       string `keras:"name,omitzero"`
+	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// Targets lists the classes to average over.
 	Targets []int `keras:"target_class_ids,required,min=0"`
 	// IgnoreClass is a target that does not count.
@@ -71,15 +71,15 @@ type OneHotIoU struct {
 // Build makes the variables.
 func (m *OneHotIoU) Build(_, _ tf.Spec) error {
 	return startOverlap(&m.overlap, m, func(m *OneHotIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.Classes, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: true, oneHotPred: !m.SparsePred}
+		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: true, oneHotPred: !m.SparsePred}
 	})
 }
 
 // OneHotMeanIoU is [MeanIoU] for one-hot targets and scores.
 type OneHotMeanIoU struct {
 	overlap
-	Name    string `keras:"name,omitzero"`
-	Classes int    `keras:"num_classes,required,min=1,max=10000"`
+	Name       string `keras:"name,omitzero"`
+	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// IgnoreClass is a target that does not count.
 	IgnoreClass *int `keras:"ignore_class"`
 	// Axis holds the classes of what is one-hot. It is the last by default.
@@ -93,7 +93,7 @@ type OneHotMeanIoU struct {
 // Build makes the variables.
 func (m *OneHotMeanIoU) Build(_, _ tf.Spec) error {
 	return startOverlap(&m.overlap, m, func(m *OneHotMeanIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.Classes, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: true, oneHotPred: !m.SparsePred}
+		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: true, oneHotPred: !m.SparsePred}
 	})
 }
 

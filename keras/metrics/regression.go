@@ -92,8 +92,8 @@ type R2Score struct {
 	Name string `keras:"name,default=r2_score"`
 	// Aggregation is UniformAverage by default.
 	Aggregation Aggregation `keras:"class_aggregation,default=uniform_average,oneof=uniform_average|variance_weighted_average|none"`
-	// Regressors, if set, gives the score adjusted for that many.
-	Regressors int `keras:"num_regressors,min=0"`
+	// NumRegressors, if set, gives the score adjusted for that many.
+	NumRegressors int `keras:"num_regressors,min=0"`
 }
 
 // Build makes the variables.
@@ -131,10 +131,10 @@ func (m *R2Score) Result(s *tf.Scope) *tf.Tensor {
 		default:
 			score = score.Mean()
 		}
-		if m.Regressors == 0 {
+		if m.NumRegressors == 0 {
 			return score
 		}
-		freedom := samples.Sub(m.Regressors + 1)
+		freedom := samples.Sub(m.NumRegressors + 1)
 		return tf.Where(freedom.Greater(0), maths.From(1, maths.From(1, score).Mul(samples.Sub(1)).Div(freedom)), score)
 	})
 }

@@ -26,7 +26,7 @@ type Common struct {
 	// WeightDecay shrinks weights by this share times the learning rate, each step.
 	WeightDecay float64 `keras:"weight_decay,null,min=0"`
 	// NoDecay picks variables that do not decay. Files do not hold it.
-	NoDecay func(v *tf.Variable) bool
+	NoDecay func(v *tf.Variable) bool `keras:"-"`
 
 	// ClipNorm bounds the norm of each gradient, GlobalClipNorm that of all
 	// together, and ClipValue each element.

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -17,6 +18,8 @@ type Schedule interface {
 
 // ExponentialDecay multiplies the rate by Factor every Steps steps.
 type ExponentialDecay struct {
+	_ compat.Growable
+
 	Initial   float64  `keras:"initial_learning_rate,required"`
 	Steps     float64  `keras:"decay_steps,required,min=0"`
 	Factor    float64  `keras:"decay_rate,required"`
@@ -66,6 +69,8 @@ func (d PiecewiseConstantDecay) Rate(step *tf.Tensor) *tf.Tensor {
 
 // PolynomialDecay goes from Initial to End in Steps steps.
 type PolynomialDecay struct {
+	_ compat.Growable
+
 	Initial float64  `keras:"initial_learning_rate"`
 	Steps   float64  `keras:"decay_steps,required,min=0"`
 	End     *float64 `keras:"end_learning_rate,default=0.0001"` // 0.0001 by default
@@ -88,6 +93,8 @@ func (d PolynomialDecay) Rate(step *tf.Tensor) *tf.Tensor {
 // CosineDecay follows half a cosine for Steps steps, down to the share Alpha.
 // With a WarmupTarget, it first climbs there from Initial in WarmupSteps steps.
 type CosineDecay struct {
+	_ compat.Growable
+
 	Initial      float64  `keras:"initial_learning_rate"`
 	Steps        float64  `keras:"decay_steps,required,min=0"`
 	Alpha        float64  `keras:"alpha"`
@@ -115,6 +122,8 @@ func halfCosine(done *tf.Tensor) *tf.Tensor { return done.Mul(math.Pi).Cos().Add
 
 // CosineDecayRestarts repeats a [CosineDecay].
 type CosineDecayRestarts struct {
+	_ compat.Growable
+
 	Initial      float64  `keras:"initial_learning_rate,required"`
 	FirstSteps   float64  `keras:"first_decay_steps,required,min=0"`
 	LengthFactor float64  `keras:"t_mul,default=2,min=0"` // from each period to the next; 2 by default

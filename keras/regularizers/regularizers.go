@@ -1,6 +1,7 @@
 package regularizers
 
 import (
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
@@ -34,6 +35,8 @@ func Register(name string, prototype Regularizer) error { return registry.Regist
 
 // L1 is Factor times the sum of absolute values.
 type L1 struct {
+	_ compat.Growable
+
 	Factor float64 `keras:"l1,default=0.01,min=0"` // 0.01 by default
 }
 
@@ -44,6 +47,8 @@ func (r L1) Penalty(w *tf.Tensor) *tf.Tensor {
 
 // L2 is Factor times the sum of squares.
 type L2 struct {
+	_ compat.Growable
+
 	Factor float64 `keras:"l2,default=0.01,min=0"` // 0.01 by default
 }
 
@@ -54,6 +59,8 @@ func (r L2) Penalty(w *tf.Tensor) *tf.Tensor {
 
 // L1L2 is the sum of both penalties. Each factor is 0 by default.
 type L1L2 struct {
+	_ compat.Growable
+
 	L1 float64 `keras:"l1,min=0"`
 	L2 float64 `keras:"l2,min=0"`
 }
@@ -84,6 +91,8 @@ const (
 // Orthogonal penalizes the cosines between the rows, or the columns, of a
 // matrix. Keras calls it OrthogonalRegularizer.
 type Orthogonal struct {
+	_ compat.Growable
+
 	Factor float64 `keras:"factor,default=0.01,min=0"`            // 0.01 by default
 	Mode   Mode    `keras:"mode,default=rows,oneof=rows|columns"` // Rows by default
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 )
@@ -19,6 +20,8 @@ const (
 
 // Options configures the services. The zero value is ready to use.
 type Options struct {
+	_ compat.Growable
+
 	// AllowReload lets any client replace the manager's config, and so load and run
 	// any SavedModel that the process can read.
 	AllowReload bool

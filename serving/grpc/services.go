@@ -82,7 +82,7 @@ func (s *services) status(_ context.Context, request *servingpb.GetModelStatusRe
 
 func (s *services) reload(ctx context.Context, request *servingpb.ReloadConfigRequest) (*servingpb.ReloadConfigResponse, error) {
 	if !s.options.AllowReload {
-		return nil, wire.Errorf(tf.PermissionDenied, "reloading the config is off; start tfgopher serve with --allow_reload_config, or set Options.AllowReload")
+		return nil, wire.Errorf(tf.PermissionDenied, "reloading the config is off; start tfgopher serve with --allow-reload-config, or set Options.AllowReload")
 	}
 	text, err := prototext.Marshal(request.GetConfig())
 	if err != nil {

@@ -14,7 +14,7 @@ import (
 
 // preparePredict repeats a call of a loaded signature and the reading of its output.
 func preparePredict(j job) (runner, error) {
-	model, err := saving.Load(j.Path)
+	model, err := saving.Load(context.Background(), j.Path)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -16,6 +17,19 @@ func (d *Dataset) Batch(size int) *Dataset {
 		return invalid("Batch needs a size of at least 1, but got %d", size)
 	}
 	return d.batch(size, stack)
+}
+
+// Collect reads one pass into whole arrays, whose row i is element i. With
+// [FromTensors] they are the fastest data for Fit, and the only kind that it
+// shuffles and splits.
+func (d *Dataset) Collect(ctx context.Context) ([]*tf.Tensor, error) {
+	if err := d.Err(); err != nil {
+		return nil, err
+	}
+	for e, err := range d.Batch(Whole).loaded(ctx, d.passes.Add(1)-1) {
+		return e.tensors, err
+	}
+	return nil, tf.Errorf(tf.InvalidArgument, "the dataset has no elements to collect")
 }
 
 func (d *Dataset) batch(size int, join func(context.Context, []element) (element, error)) *Dataset {
@@ -47,6 +61,8 @@ func (d *Dataset) batch(size int, join func(context.Context, []element) (element
 
 // WindowOptions are the settings of [Dataset.Window].
 type WindowOptions struct {
+	_ compat.Growable
+
 	Shift  int // From the start of one window to that of the next. The default is 1.
 	Stride int // From one element of a window to the next. The default is 1.
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/csvtable"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/tf"
@@ -17,6 +18,8 @@ import (
 
 // CSVOptions override what [FromCSV] otherwise finds from the file.
 type CSVOptions struct {
+	_ compat.Growable
+
 	Separator rune // Between cells.
 	Decimal   rune // The decimal mark, '.' or ','.
 	NoHeader  bool // All rows are data, and the columns are called "0", "1" and so on.
@@ -30,6 +33,9 @@ type Column struct {
 	Names []string // several, which give a vector.
 	// DType is Float32, which is the default, Float64, Int32, Int64, Bool or String.
 	DType tf.DType
+	// Classes, if set, are the texts that a cell may hold, and the tensor has their
+	// positions, by default as Int32. [CSVClasses] finds them.
+	Classes []string
 	// Default is the scalar for an empty cell. With none, only a string may be empty.
 	Default tf.Operand
 }
@@ -45,7 +51,7 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 	readers := make([]columnReader, len(columns))
 	for i, c := range columns {
 		var err error
-		c.Names = slices.Clone(c.Names)
+		c.Names, c.Classes = slices.Clone(c.Names), slices.Clone(c.Classes)
 		if readers[i], err = newColumnReader(c); err != nil {
 			return failed(fmt.Errorf("%s: column %d of those asked for: %w", path, i, err))
 		}
@@ -56,7 +62,9 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 			return filecheck.ExplainPath(path, csvtable.Format, err)
 		}
 		defer file.Close()
-		table, err := csvtable.NewReader(path, file, csvtable.Options(o))
+		table, err := csvtable.NewReader(path, file, csvtable.Options{
+			Separator: o.Separator, Decimal: o.Decimal, NoHeader: o.NoHeader, FirstLine: o.FirstLine,
+		})
 		if err != nil {
 			return err
 		}
@@ -116,6 +124,9 @@ func newColumnReader(c Column) (columnReader, error) {
 	if (c.Name == "") == (len(c.Names) == 0) {
 		return columnReader{}, tf.Errorf(tf.InvalidArgument, "a Column needs either Name or Names")
 	}
+	if c.Classes != nil {
+		return classReader(c)
+	}
 	switch c.DType = cmp.Or(c.DType, tf.Float32); c.DType {
 	case tf.Float32:
 		return typedReader(c, func(row csvtable.Row, i int) (float32, error) {
@@ -172,6 +183,9 @@ func typedReader[T tf.Element](c Column, parse func(row csvtable.Row, index int)
 				value, err := parse(row, index)
 				if err == errRange {
 					return tf.Failed(fmt.Errorf("column %.80q: %.80q does not fit in %v; ask for 64 bits", r.names[n], row.Cells[index], c.DType))
+				}
+				if err == errNoClass {
+					return tf.Failed(fmt.Errorf("column %.80q: %.80q is not among the classes %.2000s", r.names[n], row.Cells[index], fmt.Sprintf("%q", c.Classes)))
 				}
 				if err != nil {
 					return tf.Failed(locatedError{err})

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/tfrecord"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -134,6 +135,8 @@ func decompressed(r *bufio.Reader) (*bufio.Reader, error) {
 
 // TFRecordOptions are the settings of [WriteTFRecords].
 type TFRecordOptions struct {
+	_ compat.Growable
+
 	// Gzip compresses the file. A path that ends in .gz implies it.
 	Gzip bool
 }

@@ -3,6 +3,7 @@ package image
 import (
 	"math"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -26,6 +27,8 @@ func area(topLeft, bottomRight *tf.Tensor) *tf.Tensor {
 
 // SuppressionOptions are the settings of NonMaxSuppression.
 type SuppressionOptions struct {
+	_ compat.Growable
+
 	// MaxIoU is the most that a box may overlap a better one. The default is 0.5.
 	MaxIoU *float64
 	// MinScore, if set, drops boxes that do not score above it.

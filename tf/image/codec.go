@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -15,6 +16,8 @@ import (
 
 // DecodeOptions are the settings of Decode and ReadFile.
 type DecodeOptions struct {
+	_ compat.Growable
+
 	// Channels is 1 for grey, 3 for RGB or 4 for RGBA. The default keeps those
 	// of the file.
 	Channels int
@@ -67,6 +70,8 @@ func EncodePNG(x *tf.Tensor) *tf.Tensor { return op.EncodePng(storable("EncodePN
 
 // JPEGOptions are the settings of EncodeJPEG.
 type JPEGOptions struct {
+	_ compat.Growable
+
 	// Quality is from 1 to 100. The default is 95.
 	Quality int
 	// Progressive orders the file so that it loads from coarse to fine.

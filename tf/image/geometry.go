@@ -1,6 +1,7 @@
 package image
 
 import (
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -46,6 +47,8 @@ var fillNames = map[Fill]string{FillConstant: "CONSTANT", FillReflect: "REFLECT"
 
 // TransformOptions are the settings of Transform.
 type TransformOptions struct {
+	_ compat.Growable
+
 	// Nearest takes the nearest pixel rather than a bilinear mean.
 	Nearest bool
 	Fill    Fill

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -29,6 +30,8 @@ var samplingKernels = map[Method]string{
 
 // ResizeOptions are the settings of Resize.
 type ResizeOptions struct {
+	_ compat.Growable
+
 	Method Method
 	// Antialias smooths an image that shrinks. Area always does, and Nearest never.
 	Antialias bool
@@ -79,6 +82,8 @@ func ResizeWithPad(x *tf.Tensor, height, width tf.Operand, options ResizeOptions
 
 // CropAndResizeOptions are the settings of CropAndResize.
 type CropAndResizeOptions struct {
+	_ compat.Growable
+
 	// Nearest takes the nearest pixel rather than a bilinear mean.
 	Nearest bool
 	// FillValue stands for pixels outside the image.

@@ -17,14 +17,14 @@ import (
 // weightsOnly is a model that cannot be saved.
 type weightsOnly []*tf.Variable
 
-func (m weightsOnly) Weights() []*tf.Variable                 { return m }
+func (m weightsOnly) Variables() []*tf.Variable               { return m }
 func (weightsOnly) Save(context.Context, string) error        { return errors.ErrUnsupported }
 func (weightsOnly) SaveWeights(context.Context, string) error { return errors.ErrUnsupported }
 
 func startRun(t *testing.T, callback callbacks.Callback) (*callbacks.Run, callbacks.Hooks, *tf.Variable) {
 	w := must(tf.NewVariable(tf.FromSlice([]float32{1, 2, 3}), tf.VariableOptions{Name: "w"}))
 	run := &callbacks.Run{Model: weightsOnly{w}, Optimizer: &optimizers.SGD{LearningRate: 1}}
-	check(t, optimizers.Build(run.Optimizer, run.Model.Weights()))
+	check(t, optimizers.Build(run.Optimizer, run.Model.Variables()))
 	return run, must(callbacks.List{callback}.Start(t.Context(), run)), w
 }
 
@@ -68,7 +68,7 @@ func TestTensorBoardReadsOurFiles(t *testing.T) {
 	dir := t.TempDir()
 	run, hooks, w := startRun(t, callbacks.TensorBoard{Dir: dir, Every: 1, HistogramEvery: 2})
 	for run.Epoch = range 3 {
-		check(t, optimizers.Apply(nil, run.Optimizer, []gradients.Gradient{{Values: w.Read(nil).Mul(0.5)}}, run.Model.Weights()))
+		check(t, optimizers.Apply(nil, run.Optimizer, []gradients.Gradient{{Values: w.Read(nil).Mul(0.5)}}, run.Model.Variables()))
 		run.Logs = map[string]float64{"loss": float64(run.Epoch) / 2}
 		check(t, hooks.StepEnd(t.Context(), run))
 		run.Logs["val_loss"] = 7

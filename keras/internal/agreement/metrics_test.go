@@ -78,9 +78,9 @@ func TestConfusionMetrics(t *testing.T) {
 		{&metrics.AUC{}, oneLabel}, {&metrics.AUC{Curve: metrics.PR, FromLogits: true}, logits(binary)},
 		{&metrics.AUC{Curve: metrics.PR, Summation: metrics.Minoring, Thresholds: []float64{0.6, 0.1}}, binary},
 		{&metrics.AUC{Curve: metrics.PRGain, Summation: metrics.Majoring, LabelWeights: []float64{1, 2, 3, 4}}, binary},
-		{&metrics.IoU{Classes: 4, Targets: []int{0, 3}}, classes},
-		{&metrics.MeanIoU{Classes: 4, IgnoreClass: new(1), OneHotPred: true, DType: tf.Float32}, sparse},
-		{&metrics.OneHotIoU{Classes: 4, Targets: []int{2}}, categorical}, {&metrics.OneHotMeanIoU{Classes: 4}, categorical},
+		{&metrics.IoU{NumClasses: 4, Targets: []int{0, 3}}, classes},
+		{&metrics.MeanIoU{NumClasses: 4, IgnoreClass: new(1), OneHotPred: true, DType: tf.Float32}, sparse},
+		{&metrics.OneHotIoU{NumClasses: 4, Targets: []int{2}}, categorical}, {&metrics.OneHotMeanIoU{NumClasses: 4}, categorical},
 		{&metrics.BinaryIoU{Threshold: new(0.4)}, oneLabel},
 	})
 }
@@ -91,7 +91,7 @@ func TestMetricsOfMatrices(t *testing.T) {
 		{&metrics.AUC{MultiLabel: true, Curve: metrics.PR, Thresholds: []float64{0.2, 0.7}, LabelWeights: []float64{1, 2, 3, 4}}, binary},
 		{&metrics.F1Score{}, categorical}, {&metrics.F1Score{Average: metrics.Macro, Threshold: 0.4}, binary},
 		{&metrics.FBetaScore{Beta: 2, Average: metrics.Weighted}, categorical}, {&metrics.FBetaScore{Average: metrics.Micro}, categorical},
-		{&metrics.R2Score{Regressors: 3}, regression}, {&metrics.R2Score{Aggregation: metrics.PerOutput}, regression},
+		{&metrics.R2Score{NumRegressors: 3}, regression}, {&metrics.R2Score{Aggregation: metrics.PerOutput}, regression},
 		{&metrics.R2Score{Aggregation: metrics.VarianceWeightedAverage}, regression},
 	})
 }

@@ -2,7 +2,8 @@
 // that a class is a struct and one entry in a [Registry].
 //
 // A field takes part if it has a tag `keras:"key,option,..."`. Embedded
-// structs without a tag add their fields. The options are:
+// structs without a tag add their fields. A user's class must tag every exported
+// field, if only with "-", which leaves it out. The options are:
 //
 //	default=V  the zero value stands for V, which is JSON or a bare word
 //	not        a bool that holds the opposite of the key (NoBias for use_bias)

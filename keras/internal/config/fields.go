@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/tfgopher/tfgopher/internal/naming"
 )
 
 // field is a parsed tag.
@@ -34,6 +36,7 @@ func fieldsOf(t reflect.Type) ([]field, error) {
 		member := t.Field(i)
 		tag, tagged := member.Tag.Lookup("keras")
 		switch {
+		case tag == "-":
 		case tagged:
 			f, err := parseTag(member, tag)
 			if err != nil {
@@ -58,6 +61,23 @@ func fieldsOf(t reflect.Type) ([]field, error) {
 	own = append(own, embedded...)
 	parsedFields.Store(t, own)
 	return own, nil
+}
+
+// checkTagged refuses an exported field that a file would lose without a word.
+func checkTagged(t reflect.Type) error {
+	for member := range t.Fields() {
+		switch _, tagged := member.Tag.Lookup("keras"); {
+		case tagged:
+		case member.Anonymous && member.Type.Kind() == reflect.Struct:
+			if err := checkTagged(member.Type); err != nil {
+				return err
+			}
+		case member.IsExported():
+			return fmt.Errorf("%s.%s would not be saved: tag it `keras:\"%s\"`, or `keras:\"-\"` to leave it out of files",
+				t, member.Name, naming.SnakeCase(member.Name))
+		}
+	}
+	return nil
 }
 
 func parseTag(member reflect.StructField, tag string) (field, error) {

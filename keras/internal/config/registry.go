@@ -76,6 +76,7 @@ func (r *Registry[T]) Register(name string, prototype T) error {
 	v, err := structOf(reflect.ValueOf(prototype))
 	if err == nil {
 		_, err = fieldsOf(v.Type())
+		err = cmp.Or(err, checkTagged(v.Type()))
 	}
 	if name == "" {
 		err = errors.New("the name is empty")

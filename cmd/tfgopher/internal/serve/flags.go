@@ -61,10 +61,10 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.IntVar(&s.intraThreads, "tensorflow_intra_op_parallelism", 0, "threads that one op may use")
 	f.IntVar(&s.interThreads, "tensorflow_inter_op_parallelism", 0, "ops of one request that may run at once")
 	f.BoolVar(&s.grpc.TensorContent, "enable_serialization_as_tensor_content", false, "send gRPC outputs as raw bytes")
-	f.BoolVar(&s.grpc.AllowReload, "allow_reload_config", false, "let any gRPC client replace the config")
-	f.Int64Var(&s.limits.BodyBytes, "max_body_bytes", 0, "the largest request (default 64 MiB)")
-	f.Int64Var(&s.limits.TensorBytes, "max_tensor_bytes", 0, "the largest decoded inputs of a request (default 256 MiB)")
-	f.IntVar(&s.limits.Requests, "max_requests", 0, "the most requests to one model at once (default 1024)")
+	f.BoolVar(&s.grpc.AllowReload, "allow-reload-config", false, "let any gRPC client replace the config")
+	f.Int64Var(&s.limits.BodyBytes, "max-body-bytes", 0, "the largest request (default 64 MiB)")
+	f.Int64Var(&s.limits.TensorBytes, "max-tensor-bytes", 0, "the largest decoded inputs of a request (default 256 MiB)")
+	f.IntVar(&s.limits.Requests, "max-requests", 0, "the most requests to one model at once (default 1024)")
 	for _, foreign := range slices.Concat(needless, refused) {
 		for _, name := range foreign.names {
 			flag := f.VarPF(new(anyValue), name, "", "")
@@ -88,7 +88,7 @@ type foreignFlags struct {
 
 // needless flags ask for what happens anyway.
 var needless = []foreignFlags{
-	{"each request has a goroutine; --max_requests bounds them", []string{"rest_api_num_threads", "grpc_max_threads"}},
+	{"each request has a goroutine; --max-requests bounds them", []string{"rest_api_num_threads", "grpc_max_threads"}},
 	{"each model loads and unloads in a goroutine of its own", []string{"num_load_threads", "num_unload_threads"}},
 	{"a version that fails is always tried again", []string{"max_num_load_retries"}},
 	{"no such memory is kept", []string{"flush_filesystem_caches", "remove_unused_fields_from_bundle_metagraph"}},
