@@ -10,8 +10,9 @@ require (
 	golang.org/x/sys v0.48.0
 	golang.org/x/term v0.46.0
 	golang.org/x/text v0.42.0
-	golang.org/x/tools v0.49.0
 )
+
+require golang.org/x/tools v0.49.0 // indirect
 
 require (
 	codeberg.org/go-fonts/liberation v0.5.0 // indirect

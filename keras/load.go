@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -37,6 +39,9 @@ func Load(ctx context.Context, path string) (*Model, error) {
 func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, error) {
 	f, err := modelfile.Open(path)
 	if err != nil {
+		if _, absent := os.Stat(filepath.Join(path, "saved_model.pb")); absent == nil {
+			err = fmt.Errorf("%w; it is a SavedModel, which saving.Load opens and layers.Signature builds on", err)
+		}
 		return nil, err
 	}
 	defer f.Close()

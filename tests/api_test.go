@@ -1,12 +1,13 @@
 package tests
 
 import (
-	"archive/zip"
-	"bytes"
+	"go/ast"
 	"go/importer"
+	"go/parser"
 	"go/token"
 	"go/types"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,90 +16,108 @@ import (
 	"testing"
 
 	"golang.org/x/exp/apidiff"
-	"golang.org/x/tools/go/gcexportdata"
 
 	"github.com/tfgopher/tfgopher/internal/promise"
 )
 
-// publicPackages returns what users may import, except the generated protobuf bindings.
-func publicPackages(t *testing.T) (public []*types.Package) {
+// publicPackages returns what users may import, except the generated protobuf
+// bindings, and an importer for the packages that those use.
+func publicPackages(t *testing.T) (public []*types.Package, from types.Importer) {
 	list := func(args ...string) []string {
 		command := exec.CommandContext(t.Context(), "go", append([]string{"list", "-tags="}, args...)...)
 		command.Stderr = os.Stderr
 		output, err := command.Output()
 		succeed(t, err)
-		return strings.Fields(string(output))
+		return strings.FieldsFunc(string(output), func(r rune) bool { return r == '\n' })
 	}
 	paths := slices.DeleteFunc(list("-f", `{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}`, modulePath+"/..."), func(path string) bool {
 		return isInternal(path) || inTree(path, modulePath+"/third_party") || inTree(path, modulePath+"/examples")
 	})
-	compiled := list(append([]string{"-export", "-f", "{{.Export}}"}, paths...)...)
-	from := importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) {
-		return os.Open(compiled[slices.Index(paths, path)])
-	})
+	compiled := map[string]string{}
+	for _, pair := range list(append([]string{"-export", "-deps", "-f", "{{.ImportPath}}={{.Export}}"}, paths...)...) {
+		path, file, _ := strings.Cut(pair, "=")
+		compiled[path] = file
+	}
+	from = importer.ForCompiler(token.NewFileSet(), "gc", func(path string) (io.ReadCloser, error) { return os.Open(compiled[path]) })
 	for _, path := range paths {
 		pkg, err := from.Import(path)
 		succeed(t, err)
 		public = append(public, pkg)
 	}
-	return public
+	return public, from
 }
 
-// writeAPI stores an entry for each package. Its format is that of golang.org/x/tools,
-// and not the compiler's, so it does not change with the version of Go.
-func writeAPI(t *testing.T, path string, packages []*types.Package) {
-	var stored bytes.Buffer
-	archive := zip.NewWriter(&stored)
+// An apiRecord is a folder with the outline of each public package of one version.
+type apiRecord struct {
+	dir    string
+	others types.Importer // of other modules
+	read   map[string]*types.Package
+}
+
+const outlineSuffix = ".go.txt"
+
+func (r apiRecord) file(path string) string {
+	return filepath.Join(r.dir, strings.TrimPrefix(path, modulePath)+outlineSuffix)
+}
+
+func (r apiRecord) write(t *testing.T, packages []*types.Package) {
+	succeed(t, os.RemoveAll(r.dir))
 	for _, pkg := range packages {
-		entry, err := archive.Create(pkg.Path())
+		outline, err := promise.Outline(pkg)
 		succeed(t, err)
-		succeed(t, gcexportdata.Write(entry, token.NewFileSet(), pkg)) // An empty set leaves out files and lines.
+		succeed(t, os.MkdirAll(filepath.Dir(r.file(pkg.Path())), 0o755))
+		succeed(t, os.WriteFile(r.file(pkg.Path()), outline, 0o644))
 	}
-	succeed(t, archive.Close())
-	succeed(t, os.WriteFile(path, stored.Bytes(), 0o644))
 }
 
-func readAPI(t *testing.T, path string) (packages []*types.Package) {
-	archive, err := zip.OpenReader(path)
-	succeed(t, err)
-	defer archive.Close()
-	imports := map[string]*types.Package{}
-	for _, file := range archive.File {
-		entry, err := file.Open()
-		succeed(t, err)
-		pkg, err := gcexportdata.Read(entry, token.NewFileSet(), imports, file.Name)
-		succeed(t, err)
-		packages = append(packages, pkg)
+func (r apiRecord) Import(path string) (*types.Package, error) {
+	if !inTree(path, modulePath) {
+		return r.others.Import(path)
 	}
-	return packages
+	if pkg, ok := r.read[path]; ok {
+		return pkg, nil
+	}
+	files := token.NewFileSet()
+	file, err := parser.ParseFile(files, r.file(path), nil, parser.SkipObjectResolution)
+	if err != nil {
+		return nil, err
+	}
+	r.read[path], err = (&types.Config{Importer: r, IgnoreFuncBodies: true}).Check(path, files, []*ast.File{file}, nil)
+	return r.read[path], err
 }
 
-func breaksBetween(before, after []*types.Package) (breaks []string) {
-	report := apidiff.ModuleChanges(&apidiff.Module{Path: modulePath, Packages: before}, &apidiff.Module{Path: modulePath, Packages: after})
-	for _, change := range report.Changes {
-		if !change.Compatible {
-			breaks = append(breaks, change.Message)
+func (r apiRecord) changesTo(t *testing.T, now []*types.Package) []apidiff.Change {
+	promised := &apidiff.Module{Path: modulePath}
+	succeed(t, fs.WalkDir(os.DirFS(r.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
-	}
-	return breaks
+		pkg, err := r.Import(modulePath + "/" + strings.TrimSuffix(name, outlineSuffix))
+		promised.Packages = append(promised.Packages, pkg)
+		return err
+	}))
+	return apidiff.ModuleChanges(promised, &apidiff.Module{Path: modulePath, Packages: now}).Changes
 }
 
 func TestPromisedGoAPIIsKept(t *testing.T) {
-	now := publicPackages(t)
+	const records = "../api/go"
+	now, others := publicPackages(t)
+	recordOf := func(version string) apiRecord {
+		return apiRecord{filepath.Join(records, version), others, map[string]*types.Package{}}
+	}
 	if version := promise.Recording(); version != "" {
-		writeAPI(t, "../api/go-"+version+".zip", now)
-	}
-	records, _ := filepath.Glob("../api/go-*.zip")
-	if len(records) == 0 {
-		t.Fatal("api/ has no record of the Go API")
-	}
-	for _, record := range records {
-		promised := readAPI(t, record)
-		for _, broken := range breaksBetween(promised, now) {
-			t.Errorf("since %s: %s", filepath.Base(record), broken)
+		recordOf(version).write(t, now)
+		for _, change := range recordOf(version).changesTo(t, now) {
+			t.Errorf("the outline is not the API: %s", change.Message)
 		}
-		if len(breaksBetween(promised, now[1:])) == 0 {
-			t.Errorf("%s does not miss the package %s", record, now[0].Path())
+	}
+	versions, err := os.ReadDir(records)
+	succeed(t, err)
+	for _, version := range versions {
+		for _, change := range recordOf(version.Name()).changesTo(t, now) {
+			if !change.Compatible {
+				t.Errorf("since %s: %s", version.Name(), change.Message)
+			}
 		}
 	}
 

@@ -77,7 +77,17 @@ func TestANewUsersMistakesNameTheirCure(t *testing.T) {
 	}
 	collect := func(d *data.Dataset) error { return failureOf(d.Collect(t.Context())) }
 	words, numbers := data.Column{Name: "kind", DType: tf.String}, data.Column{Name: "kind", Classes: []string{"cat", "dog"}, Default: 0}
+	const stored = "testdata/stored/0.1/"
+	saved, err := saving.Load(t.Context(), stored+"saved_model")
+	succeed(t, err)
+	defer saved.Close()
+	onSaved, err := keras.Sequential(keras.Input(3), &layers.Signature{Signature: saved.Signatures()[0]})
+	succeed(t, err)
+	defer onSaved.Close()
 	for want, err := range map[string]error{
+		"saving.Load opens":   failureOf(keras.Load(t.Context(), stored+"saved_model")),
+		"keras.Load opens":    failureOf(saving.Load(t.Context(), stored+"model.keras")),
+		"use Export":          onSaved.Save(t.Context(), filepath.Join(t.TempDir(), "m.keras")),
 		"data.Column.Classes": fit(words, keras.FitOptions{BatchSize: 2}),
 		"set BatchSize":       fit(numbers, keras.FitOptions{}),
 		"Dataset.Collect":     fit(numbers, keras.FitOptions{ValidationSplit: 0.5}),

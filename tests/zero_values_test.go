@@ -13,7 +13,8 @@ import (
 // Reflection cannot list a package's types, so this writes the list for testdata/zerovalues.
 func TestZeroValuesAndNilReceiversNeverPanic(t *testing.T) {
 	var imports, values strings.Builder
-	for i, pkg := range publicPackages(t) {
+	public, _ := publicPackages(t)
+	for i, pkg := range public {
 		listed := values.Len()
 		for _, name := range pkg.Scope().Names() {
 			object := pkg.Scope().Lookup(name)

@@ -31,7 +31,7 @@ type Bidirectional struct {
 	BackwardLayer Layer     `keras:"backward_layer"` // default: like Layer, with weights of its own
 	MergeMode     MergeMode `keras:"merge_mode,default=concat"`
 
-	maskLosses
+	MaskQuirks
 	sequences bool
 }
 

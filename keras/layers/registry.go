@@ -2,6 +2,7 @@ package layers
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -14,13 +15,21 @@ var registry = config.NewRegistry[Layer]("layer", "keras.layers")
 
 func init() {
 	registry.Add(classes...)
-	config.Codec(func(layer Layer) (any, error) { return registry.Encode(inEffect(layer)) }, registry.Decode)
+	config.Codec(encodeLayer, registry.Decode)
 	config.Codec(encodePolicy, decodePolicy)
+}
+
+func encodeLayer(layer Layer) (any, error) {
+	if _, ok := layer.(*Signature); ok {
+		return nil, errors.New("a Keras file cannot hold a loaded SavedModel: use Export, or SaveWeights")
+	}
+	return registry.Encode(inEffect(layer))
 }
 
 // Register lets files hold a layer of your own. The name is the one that Python
 // has for its class: "Name", or "package>Name". Loading copies the prototype,
-// which must not be built, and sets the fields that have keras tags.
+// which must not be built, and sets the fields that have keras tags. Each
+// exported field needs one; `keras:"-"` leaves a field out of files.
 func Register(name string, prototype Layer) error {
 	if isNil(prototype) || prototype.base().shared.Load() != nil {
 		return invalid("register %q: want a new layer as the prototype", name)

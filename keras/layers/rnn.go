@@ -54,7 +54,7 @@ type recurrence struct {
 	_ struct{} `keras:"num_constants,only=0|null,omitzero"`
 	_ struct{} `keras:"implementation,only=0|1|2,omitzero"`
 
-	maskLosses
+	MaskQuirks
 
 	loop   loopSettings
 	cell   Layer

@@ -1,22 +1,28 @@
 package layers
 
-import "github.com/tfgopher/tfgopher/tf"
+import (
+	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/tf"
+)
 
-// maskLosses holds the ways in which the Keras that wrote a file loses masks around
+// MaskQuirks are the ways in which the Keras that wrote a file loses masks around
 // a recurrent layer. Loading sets them, since the model was trained that way.
-type maskLosses struct {
+// Each recurrent layer, [Bidirectional] and [TimeDistributed] has these fields.
+type MaskQuirks struct {
+	_ compat.Growable
+
 	LosesMaskWithState bool `keras:"loses_mask_with_state,omitzero"` // given initial_state, it heeds only the argument "mask"
-	LosesMaskOfOutput  bool `keras:"loses_mask_of_output,omitzero"`
+	LosesMaskOfOutput  bool `keras:"loses_mask_of_output,omitzero"`  // it passes no mask on
 }
 
-func (m maskLosses) inputMask(c *Call) *tf.Tensor {
+func (m MaskQuirks) inputMask(c *Call) *tf.Tensor {
 	if m.LosesMaskWithState && len(Arg[[]*tf.Tensor](c, "initial_state")) > 0 && !c.frame.read["mask"] {
 		return nil
 	}
 	return c.Mask(0)
 }
 
-func (m maskLosses) outputMask(c *Call) *tf.Tensor {
+func (m MaskQuirks) outputMask(c *Call) *tf.Tensor {
 	if m.LosesMaskOfOutput {
 		return nil
 	}

@@ -12,7 +12,7 @@ type TimeDistributed struct {
 	Base
 	Layer Layer `keras:"layer,required"`
 
-	maskLosses
+	MaskQuirks
 }
 
 // Build implements [Layer].
