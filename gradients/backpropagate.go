@@ -27,9 +27,9 @@ func backpropagate(tape *engine.Tape, targets, seeds, sources tensors) ([]Gradie
 	kept, err := engine.Tidy(outer, func(s *engine.Scope) ([]*engine.Tensor, error) {
 		p := pass{scope: s, reached: engine.Reachable(nodes, bridge.Unwrap(sources)), terms: map[engine.ID][]Gradient{}}
 		for i, target := range targets {
-			seed := (*tf.Tensor)((*engine.Tensor)(seeds[i]).Borrow(s))
+			seed := bridge.Borrow(seeds[i], s)
 			if seeds[i] == nil {
-				seed = (*tf.Tensor)((*engine.Tensor)(target).Borrow(s)).OnesLike()
+				seed = bridge.Borrow(target, s).OnesLike()
 			}
 			p.add((*engine.Tensor)(target), Gradient{Values: seed})
 		}
@@ -43,7 +43,7 @@ func backpropagate(tape *engine.Tape, targets, seeds, sources tensors) ([]Gradie
 			grads[i] = p.total((*engine.Tensor)(source))
 			results = append(results, grads[i].Values, grads[i].Indices)
 		}
-		return bridge.Unwrap(results), firstFailure(results)
+		return bridge.Unwrap(results), bridge.FirstFailure(results)
 	})
 	if err != nil {
 		return nil, err
@@ -54,19 +54,10 @@ func backpropagate(tape *engine.Tape, targets, seeds, sources tensors) ([]Gradie
 	return grads, nil
 }
 
-func firstFailure(optional tensors) error {
-	for _, t := range optional {
-		if t != nil && t.Err() != nil {
-			return t.Err()
-		}
-	}
-	return nil
-}
-
 func (p *pass) add(to *engine.Tensor, g Gradient) {
 	if p.reached[to.ID()] {
 		// A constant must join the pass, or rules would compute outside its trace.
-		g.Values = (*tf.Tensor)((*engine.Tensor)(g.Values).Borrow(p.scope))
+		g.Values = bridge.Borrow(g.Values, p.scope)
 		p.terms[to.ID()] = append(p.terms[to.ID()], g)
 	}
 }
@@ -114,7 +105,7 @@ func (p *pass) distribute(b *Backward, results tensors) error {
 	if len(results) > len(b.inputs) {
 		return b.Fail("the rule returned %d gradients for %d inputs", len(results), len(b.inputs))[0].Err()
 	}
-	if err := firstFailure(results); err != nil {
+	if err := bridge.FirstFailure(results); err != nil {
 		return err
 	}
 	for i, result := range results {

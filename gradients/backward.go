@@ -29,25 +29,17 @@ func (b *Backward) tensor(from []*engine.Tensor, what string, i int) *tf.Tensor 
 	return (*tf.Tensor)(from[i].Borrow(b.scope))
 }
 
-func (b *Backward) all(from []*engine.Tensor) []*tf.Tensor {
-	all := make(tensors, len(from))
-	for i, t := range from {
-		all[i] = (*tf.Tensor)(t.Borrow(b.scope))
-	}
-	return all
-}
-
 // Input returns one of the op's inputs.
 func (b *Backward) Input(i int) *tf.Tensor { return b.tensor(b.inputs, "input", i) }
 
 // Inputs returns all of the op's inputs.
-func (b *Backward) Inputs() []*tf.Tensor { return b.all(b.inputs) }
+func (b *Backward) Inputs() []*tf.Tensor { return bridge.Wrap(borrowIn(b.scope, b.inputs)) }
 
 // Output returns one of the op's outputs.
 func (b *Backward) Output(i int) *tf.Tensor { return b.tensor(b.outputs, "output", i) }
 
 // Outputs returns all of the op's outputs.
-func (b *Backward) Outputs() []*tf.Tensor { return b.all(b.outputs) }
+func (b *Backward) Outputs() []*tf.Tensor { return bridge.Wrap(borrowIn(b.scope, b.outputs)) }
 
 // HasGrad reports whether a gradient reached an output.
 func (b *Backward) HasGrad(i int) bool { return i >= 0 && i < len(b.grads) && b.grads[i] != nil }

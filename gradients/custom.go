@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -30,11 +31,7 @@ func Custom(s *tf.Scope, forward func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.T
 }
 
 func borrowIn(s *engine.Scope, from []*engine.Tensor) []*engine.Tensor {
-	borrowed := make([]*engine.Tensor, len(from))
-	for i, t := range from {
-		borrowed[i] = t.Borrow(s)
-	}
-	return borrowed
+	return xslices.Map(from, func(t *engine.Tensor) *engine.Tensor { return t.Borrow(s) })
 }
 
 // join returns outputs again, as if the node had made them from inputs and rule

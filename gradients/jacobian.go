@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -17,7 +18,7 @@ func (t *Tape) Jacobian(target *tf.Tensor, source Source) (*tf.Tensor, error) {
 		return nil, err
 	}
 	s := t.record.BackwardScope([]*engine.Tensor{(*engine.Tensor)(target)})
-	outside := (*tf.Tensor)((*engine.Tensor)(target).Borrow(s))
+	outside := bridge.Borrow(target, s)
 	size, shape := outside.DynamicSize(), outside.DynamicShape()
 	rows, err := tf.Map((*tf.Scope)(s), tensors{tf.Range(0, size, 1)}, func(_ *tf.Scope, index tensors) tensors {
 		seed := op.OneHot(index[0], size, tf.Constant(1, target.DType()), tf.Constant(0, target.DType())).ReshapeTo(shape)

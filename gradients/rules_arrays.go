@@ -66,21 +66,13 @@ var arrayRules = ruleSet{
 
 var reshapeGrad = unary(func(g, x, _ *tf.Tensor) *tf.Tensor { return reshapeLike(g, x) })
 
-func identityNGrad(b *Backward) tensors {
-	result := make(tensors, len(b.Inputs()))
-	for i := range result {
-		if b.HasGrad(i) {
-			result[i] = b.Grad(i)
-		}
-	}
-	return result
-}
+func identityNGrad(b *Backward) tensors { return b.grads }
 
 // tileGrad gives the copies axes of their own, and sums over those.
 func tileGrad(b *Backward) tensors {
 	x := b.Input(0)
 	shape := tf.Stack(1, b.Input(1).Cast(tf.Int32), x.DynamicShape()).Reshape(-1)
-	copies := tf.Range(0, sizeOf(shape), 2)
+	copies := tf.Range(0, shape.DynamicSize(), 2)
 	return tensors{reshapeLike(op.Sum(op.Reshape(b.Grad(0), shape), copies), x)}
 }
 
@@ -90,7 +82,7 @@ func transposeGrad(transpose func(x, perm *tf.Tensor) *tf.Tensor) Rule {
 		if values, ok := staticInts(perm); ok {
 			perm = int32s(values...)
 		}
-		perm = op.FloorMod(perm.Cast(tf.Int32), sizeOf(perm))
+		perm = op.FloorMod(perm.Cast(tf.Int32), perm.DynamicSize())
 		return tensors{transpose(b.Grad(0), op.InvertPermutation(perm))}
 	}
 }

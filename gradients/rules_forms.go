@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -68,18 +69,14 @@ func binary(dx, dy binaryPartial) Rule {
 	}
 }
 
-// run is like for an op with one output.
+// run is [Backward.like] for an op with one output.
 func (b *Backward) run(opType string, inputs ...*tf.Tensor) *tf.Tensor {
 	return b.like(opType, inputs...)[0]
 }
 
 // gradsOfOutputs returns the gradient of every output.
 func (b *Backward) gradsOfOutputs() tensors {
-	result := make(tensors, len(b.Outputs()))
-	for i := range result {
-		result[i] = b.Grad(i)
-	}
-	return result
+	return xslices.Map(xslices.Range(0, len(b.outputs)), b.Grad)
 }
 
 // conj adds no op for real numbers.
@@ -152,7 +149,7 @@ func (b *Backward) sendBack(output int, moved []int, rerun func(inputs tensors) 
 	inputs := b.Inputs()
 	bounds := tensors{tf.Constant(1, tf.Int64)}
 	for n, i := range moved {
-		bounds = append(bounds, bounds[n].Add(sizeOf(inputs[i]).Cast(tf.Int64)))
+		bounds = append(bounds, bounds[n].Add(inputs[i].DynamicSize().Cast(tf.Int64)))
 		inputs[i] = reshapeLike(tf.Range(bounds[n], bounds[n+1], 1), inputs[i])
 	}
 	sums := op.UnsortedSegmentSum(b.Grad(output), rerun(inputs), bounds[len(moved)])

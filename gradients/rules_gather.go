@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -53,9 +54,9 @@ func ungather(g, x, indices *tf.Tensor, axis, batchDims int) *tf.Tensor {
 	}
 	// Move the indexed axes up to the batch axes, and number the rows of all
 	// batches in one sequence.
-	batch, outer := between(0, batchDims), between(batchDims, axis)
+	batch, outer := xslices.Range(0, batchDims), xslices.Range(batchDims, axis)
 	inner := axis + indices.Rank() - batchDims
-	g = permute(g, slices.Concat(batch, between(axis, inner), outer, between(inner, g.Rank())))
+	g = permute(g, slices.Concat(batch, xslices.Range(axis, inner), outer, xslices.Range(inner, g.Rank())))
 	rows := length
 	if batchDims > 0 {
 		dims := dimsOf(x, batch)
@@ -65,9 +66,9 @@ func ungather(g, x, indices *tf.Tensor, axis, batchDims int) *tf.Tensor {
 		offsets := tf.Range(0, batches, 1).Mul(length).ReshapeTo(tf.ShapeOf(dims...))
 		indices = indices.Cast(tf.Int32).Add(offsets)
 	}
-	moved := slices.Concat(batch, []int{axis}, outer, between(axis+1, x.Rank()))
+	moved := slices.Concat(batch, []int{axis}, outer, xslices.Range(axis+1, x.Rank()))
 	sums := op.UnsortedSegmentSum(g, indices, rows).ReshapeTo(tf.ShapeOf(dimsOf(x, moved)...))
-	return permute(sums, slices.Concat(batch, between(batchDims+1, axis+1), []int{batchDims}, between(axis+1, x.Rank())))
+	return permute(sums, slices.Concat(batch, xslices.Range(batchDims+1, axis+1), []int{batchDims}, xslices.Range(axis+1, x.Rank())))
 }
 
 // permute transposes x, unless perm moves nothing.
@@ -107,7 +108,7 @@ func scatterExtremeGrad(b *Backward) tensors {
 
 func partitionGrad(b *Backward) tensors {
 	partitions := b.Input(1)
-	positions := reshapeLike(tf.Range(0, sizeOf(partitions), 1), partitions)
+	positions := reshapeLike(tf.Range(0, partitions.DynamicSize(), 1), partitions)
 	went := op.DynamicPartition(positions, partitions, len(b.Outputs()))
 	return tensors{reshapeLike(op.DynamicStitch(went, b.gradsOfOutputs()), b.Input(0))}
 }

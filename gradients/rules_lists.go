@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -74,7 +75,7 @@ func listConcatGrad(b *Backward) tensors {
 func listGatherGrad(b *Backward) tensors {
 	g := b.Grad(0)
 	indices, slots := op.Unique(b.Input(1))
-	sums := op.UnsortedSegmentSum(g, slots, sizeOf(indices))
+	sums := op.UnsortedSegmentSum(g, slots, indices.DynamicSize())
 	return tensors{op.TensorListScatterIntoExistingList(blankList(b.Input(0), g.DType()), sums, indices)}
 }
 
@@ -98,10 +99,6 @@ func scatterIntoListGrad(b *Backward) tensors {
 }
 
 func optionalFromValueGrad(b *Backward) tensors {
-	var dtypes []tf.DType
-	var shapes []tf.Shape
-	for _, input := range b.Inputs() {
-		dtypes, shapes = append(dtypes, input.DType()), append(shapes, input.Shape())
-	}
-	return op.OptionalGetValue(b.Grad(0), dtypes, shapes)
+	inputs := b.Inputs()
+	return op.OptionalGetValue(b.Grad(0), xslices.Map(inputs, (*tf.Tensor).DType), xslices.Map(inputs, (*tf.Tensor).Shape))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -53,7 +54,7 @@ func (c *trial) checkTraced(t *testing.T, known knowledge, eager tensors) {
 	t.Helper()
 	fed := c.sources
 	if known == nothingKnown {
-		fed = between(0, len(c.leaves))
+		fed = xslices.Range(0, len(c.leaves))
 	}
 	var specs []tf.Spec
 	for _, x := range pick(c.leaves, fed) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -50,7 +51,7 @@ func (b *Backward) channels() channelLayout {
 	axis := strings.IndexByte(format, 'C')
 	shape := slices.Repeat([]int{1}, len(format))
 	shape[axis] = -1
-	return channelLayout{others: slices.Delete(between(0, len(format)), axis, axis+1), shape: shape}
+	return channelLayout{others: slices.Delete(xslices.Range(0, len(format)), axis, axis+1), shape: shape}
 }
 
 func (c channelLayout) spread(perChannel *tf.Tensor) *tf.Tensor {

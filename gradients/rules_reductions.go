@@ -47,7 +47,7 @@ func (b *Backward) unreduce(y *tf.Tensor) *tf.Tensor {
 
 // keptShape is shape with ones at the given axes.
 func keptShape(shape, axes *tf.Tensor) *tf.Tensor {
-	at := op.FloorMod(axes.Cast(shape.DType()).Reshape(-1, 1), sizeOf(shape).Cast(shape.DType()))
+	at := op.FloorMod(axes.Cast(shape.DType()).Reshape(-1, 1), shape.DynamicSize().Cast(shape.DType()))
 	return op.TensorScatterUpdate(shape, at, at.Reshape(-1).OnesLike())
 }
 
@@ -66,10 +66,10 @@ func (b *Backward) reducedCount() *tf.Tensor {
 	x := b.Input(0)
 	axes, ok := staticAxes(b.Input(1), x)
 	if !ok {
-		return sizeOf(x).FloorDiv(sizeOf(b.Output(0)).Maximum(1))
+		return x.DynamicSize().FloorDiv(b.Output(0).DynamicSize().Maximum(1))
 	}
 	if len(axes) == x.Rank() {
-		return sizeOf(x)
+		return x.DynamicSize()
 	}
 	return tf.ShapeOf(dimsOf(x, axes)...).Prod()
 }

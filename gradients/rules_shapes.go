@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -46,28 +47,7 @@ func dimOf(x *tf.Tensor, axis int) tf.Operand {
 
 // dimsOf is dimOf for each of the axes.
 func dimsOf(x *tf.Tensor, axes []int) []tf.Operand {
-	dims := make([]tf.Operand, len(axes))
-	for i, axis := range axes {
-		dims[i] = dimOf(x, axis)
-	}
-	return dims
-}
-
-// between lists from, from+1, ..., to-1.
-func between(from, to int) []int {
-	var list []int
-	for i := from; i < to; i++ {
-		list = append(list, i)
-	}
-	return list
-}
-
-// sizeOf is the number of elements of x, as an int32 scalar.
-func sizeOf(x *tf.Tensor) *tf.Tensor {
-	if shape := x.Shape(); shape.Known() {
-		return int32Scalar(shape.Size())
-	}
-	return op.Size(x)
+	return xslices.Map(axes, func(axis int) tf.Operand { return dimOf(x, axis) })
 }
 
 // rowShape is the shape of x without its first axis.
@@ -163,5 +143,5 @@ func zeroIfEmpty(summed, result *tf.Tensor) *tf.Tensor {
 	if shape := summed.Shape(); shape.Known() && shape.Size() > 0 {
 		return result
 	}
-	return op.MulNoNan(result, sizeOf(summed).Greater(0).Cast(result.DType()))
+	return op.MulNoNan(result, summed.DynamicSize().Greater(0).Cast(result.DType()))
 }

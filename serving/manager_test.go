@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/servingtest"
 	"github.com/tfgopher/tfgopher/internal/tfrecord"
@@ -76,12 +77,7 @@ func wantStates(t *testing.T, m *serving.Manager, want string) {
 	}
 }
 
-func wantError(t *testing.T, err error, part string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), part) {
-		t.Fatalf("got the error %v, want one with %q", err, part)
-	}
-}
+var wantError = expect.Error
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()

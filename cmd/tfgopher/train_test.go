@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
@@ -21,12 +22,7 @@ import (
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = expect.NoError
 
 // train runs the subcommand, and returns what it logs.
 func train(t *testing.T, args ...string) string {

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/expect"
 )
 
 // A form writes a target of one kind, calling midway before it finishes.
@@ -38,12 +40,7 @@ var forms = map[string]form{
 
 func carryOn() error { return nil }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func (f form) expect(t *testing.T, path, text string, entries int) {
 	t.Helper()

@@ -9,6 +9,16 @@ import (
 // FirstError returns the error of the first tensor that has one, or is nil.
 func FirstError(tensors []*tf.Tensor) error { return engine.FirstError(Unwrap(tensors)) }
 
+// FirstFailure is like [FirstError] for a list in which nil stands for a tensor that is left out.
+func FirstFailure(optional []*tf.Tensor) error {
+	for _, t := range optional {
+		if t != nil && t.Err() != nil {
+			return t.Err()
+		}
+	}
+	return nil
+}
+
 // CloseAll closes each tensor that is not nil.
 func CloseAll(tensors []*tf.Tensor) { engine.CloseAll(Unwrap(tensors)) }
 
@@ -17,6 +27,11 @@ func Specs(tensors []*tf.Tensor) []tf.Spec { return xslices.Map(tensors, (*tf.Te
 
 // Detach returns a new reference to t's value, with no tape, context or device.
 func Detach(t *tf.Tensor) *tf.Tensor { return (*tf.Tensor)((*engine.Tensor)(t).Detach()) }
+
+// Borrow returns t's value in exactly the scope s, valid while something else holds it.
+func Borrow(t *tf.Tensor, s *engine.Scope) *tf.Tensor {
+	return (*tf.Tensor)((*engine.Tensor)(t).Borrow(s))
+}
 
 // Tidy is [engine.Tidy]: it frees what body makes under its scope, but for the results.
 func Tidy(s *tf.Scope, body func(s *tf.Scope) ([]*tf.Tensor, error)) ([]*tf.Tensor, error) {

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/expect"
 )
 
 func Example() {
@@ -59,12 +61,7 @@ func h5py(t *testing.T, args ...string) []byte {
 	return out
 }
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
+var wantError = expect.Error
 
 func TestWithH5py(t *testing.T) {
 	dir := t.TempDir()

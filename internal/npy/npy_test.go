@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/expect"
 )
 
 func ExampleFile_Rows() {
@@ -78,12 +80,7 @@ func numpy(t *testing.T, command, dir string) (described map[string]string) {
 	return described
 }
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
+var wantError = expect.Error
 
 func TestWithNumPy(t *testing.T) {
 	dir := t.TempDir()

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
@@ -38,12 +39,7 @@ func (r *recorder) SaveWeights(_ context.Context, path string) error {
 	return nil
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func newRun(t *testing.T, size int) (*callbacks.Run, *recorder) {
 	w, err := tf.NewVariable(tf.Zeros(tf.Float32, size), tf.VariableOptions{Name: "w"})

@@ -45,7 +45,7 @@ func sole(layer Layer, outputs []*tf.Tensor, err error) *tf.Tensor {
 
 // ApplyWith is like Apply, with named arguments and any number of outputs.
 func (c *Call) ApplyWith(layer Layer, args Args, inputs ...*tf.Tensor) ([]*tf.Tensor, error) {
-	if err := firstError(symbolic.Tensors(inputs, args)); err != nil {
+	if err := bridge.FirstFailure(symbolic.Tensors(inputs, args)); err != nil {
 		return nil, err
 	}
 	specs := bridge.Specs(inputs)
@@ -112,7 +112,7 @@ func (c *Call) enter(made *built, args Args, inputs []*tf.Tensor) (*Call, error)
 	}
 	delete(args, "training")
 	delete(args, "mask")
-	return inner, cmp.Or(inner.frame.err, firstError(inputs))
+	return inner, cmp.Or(inner.frame.err, bridge.FirstFailure(inputs))
 }
 
 // run calls the layer, and does for its outputs what is the same for all layers.
@@ -122,7 +122,7 @@ func (c *Call) run() ([]*tf.Tensor, error) {
 	if err == nil && (len(outputs) == 0 || slices.Contains(outputs, nil)) {
 		err = invalid("its Call returned no tensor")
 	}
-	if err = cmp.Or(c.frame.err, err, firstError(outputs)); err != nil {
+	if err = cmp.Or(c.frame.err, err, bridge.FirstFailure(outputs)); err != nil {
 		return nil, err
 	}
 	outputs = slices.Clone(outputs)
@@ -137,15 +137,5 @@ func (c *Call) run() ([]*tf.Tensor, error) {
 		}
 		c.AddLoss(penalty)
 	}
-	return outputs, cmp.Or(c.frame.err, firstError(outputs), c.frame.unread())
-}
-
-// firstError passes over nil, which stands for an input that is left out.
-func firstError(ts []*tf.Tensor) error {
-	for _, t := range ts {
-		if t != nil && t.Err() != nil {
-			return t.Err()
-		}
-	}
-	return nil
+	return outputs, cmp.Or(c.frame.err, bridge.FirstFailure(outputs), c.frame.unread())
 }

@@ -131,7 +131,7 @@ func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepper, stacked int)
 
 // scanSteps is tf.Scan, with the choice to trace each step by itself if their number is known.
 func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor)) (final, ys []*tf.Tensor, err error) {
-	if err := firstError(slices.Concat(state, xs)); err != nil {
+	if err := bridge.FirstFailure(slices.Concat(state, xs)); err != nil {
 		return nil, nil, err
 	}
 	steps := xs[0].Shape().Dim(0)
@@ -146,7 +146,7 @@ func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf
 	}
 	for t := range rows {
 		state, rows[t] = step(s, state, rows[t])
-		if err := firstError(slices.Concat(state, rows[t])); err != nil {
+		if err := bridge.FirstFailure(slices.Concat(state, rows[t])); err != nil {
 			return nil, nil, err
 		}
 	}

@@ -56,7 +56,7 @@ func (b *Base) Weights() ([]*tf.Tensor, error) {
 	for _, v := range b.Variables() {
 		values = append(values, v.Read(nil))
 	}
-	return values, firstError(values)
+	return values, bridge.FirstFailure(values)
 }
 
 // SetWeights assigns values to Variables. If one does not fit, none is assigned.
@@ -65,7 +65,7 @@ func (b *Base) SetWeights(values []*tf.Tensor) error {
 	if len(values) != len(variables) {
 		return invalid("want %d weights, got %d", len(variables), len(values))
 	}
-	if err := firstError(values); err != nil {
+	if err := bridge.FirstFailure(values); err != nil {
 		return err
 	}
 	for i, spec := range bridge.Specs(values) {

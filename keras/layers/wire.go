@@ -13,7 +13,7 @@ func wire(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	// The model needs references of its own to constants, which the caller may close.
 	inputs, args = symbolic.Replace(inputs, args, bridge.Detach)
 	operands := symbolic.Tensors(inputs, args)
-	if err := firstError(operands); err != nil {
+	if err := bridge.FirstFailure(operands); err != nil {
 		return nil, err
 	}
 	var sources, standIns []*tf.Tensor

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -15,12 +16,7 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func pair(t *testing.T, dtype tf.DType) *tf.Variable {
 	w, err := tf.NewVariable(tf.Ones(dtype, 2), tf.VariableOptions{Name: "w"})
@@ -32,7 +28,7 @@ func dense(values ...float32) gradients.Gradient {
 	return gradients.Gradient{Values: tf.FromSlice(values)}
 }
 
-func expect(t *testing.T, w *tf.Variable, want ...float32) {
+func wantValues(t *testing.T, w *tf.Variable, want ...float32) {
 	t.Helper()
 	reference.Near(t, "w", w.Read(nil).Cast(tf.Float32), tf.FromSlice(want), 1e-6)
 }
@@ -48,7 +44,7 @@ func TestANewRateNeedsNoNewTraceAndIsSaved(t *testing.T) {
 		check(t, err)
 		check(t, optimizers.SetLearningRate(optimizer, next))
 	}
-	expect(t, w, -0.5, -2)
+	wantValues(t, w, -0.5, -2)
 	saved, err := config.EncodeValue[optimizers.Optimizer](optimizer)
 	check(t, err)
 	loaded, err := config.DecodeValue[optimizers.Optimizer](saved)
@@ -65,9 +61,9 @@ func TestConstraintsDecayAndAbsentGradients(t *testing.T) {
 		WeightDecay: 0.5, NoDecay: func(v *tf.Variable) bool { return v == spared },
 	}}
 	check(t, optimizers.Apply(nil, optimizer, []gradients.Gradient{dense(0, 3), dense(0, 3), {}}, []*tf.Variable{held, spared, idle}))
-	expect(t, held, 0.5, 0)
-	expect(t, spared, 1, -2)
-	expect(t, idle, 1, 1)
+	wantValues(t, held, 0.5, 0)
+	wantValues(t, spared, 1, -2)
+	wantValues(t, idle, 1, 1)
 }
 
 func TestRestoringTheVariablesUndoesANaN(t *testing.T) {
@@ -78,7 +74,7 @@ func TestRestoringTheVariablesUndoesANaN(t *testing.T) {
 	check(t, optimizers.Variables(optimizer)[2].Assign(nil, []float32{0, 0}))
 	check(t, optimizers.Build(optimizer, weights))
 	check(t, optimizers.Apply(nil, optimizer, []gradients.Gradient{dense(0, 0)}, weights))
-	expect(t, w, 1, 1)
+	wantValues(t, w, 1, 1)
 }
 
 func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
@@ -105,7 +101,7 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	expect(t, w, 1, 1)
+	wantValues(t, w, 1, 1)
 }
 
 func TestOptimizersCompileUnderXLA(t *testing.T) {

@@ -11,18 +11,14 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 type tensors = []*tf.Tensor
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func TestEveryPublicOpHasAWrapper(t *testing.T) {
 	paths, err := filepath.Glob("?_gen.go")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/internal/gpukernels"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -29,12 +30,7 @@ func ask(t *testing.T, function string, arguments args) (a answer) {
 	return a
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = expect.NoError
 
 func encode[T any](t *testing.T, value T) string {
 	t.Helper()
