@@ -71,10 +71,11 @@ func (c *column) element() error {
 	case tf.Float16:
 		f, ok = s.float(32)
 		half := tf.NewF16(float32(f))
-		bits, ok = uint64(half), ok && math.IsInf(f, 0) == math.IsInf(float64(half.Float32()), 0)
+		bits, ok = uint64(half), ok && !overflowed(f, half.Float32())
 	case tf.BFloat16:
 		f, ok = s.float(32)
-		bits = uint64(tf.NewBF16(float32(f)))
+		half := tf.NewBF16(float32(f))
+		bits, ok = uint64(half), ok && !overflowed(f, half.Float32())
 	case tf.Int8, tf.Int16, tf.Int32, tf.Int64:
 		bits, ok = s.integer(8*c.size, true)
 	case tf.Uint8, tf.Uint16, tf.Uint32, tf.Uint64:
@@ -96,6 +97,11 @@ func (c *column) element() error {
 	}
 	c.Data = binary.LittleEndian.AppendUint64(c.Data, bits)[:len(c.Data)+c.size]
 	return s.spend(c.size)
+}
+
+// overflowed reports whether rounding made a finite number infinite.
+func overflowed(f float64, rounded float32) bool {
+	return !math.IsInf(f, 0) && math.IsInf(float64(rounded), 0)
 }
 
 func unsupported(dtype tf.DType) error {

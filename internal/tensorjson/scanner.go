@@ -6,8 +6,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -220,9 +222,6 @@ func (s *scanner) request(signature *string, member func(key string) error) erro
 }
 
 func names(specs []tf.Spec) string {
-	quoted := make([]string, len(specs))
-	for i, spec := range specs {
-		quoted[i] = fmt.Sprintf("%q", spec.Name)
-	}
+	quoted := xslices.Map(specs, func(spec tf.Spec) string { return strconv.Quote(spec.Name) })
 	return "[" + strings.Join(quoted, ", ") + "]"
 }

@@ -106,6 +106,7 @@ var refused = map[string]string{
 	`{"signature_name":"int64","inputs":9223372036854775808}`:   "fits int64",
 	`{"signature_name":"uint64","inputs":18446744073709551616}`: "fits uint64",
 	`{"signature_name":"float16","inputs":1e6}`:                 "fits float16",
+	`{"signature_name":"bfloat16","inputs":3.4e38}`:             "fits bfloat16",
 	`{"signature_name":"string","inputs":[{"b64":"*"}]}`:        "base64",
 	`{"signature_name":"bool,bool","inputs":[true]}`:            `["x0", "x1"]`,
 
