@@ -10,6 +10,8 @@ import (
 	"reflect"
 	"regexp"
 	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/expect"
 )
 
 // Run calls function(**args) of a Python script and stores what it returns in
@@ -34,8 +36,8 @@ func Call(t testing.TB, script, function string, args, result any) {
 	answer, err := os.ReadFile(entry)
 	if err != nil || !json.Valid(answer) { // A half-written entry is not valid.
 		answer = execute(t, r)
-		check(t, os.MkdirAll(cache, 0o755))
-		check(t, os.WriteFile(entry, answer, 0o644))
+		expect.NoError(t, os.MkdirAll(cache, 0o755))
+		expect.NoError(t, os.WriteFile(entry, answer, 0o644))
 	}
 	store(t, answer, result)
 }
@@ -44,7 +46,7 @@ func Call(t testing.TB, script, function string, args, result any) {
 func Python(t testing.TB) string {
 	t.Helper()
 	python, err := findPython()
-	check(t, err)
+	expect.NoError(t, err)
 	return python
 }
 
@@ -58,7 +60,7 @@ func Model(t testing.TB, name string) string {
 	}
 	dir := filepath.Join(root, name)
 	_, err := os.Stat(dir)
-	check(t, err)
+	expect.NoError(t, err)
 	return dir
 }
 
@@ -68,7 +70,7 @@ func Full() bool { return os.Getenv("TFGOPHER_TEST_FULL") == "1" }
 func newRequest(t testing.TB, script, function string, args any) request {
 	t.Helper()
 	dir, err := os.Getwd()
-	check(t, err)
+	expect.NoError(t, err)
 	if !filepath.IsAbs(script) {
 		script = filepath.Join(startDir, script)
 	}
@@ -77,7 +79,7 @@ func newRequest(t testing.TB, script, function string, args any) request {
 		t.Fatalf("arguments of %s: %v", function, err)
 	}
 	encoded, err := json.Marshal(plain)
-	check(t, err)
+	expect.NoError(t, err)
 	return request{Dir: dir, Script: script, Function: function, Args: encoded}
 }
 
@@ -115,11 +117,4 @@ func cacheKey(r request) string {
 		hash.Write(neighbour)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -24,20 +26,12 @@ type special struct {
 	Scalar  json.RawMessage `json:"scalar,omitempty"`
 }
 
-func tensorToWire(t *tf.Tensor) (wire special, err error) {
-	if err := t.Err(); err != nil {
-		return wire, err
-	}
-	wire = special{DType: t.DType().String(), Shape: append([]int{}, t.Shape()...)}
-	if t.DType() != tf.String {
-		wire.Data, err = t.Bytes()
-		return wire, err
-	}
-	values, err := tf.Values[string](t)
-	for _, s := range values {
-		wire.Strings = append(wire.Strings, []byte(s))
-	}
-	return wire, err
+func tensorToWire(t *tf.Tensor) (special, error) {
+	h, err := host.Read(t)
+	return special{
+		DType: h.DType.String(), Shape: append([]int{}, h.Shape...), Data: h.Data,
+		Strings: xslices.Map(h.Strings, func(s string) []byte { return []byte(s) }),
+	}, err
 }
 
 func (s special) tensor() (*tf.Tensor, error) {
@@ -45,19 +39,8 @@ func (s special) tensor() (*tf.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	values := make([]string, len(s.Strings))
-	for i, b := range s.Strings {
-		values[i] = string(b)
-	}
-	var t *tf.Tensor
-	switch {
-	case dtype != tf.String:
-		t = tf.FromBytes(dtype, s.Data, s.Shape...)
-	case len(s.Shape) == 0:
-		t = tf.Scalar(values[0])
-	default:
-		t = tf.FromSlice(values, s.Shape...)
-	}
+	texts := xslices.Map(s.Strings, func(b []byte) string { return string(b) })
+	t := host.Tensor{DType: dtype, Shape: s.Shape, Data: s.Data, Strings: texts}.Native()
 	return t, t.Err()
 }
 

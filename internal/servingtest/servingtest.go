@@ -9,18 +9,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // Check ends the test if there is an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var Check = expect.NoError
 
 // Body computes the output "y" from the input "x".
 type Body func(s *tf.Scope, x *tf.Tensor) *tf.Tensor
