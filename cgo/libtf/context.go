@@ -65,5 +65,13 @@ func (c *Context) RemoveFunction(name string) error {
 	return withStatus(func(status *C.TF_Status) { C.TFE_ContextRemoveFunction(c.c, cString(name), status) })
 }
 
-// ClearCaches frees every cached kernel. Each is made again when next needed.
+// ClearCaches frees every cached kernel. Each is made again when next needed. It
+// also does what [Context.ClearStepResources] does, on the same condition.
 func (c *Context) ClearCaches() { C.TFE_ContextClearCaches(c.c) }
+
+// ClearStepResources frees the tensor arrays, stacks and temporary variables of
+// all calls. No call that uses one may be running.
+func (c *Context) ClearStepResources() {
+	C.TFE_ContextStartStep(c.c)
+	C.TFE_ContextEndStep(c.c)
+}

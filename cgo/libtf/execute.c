@@ -77,6 +77,7 @@ static void prepare(tfg_call* call, const char* request, const tfg_attr* attrs) 
 
 int tfg_execute(tfg_call* call, const char* request, const tfg_attr* attrs, const tfg_value* inputs,
                 const uint8_t* element_sizes, TFE_TensorHandle** handles, tfg_value* outputs, char* reply) {
+  if (failed(call)) TF_SetStatus(call->status, 0, "");  // Not every function clears it on success.
   if (!is_prepared(call)) prepare(call, request, attrs);
   for (int i = 0; i < call->input_count && !failed(call); i++) add_input(call, request, &inputs[i]);
   if (call->cancellable && !failed(call)) TFE_OpSetCancellationManager(call->op, call->cancellation, call->status);

@@ -49,6 +49,8 @@ TFG_FUNCTION(void, TFE_DeleteContextOptions, (TFE_ContextOptions* options), (opt
 TFG_FUNCTION(void, TFE_ContextOptionsSetConfig, (TFE_ContextOptions* options, const void* proto, size_t size, TF_Status* status), (options, proto, size, status))
 TFG_FUNCTION(TFE_Context*, TFE_NewContext, (const TFE_ContextOptions* options, TF_Status* status), (options, status))
 TFG_FUNCTION(void, TFE_ContextClearCaches, (TFE_Context* context), (context))
+TFG_FUNCTION(void, TFE_ContextStartStep, (TFE_Context* context), (context))
+TFG_FUNCTION(void, TFE_ContextEndStep, (TFE_Context* context), (context))
 TFG_FUNCTION(TF_DeviceList*, TFE_ContextListDevices, (TFE_Context* context, TF_Status* status), (context, status))
 TFG_FUNCTION(void, TFE_ContextAddFunctionDef, (TFE_Context* context, const void* proto, size_t size, TF_Status* status), (context, proto, size, status))
 TFG_FUNCTION(void, TFE_ContextRemoveFunction, (TFE_Context* context, const char* name, TF_Status* status), (context, name, status))

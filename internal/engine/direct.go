@@ -155,6 +155,6 @@ var retiredBytes atomic.Int64
 func retireKernel(size int) {
 	if retiredBytes.Add(int64(size)) > maxRetiredBytes {
 		retiredBytes.Store(0)
-		global.started.Load().context.ClearCaches()
+		dropKernels()
 	}
 }

@@ -15,6 +15,7 @@ type plan struct {
 	once      sync.Once
 	optimized nativeCall // through the graph optimizer, on TensorFlow's threads
 	direct    *directCall
+	stepUse   stepUse
 	err       error
 }
 
@@ -42,6 +43,10 @@ func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
 		return nil, err
 	}
 	defer c.done()
+	if p.stepUse != ignoresStep {
+		p.stepUse.enter()
+		defer p.stepUse.leave()
+	}
 	return p.optimized.execute(s, s.withoutContext(), args)
 }
 
@@ -58,6 +63,7 @@ func (c *Concrete) makePlan(args []*Tensor) error {
 		attrs = []Attr{{"executor_type", singleThreaded}}
 		c.plan.direct = newDirectCall(c, args)
 	}
+	c.plan.stepUse = c.stepUse()
 	call := &c.plan.optimized
 	call.name, call.interruptible, call.Outputs = c.name, true, len(c.outputs)
 	call.attrs, err = serializeAttrs(attrs...)

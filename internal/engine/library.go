@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -25,8 +24,7 @@ type Library struct {
 type importedFunction struct {
 	def     *tfpb.FunctionDef // renamed, and never changed
 	callees []*Concrete
-	opaque  error       // why the function can only run whole, if so
-	shared  atomic.Bool // a trace calls it, and may outlive the library
+	opaque  error // why the function can only run whole, if so
 }
 
 // opaque returns why the function cannot run op by op, or nil if it can.
@@ -71,9 +69,7 @@ func (l *Library) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range l.functions {
-		if !c.imported.shared.Load() {
-			c.unregister()
-		}
+		c.unregister()
 	}
 	l.sources, l.functions = nil, nil
 }

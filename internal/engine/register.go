@@ -3,6 +3,7 @@ package engine
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -18,6 +19,7 @@ type registration struct {
 	running int
 	leaving bool
 	cleanup runtime.Cleanup
+	shared  atomic.Bool // a trace calls it by name and may outlive it, so only the collector removes it
 }
 
 // register adds the function and its callees to the context.
@@ -86,7 +88,7 @@ func (d *definition) unregister() {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.leaving = true
+	r.leaving = !r.shared.Load()
 	d.leaveIfIdle()
 }
 

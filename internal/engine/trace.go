@@ -157,9 +157,7 @@ func (t *trace) add(n *Node, s *Scope) ([]*Tensor, error) {
 	}
 	for _, callee := range n.Callees() {
 		for _, d := range callee.withCallees() {
-			if d.imported != nil {
-				d.imported.shared.Store(true)
-			}
+			d.registration.shared.Store(true)
 		}
 	}
 	outputs := n.produce(g, s, values)
