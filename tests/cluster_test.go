@@ -119,8 +119,9 @@ func TestClusterNeverWaitsForever(t *testing.T) {
 		{"frozen", "is lost", true, []workerPlan{
 			with(func(p *workerPlan) { p.Timeouts.PeerTimeout = 2 * time.Second }), with(func(p *workerPlan) { p.Signal = syscall.SIGSTOP }),
 		}},
-		{"failed but running", "have not come to this step in 2s", false, []workerPlan{
-			with(func(p *workerPlan) { p.Timeouts.StallTimeout = 2 * time.Second }), with(func(p *workerPlan) { p.FailAtStep = true }),
+		{"failed but running", "is lost", true, []workerPlan{plan, with(func(p *workerPlan) { p.FailAtStep = true })}},
+		{"busy", "have not come to this step in 2s", false, []workerPlan{
+			with(func(p *workerPlan) { p.Timeouts.StallTimeout = 2 * time.Second }), with(func(p *workerPlan) { p.WaitAtStep = true }),
 		}},
 		{"another model", "different models", false, []workerPlan{plan, {Jobs: []string{"noisy"}}}},
 	} {

@@ -35,6 +35,7 @@ type workerPlan struct {
 	Epochs     int
 	Signal     syscall.Signal // sent to itself after step 3 of the second epoch
 	FailAtStep bool           // a callback fails there instead, and the process lives on
+	WaitAtStep bool           // a callback never returns there
 }
 
 // A workerReport is what came of it.
@@ -85,6 +86,8 @@ func (plan workerPlan) run(t *testing.T) workerReport {
 			case run.Epoch != 1 || run.Step != 3:
 			case plan.FailAtStep:
 				return errors.New("the disk is full")
+			case plan.WaitAtStep:
+				return failureOf(io.Copy(io.Discard, os.Stdin))
 			case plan.Signal != 0:
 				return syscall.Kill(os.Getpid(), plan.Signal)
 			}

@@ -156,7 +156,7 @@ func (g *Group) runWithin(ctx context.Context, limit time.Duration, step func(*t
 	}
 	if g.cluster != nil {
 		defer time.AfterFunc(limit, func() {
-			g.Abort(tf.Errorf(tf.DeadlineExceeded, "the other workers are running, but have not come to this step in %v: one has failed, or runs another program or other data", limit))
+			g.Abort(tf.Errorf(tf.DeadlineExceeded, "the other workers are running, but have not come to this step in %v: one is busy, or runs another program or other data", limit))
 		}).Stop()
 	}
 	defer context.AfterFunc(ctx, func() { g.Abort(context.Cause(ctx)) })()
@@ -175,8 +175,8 @@ func (g *Group) runWithin(ctx context.Context, limit time.Duration, step func(*t
 }
 
 // Abort ends the group after a failure of this worker, so that its replicas and
-// Close wait for no one. The other workers fail when this process exits, or else
-// after their StallTimeout. It may be called from any goroutine.
+// Close wait for no one. The other workers find this one lost within a few seconds,
+// even if its process lives on. It may be called from any goroutine.
 func (g *Group) Abort(cause error) {
 	if g.unmade() != nil {
 		return
@@ -184,6 +184,7 @@ func (g *Group) Abort(cause error) {
 	g.end(cause)
 	if cause = context.Cause(g.ended); g.cluster != nil && !errors.Is(cause, errClosed) {
 		g.cluster.Abort(cause.Error())
+		time.AfterFunc(hangUpAfter, func() { hangUp(g.cluster.Listen) })
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 const (
 	askEvery      = time.Second
 	askEveryFirst = 100 * time.Millisecond
+	// hangUpAfter lets the others first meet a cause that they share, and name that.
+	hangUpAfter = 2 * askEvery
 )
 
 func (g *Group) describe(worker int) string {
