@@ -3,14 +3,10 @@ package main
 import (
 	"bufio"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,10 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/internal/servingtest"
 )
 
@@ -111,31 +106,21 @@ func TestServeTakesTensorFlowServingsFiles(t *testing.T) {
 	config := func(name string) string {
 		return fmt.Sprintf(`model_config_list { config { name: %q base_path: %q model_platform: "tensorflow" } }`, name, base)
 	}
-	lender := httptest.NewTLSServer(nil) // of a certificate for 127.0.0.1
-	lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	servingtest.Check(t, err)
+	server := newIdentity(t)
 	configFile := writeConfig(t, config("a"))
 	address, stop := startServe(t, "--port="+port, "--model_config_file="+configFile, "--model_config_file_poll_wait_seconds=1",
 		"--grpc_channel_arguments=grpc.max_connection_age_ms=600000,grpc.max_receive_message_length=-1",
 		"--monitoring_config_file="+writeConfig(t, `prometheus_config { enable: true, path: "/monitoring" }`),
 		"--enable_batching=true", "--batching_parameters_file="+writeConfig(t,
 			`max_batch_size { value: 8 } batch_timeout_micros { value: 100 } allowed_batch_sizes: 8 pad_variable_length_inputs: true`),
-		"--ssl_config_file="+writeConfig(t, fmt.Sprintf("server_key: %q server_cert: %q client_verify: false",
-			pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
-			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))))
+		server.flag(t, "client_verify: false"))
 	wantServed(t, address+"/v1/models/a:predict", `{"inputs": [1]}`, "[2.0]")
 	wantServed(t, address+"/monitoring", "", `tfgopher_batch_rows_count{model="a"} 1`)
 	servingtest.Check(t, os.WriteFile(configFile, []byte(config("b")), 0o600))
 	servingtest.Check(t, servingtest.Scale(3, 1)(t.Context(), filepath.Join(base, "2")))
 	wantServed(t, address+"/v1/models/b:predict", `{"inputs": [1]}`, "[3.0]")
 
-	roots := x509.NewCertPool()
-	roots.AddCert(lender.Certificate())
-	conn, err := grpc.NewClient("127.0.0.1:"+port, grpc.WithTransportCredentials(credentials.NewTLS(&tls.Config{RootCAs: roots})))
-	servingtest.Check(t, err)
-	defer conn.Close()
-	watch, err := healthpb.NewHealthClient(conn).Watch(t.Context(), &healthpb.HealthCheckRequest{})
+	watch, err := server.dial(t, port).Watch(t.Context(), &healthpb.HealthCheckRequest{})
 	servingtest.Check(t, err)
 	if health, err := watch.Recv(); health.GetStatus() != healthpb.HealthCheckResponse_SERVING {
 		t.Errorf("health over TLS is %v, %v", health, err)
@@ -143,21 +128,32 @@ func TestServeTakesTensorFlowServingsFiles(t *testing.T) {
 	stop() // The watch must not hold it up.
 }
 
+// An op library stays loaded, and no other test here uses this one.
+func TestServeLoadsCustomOps(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "words")
+	var library string
+	reference.Run(t, "../../tests/testdata/faulty_models.py", "tokenizer", map[string]any{"path": dir}, &library)
+	address, _ := startServe(t, dir, "--port=0", "--op-library", library)
+	wantServed(t, address+"/v1/models/words:predict", `{"inputs": ["to be"]}`, `{"outputs":["to","be"]}`)
+}
+
 func TestServeRefusesWhatItCannotDo(t *testing.T) {
 	empty := t.TempDir()
 	for want, args := range map[string][]string{
-		"nothing to serve":        nil,
-		"neither saved_model.pb":  {empty},
-		"no such file":            {filepath.Join(empty, "missing")},
-		"mount or copy":           {"--model_base_path=s3://bucket/model"},
-		"give one":                {empty, "--model_base_path", empty},
-		"use --enable_batching":   {empty, "--platform_config_file=a"},
-		"must differ":             {empty, "--port=8501"},
-		"needs --enable_batching": {empty, "--batching_parameters_file=a"},
-		"unknown field: max_size": {empty, "--enable_batching", "--batching_parameters_file=" + writeConfig(t, "max_size: 1")},
-		"PEM text, not paths":     {empty, "--ssl_config_file=" + writeConfig(t, `server_key: "a.key"`)},
-		"grpc.keepalive_time_ms":  {empty, "--grpc_channel_arguments=grpc.other=1"},
-		"not a ModelServerConfig": {"--model_config_file=" + writeConfig(t, "{}")},
+		"nothing to serve":               nil,
+		"neither saved_model.pb":         {empty},
+		"no such file":                   {filepath.Join(empty, "missing")},
+		"mount or copy":                  {"--model_base_path=s3://bucket/model"},
+		"give one":                       {empty, "--model_base_path", empty},
+		"use --enable_batching":          {empty, "--platform_config_file=a"},
+		"must differ":                    {empty, "--port=8501"},
+		"needs --enable_batching":        {empty, "--batching_parameters_file=a"},
+		"unknown field: max_size":        {empty, "--enable_batching", "--batching_parameters_file=" + writeConfig(t, "max_size: 1")},
+		"PEM text, not paths":            {empty, "--ssl_config_file=" + writeConfig(t, `server_key: "a.key"`)},
+		"grpc.keepalive_time_ms":         {empty, "--grpc_channel_arguments=grpc.other=1"},
+		"a PEM certificate in custom_ca": {empty, newIdentity(t).flag(t, "client_verify: true")},
+		"absent.so":                      {empty, "--op-library", filepath.Join(empty, "absent.so")},
+		"not a ModelServerConfig":        {"--model_config_file=" + writeConfig(t, "{}")},
 	} {
 		var stderr strings.Builder
 		status := run(t.Context(), append([]string{"serve"}, args...), nil, io.Discard, &stderr)

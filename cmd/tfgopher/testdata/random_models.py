@@ -102,7 +102,7 @@ class Drawer:
             lambda x: L.MultiHeadAttention(2, 2, use_bias=False)(x, x, use_causal_mask=self.flag()),
             lambda x: L.GroupQueryAttention(2, 2, 1, use_bias=False)(x, x),
             lambda x: self.pick(L.Attention(use_scale=True), L.AdditiveAttention())([x, self.dense(x.shape[-1])(x)]),
-            lambda x: L.EinsumDense("abc,cd->abd", (None, 4), bias_axes="d")(x),
+            lambda x: L.EinsumDense("abc,cd->abd", (x.shape[1], 4), bias_axes="d")(x),
         ]  # fmt: skip
 
     def branch(self, data):
