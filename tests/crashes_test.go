@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/killtest"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -81,10 +81,7 @@ func TestKilledWritersLeaveTheOldOrTheNewWhole(t *testing.T) {
 	if root := os.Getenv(doomedWriterVariable); root != "" {
 		writeUntilKilled(t, root)
 	}
-	kills, interrupted, root := 4, map[string]int{}, t.TempDir()
-	if reference.Full() {
-		kills = 200
-	}
+	kills, interrupted, root := killtest.Count(t), map[string]int{}, t.TempDir()
 	all := editionsIn(t, root)
 	for range kills {
 		finished := killWriters(t, root, len(all))
@@ -92,13 +89,15 @@ func TestKilledWritersLeaveTheOldOrTheNewWhole(t *testing.T) {
 			if got, last := e.onDisk(t), finished[e.name]; got != last && got != last+1 {
 				t.Fatalf("%s holds edition %d, and %d was the last to be finished", e.name, got, last)
 			}
-			interrupted[e.name] += e.leftovers(t)
+			interrupted[e.name] += min(e.leftovers(t), 1)
 			if succeed(t, e.publish(t, 0)); e.leftovers(t) > 0 {
 				t.Fatalf("the next write of %s did not clean up", e.name)
 			}
 		}
 	}
-	t.Logf("of %d kills, these fell within a write: %v", kills, interrupted)
+	for _, e := range all {
+		killtest.WantWithinWrites(t, e.name, interrupted[e.name], kills)
+	}
 }
 
 func writeUntilKilled(t *testing.T, root string) {

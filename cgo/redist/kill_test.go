@@ -2,7 +2,6 @@ package redist
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"log"
@@ -10,10 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tfgopher/tfgopher/internal/killtest"
 )
 
 const victimEnv = "REDIST_TEST_VICTIM"
@@ -33,8 +33,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestKilledInstallLeavesOldOrNew(t *testing.T) {
-	kills, err := strconv.Atoi(cmp.Or(os.Getenv("TFGOPHER_TEST_KILLS"), "6"))
-	check(t, err)
+	kills := killtest.Count(t)
 	dir := emptyCache(t)
 	contents := map[string]string{"a.tar.gz": strings.Repeat("a", 1<<20), "b.tar.gz": strings.Repeat("b", 1<<20)}
 	a := write(t, t.TempDir(), "a.tar.gz", cArchive(t, contents["a.tar.gz"]))
@@ -70,5 +69,5 @@ func TestKilledInstallLeavesOldOrNew(t *testing.T) {
 		wantLibrary(t, contents["a.tar.gz"])
 		wantNoLeftovers(t, dir)
 	}
-	t.Logf("%d of %d kills came in the middle of a write", midway, kills)
+	killtest.WantWithinWrites(t, "install", midway, kills)
 }
