@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
@@ -13,6 +14,8 @@ import (
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
+
+const programScript = "testdata/random_programs.py"
 
 type programFunc = func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 
@@ -37,9 +40,18 @@ func TestPythonKnowsTheShapesInAnExport(t *testing.T) {
 	}}, 1, true)
 }
 
+// Python's loader forgets what the variables of a loop hold, whoever wrote the model, so the script mends
+// that for the programs that it affects. If this fails, TensorFlow has, and docs/saving.md is out of date.
+func TestPythonCannotDifferentiateItsOwnExportOfAConditionInALoop(t *testing.T) {
+	var failure string
+	reference.Run(t, programScript, "own_export_fails", map[string]any{"folder": t.TempDir()}, &failure)
+	if !strings.Contains(failure, "without handle data") {
+		t.Errorf("got %s", failure)
+	}
+}
+
 // checkProgram draws the program's inputs from a seed. Having Python load the export is slow, and so optional.
 func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool) {
-	const script = "testdata/random_programs.py"
 	text, err := json.Marshal(program)
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +83,7 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	}
 
 	var want []*tf.Tensor
-	reference.Call(t, script, "interpret", map[string]any{"program": string(text), "inputs": inputs, "variables": draws[4:]}, &want)
+	reference.Call(t, programScript, "interpret", map[string]any{"program": string(text), "inputs": inputs, "variables": draws[4:]}, &want)
 	compare := func(way string, got []*tf.Tensor, err error) {
 		t.Helper()
 		if err != nil || len(got) != len(want) {
@@ -128,7 +140,7 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	check("loaded under a tape", withProgramGradients(programSignature(loaded, "forward", forwardKeys), loaded.Variables()[:2]))
 	if pythonLoads {
 		var got []*tf.Tensor
-		reference.Call(t, script, "load", map[string]any{"folder": dir, "inputs": inputs}, &got)
+		reference.Call(t, programScript, "load", map[string]any{"program": string(text), "folder": dir, "inputs": inputs}, &got)
 		compare("loaded under Python's tape", got, nil)
 	}
 }

@@ -1,8 +1,11 @@
 """Interprets the programs of random_program_test.go eagerly, with Python's own control flow."""
 
+import contextlib
 import json
+from unittest import mock
 
 import tensorflow as tf
+from tensorflow.python.ops import handle_data_util, while_v2
 
 
 def double(value):
@@ -147,11 +150,57 @@ def interpret(program, inputs, variables):
     )
 
 
-def load(folder, inputs):
+def nests_state_in_a_loop(block, in_loop=False, nested=False):
+    return any(
+        any(
+            nests_state_in_a_loop(inner, in_loop or step["Op"] in ("while", "scan", "map"), in_loop)
+            for inner in step["Blocks"]
+        )
+        if step["Blocks"]
+        else nested and step["Op"] in ("matrix", "rows", "vector", "count")
+        for step in block["Steps"] or []
+    )
+
+
+def mended_loops():
+    """Has the body of a loaded loop know what its variables hold, which Python forgets."""
+    get_graph = while_v2._get_graph
+
+    def with_handle_data(op, *names):
+        graph = get_graph(op, *names)
+        for outer, inner in zip(op.inputs, graph.inputs, strict=False):
+            if inner.dtype == tf.resource:
+                handle_data_util.copy_handle_data(outer, inner)
+        return graph
+
+    return mock.patch.object(while_v2, "_get_graph", with_handle_data)
+
+
+def own_export_fails(folder):
+    """Returns why Python cannot differentiate its own export of a loop whose condition reads a variable."""
+    model = tf.Module()
+    model.v = tf.Variable(2.0)
+
+    def step(i, x):
+        return i + 1, tf.cond(i > 0, lambda: x * model.v, lambda: x + 1)
+
+    model.f = tf.function(lambda x: tf.while_loop(lambda i, _: i < 2, step, [0, x])[1], [tf.TensorSpec([])])
+    tf.saved_model.save(model, folder)
+    loaded = tf.saved_model.load(folder)
+    try:
+        with tf.GradientTape() as tape:
+            y = loaded.f(1.0)
+        return str(tape.gradient(y, loaded.v))
+    except ValueError as error:
+        return str(error)
+
+
+def load(program, folder, inputs):
     model = tf.saved_model.load(folder)
 
     def forward(inputs):
         outputs = model.signatures["forward"](**dict(zip("bmvs", inputs, strict=True)))
         return [outputs[key] for key in sorted(outputs)]
 
-    return with_gradients(forward, inputs, model.variables[:2])
+    with mended_loops() if nests_state_in_a_loop(json.loads(program)) else contextlib.nullcontext():
+        return with_gradients(forward, inputs, model.variables[:2])
