@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/internal/zoo"
@@ -129,5 +130,41 @@ func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
 			t.Errorf("%s.keras does not hold the weights of one step, of %d", dir, len(steps))
 		}
 		succeed(t, loaded.Close())
+	}
+}
+
+// The test above meets a half-done step by chance. Here one stops halfway, for a writer that does not wait.
+func TestAWriterWaitsForTheStepToEnd(t *testing.T) {
+	for _, e := range editionsIn(t, t.TempDir()) {
+		if e.name == "checkpoint" || e.name == backupStore.name {
+			continue // The one knows no model, and the other is written between steps.
+		}
+		succeed(t, e.become(1))
+		var writer sync.WaitGroup
+		halting := func(*keras.Step) error {
+			first := e.model.Variables()[0]
+			if err := first.Assign(nil, tf.Fill([]int(first.Shape()), 2, tf.Float32)); err != nil {
+				return err
+			}
+			written := make(chan struct{})
+			writer.Go(func() {
+				defer close(written)
+				if err := e.write(e.model, t.Context(), e.path); err != nil {
+					t.Error(err)
+				}
+			})
+			select {
+			case <-written:
+			case <-time.After(300 * time.Millisecond):
+			}
+			return e.become(2)
+		}
+		succeed(t, e.model.Compile(keras.CompileOptions{Optimizer: &optimizers.SGD{}, TrainStep: halting, Eager: true}))
+		_, err := e.model.Fit(t.Context(), data.FromTensors(tf.Ones(tf.Float32, 1, 256)), keras.FitOptions{Progress: io.Discard})
+		writer.Wait()
+		succeed(t, err)
+		if edition := e.onDisk(t); edition != 2 {
+			t.Errorf("%s holds edition %d, want that of the finished step", e.name, edition)
+		}
 	}
 }

@@ -47,13 +47,13 @@ func (l *leakyCell) Call(c *layers.Call, in []*tf.Tensor) ([]*tf.Tensor, error) 
 }
 
 // penaltyGradients returns a layer's output, its weights' gradients, and those of the first ones' squares.
-func penaltyGradients(s *tf.Scope, layer layers.Layer, x, mask *tf.Tensor) ([]*tf.Tensor, error) {
+func penaltyGradients(s *tf.Scope, layer layers.Layer, x *tf.Tensor) ([]*tf.Tensor, error) {
 	outer := gradients.NewTape(s)
 	defer outer.Close()
 	inner := gradients.NewTape(outer.Scope())
 	defer inner.Close()
-	results := []*tf.Tensor{layers.NewCall(inner.Scope(), true).Apply(layer, layers.WithMask(x, mask))}
-	weights, target := gradients.Variables(layers.BaseOf(layer).Variables()), results[0].Square().Sum()
+	results := []*tf.Tensor{layers.NewCall(inner.Scope(), true).Apply(layer, x)}
+	weights, target := gradients.Variables(layers.BaseOf(layer).TrainableVariables()), results[0].Square().Sum()
 	for _, tape := range []*gradients.Tape{inner, outer} {
 		grads, err := tape.Gradient(target, weights...)
 		if err != nil {
@@ -83,13 +83,13 @@ func TestRecurrentLayersHaveGradientsOfGradientsAtAnyLength(t *testing.T) {
 			succeed(t, err)
 			var want []*tf.Tensor
 			reference.Call(t, recurrentScript, "penalty_gradients", map[string]any{"name": name, "weights": weights, "x": x, "mask": mask}, &want)
-			got, err := penaltyGradients(nil, layer, x, mask)
+			got, err := penaltyGradients(nil, layer, layers.WithMask(x, mask))
 			succeed(t, err)
 			nearEach(t, "eager", got, want, layerTolerance)
 
 			for mode, steps := range map[string]int{"known length": 4, "unknown length": tf.Unknown} {
 				traced := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-					return penaltyGradients(s, layer, in[0], in[1])
+					return penaltyGradients(s, layer, layers.WithMask(in[0], in[1]))
 				}, tf.FunctionOptions{Inputs: []tf.Spec{
 					{DType: tf.Float32, Shape: tf.Shape{tf.Unknown, steps, 2}}, {DType: tf.Bool, Shape: tf.Shape{tf.Unknown, steps}},
 				}})

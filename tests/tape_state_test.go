@@ -27,12 +27,18 @@ func TestUNetTrainsWithDropout(t *testing.T) {
 	images := reference.Uniform(1, tf.Float32, 0, 1, batch, side, side, 1)
 	ds := data.FromTensors(images, images.Greater(0.8))
 	eagerlyAndTraced(t, func(t *testing.T, eager bool) {
-		model, _ := seededModel(t, func() (*keras.Model, error) { return zoo.UNet(side, 0.1) })
+		model, initial := seededModel(t, func() (*keras.Model, error) { return zoo.UNet(side, 0.1) })
 		succeed(t, model.Compile(keras.CompileOptions{Optimizer: &optimizers.Adam{}, Loss: losses.BinaryCrossentropy{}, Eager: eager}))
 		history, err := model.Fit(t.Context(), ds, keras.FitOptions{Epochs: 3, BatchSize: batch, Progress: io.Discard})
 		succeed(t, err)
 		if loss := history.Series("loss"); !(loss[2] < loss[0]) {
 			t.Errorf("the loss does not fall: %v", loss)
+		}
+		// Fit passes over a weight that no gradient reaches, as when an op is missing from the record.
+		for i, weight := range weightsNow(t, model) {
+			if moved, err := tf.Value[float32](weight.Sub(initial[i]).Abs().Max()); err != nil || moved == 0 {
+				t.Fatalf("weight %d has not changed (%v)", i, err)
+			}
 		}
 	})
 }

@@ -118,12 +118,17 @@ func TestConditionsAndMasksTrainAsInKerasAndUnderXLA(t *testing.T) {
 				t.Errorf("the control has no optionals: %v", python.Ops)
 			}
 			ops, _ := tracedGradientOps(t, model, c.x.Spec(), func(y *tf.Tensor) *tf.Tensor { return losses.Compute(c.loss, c.y.In(y.Scope()), y, nil, nil) })
-			for op := range ops {
-				if strings.HasPrefix(op, "Optional") {
-					t.Errorf("the gradient has %s", op)
-				}
-			}
+			refuseOptionals(t, ops)
 		})
+	}
+}
+
+func refuseOptionals(t *testing.T, ops map[string]int) {
+	t.Helper()
+	for op := range ops {
+		if strings.HasPrefix(op, "Optional") {
+			t.Errorf("the gradient has %s", op)
+		}
 	}
 }
 
@@ -145,6 +150,9 @@ func TestTheGradientOfNestedConditionsSavesAndLoads(t *testing.T) {
 	succeed(t, saving.Export(t.Context(), dir, saving.Module{
 		Signatures: map[string]saving.Endpoint{saving.DefaultSignature: {Function: slope, Outputs: []string{"slope"}}},
 	}))
+	summaries, err := saving.Inspect(t.Context(), dir)
+	succeed(t, err)
+	refuseOptionals(t, summaries[0].Ops)
 	saved := loadSavedModel(t, dir, saving.LoadOptions{})
 	for batch, yTrue := range c.y.Split(3, 0) {
 		yPred := reference.Uniform(1, tf.Float32, 0, 0.4, 2, 2).Add(0.5 * float64(batch%2))

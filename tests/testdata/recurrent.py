@@ -1,6 +1,7 @@
-"""What Keras does with the models of recurrent_test.go."""
+"""What Keras does with the models of recurrent_test.go and normalization_test.go."""
 
 import warnings
+from unittest import mock
 
 import keras
 import tensorflow as tf
@@ -29,14 +30,25 @@ def penalty_gradients(name, weights, x, mask):
         "own cell": lambda: layers.Bidirectional(layers.RNN(LeakyCell(), return_sequences=True)),
     }[name]()
     layer.build(x.shape)
+    return two_orders(layer, weights, x, mask=tf.constant(mask))
+
+
+def normalized_penalty_gradients(name, weights, x):
+    stack = [keras.Input(x.shape[1:]), layers.Dense(4, "tanh"), getattr(layers, name)(), layers.Dense(1, "sigmoid")]
+    # tf.nn.moments holds the mean constant in the variance, which is right only in the first order.
+    with mock.patch("tensorflow.python.ops.array_ops.stop_gradient", tf.identity):
+        return two_orders(keras.Sequential(stack), weights, x, training=True)
+
+
+def two_orders(layer, weights, x, **arguments):
     layer.set_weights(weights)
     with tf.GradientTape() as outer:
         with tf.GradientTape() as inner:
-            y = layer(x, mask=tf.constant(mask))
+            y = layer(x, **arguments)
             loss = tf.reduce_sum(y**2)
-        first = inner.gradient(loss, layer.weights)
+        first = inner.gradient(loss, layer.trainable_weights)
         penalty = tf.add_n([tf.reduce_mean(g**2) for g in first])
-    return [y, *first, *outer.gradient(penalty, layer.weights)]
+    return [y, *first, *outer.gradient(penalty, layer.trainable_weights)]
 
 
 def save_translator(path, x):
