@@ -80,12 +80,15 @@ func (o *outliner) declareType(t *types.Named) {
 	name := t.Obj().Name()
 	switch underlying := t.Underlying().(type) {
 	case *types.Struct:
-		o.line("type %s struct {", name)
-		if !types.Comparable(t) {
-			o.line("_ [0]func()")
+		fields, promoted := o.fieldsOf(underlying)
+		if len(promoted) > 0 {
+			o.line("type within%s struct {\n%s\n}", name, strings.Join(promoted, "\n"))
+			fields = append(fields, "within"+name)
 		}
-		o.fields(underlying)
-		o.line("}")
+		if !types.Comparable(t) {
+			fields = append(fields, "_ [0]func()")
+		}
+		o.line("type %s struct {\n%s\n}", name, strings.Join(fields, "\n"))
 	case *types.Interface:
 		if !underlying.IsMethodSet() {
 			o.line("type %s %s", name, o.spell(underlying))
@@ -118,16 +121,18 @@ func (o *outliner) declareType(t *types.Named) {
 	}
 }
 
-// fields declares the exported fields, with those that an embedded private struct brings.
-func (o *outliner) fields(of *types.Struct) {
+// fieldsOf spells the exported fields of a struct, and those that its embedded private structs bring.
+func (o *outliner) fieldsOf(of *types.Struct) (own, promoted []string) {
 	for field := range of.Fields() {
 		switch inner, isStruct := field.Type().Underlying().(*types.Struct); {
 		case field.Exported() && field.Embedded():
-			o.line("%s", o.spell(field.Type()))
+			own = append(own, o.spell(field.Type()))
 		case field.Exported():
-			o.line("%s %s", field.Name(), o.spell(field.Type()))
+			own = append(own, field.Name()+" "+o.spell(field.Type()))
 		case field.Embedded() && isStruct:
-			o.fields(inner)
+			near, far := o.fieldsOf(inner)
+			promoted = slices.Concat(promoted, near, far)
 		}
 	}
+	return own, promoted
 }
