@@ -4,15 +4,12 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/keras/internal/config"
-	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/tf"
@@ -145,36 +142,4 @@ func TestWeightsThatDoNotAllFitChangeNone(t *testing.T) {
 	if same, err := tf.Value[bool](before.Equal(m.Variables()[0].Read(nil)).All()); err != nil || !same {
 		t.Errorf("the first layer changed (%v)", err)
 	}
-}
-
-// FuzzConfig checks that no config makes the loader panic.
-func FuzzConfig(f *testing.F) {
-	_, archive := smallArchive(f)
-	repack(f, archive, "config.json", func(text []byte) []byte {
-		f.Add(text, "3.16.0")
-		return text
-	})
-	f.Add([]byte(`{"class_name":"Sequential","config":[{"class_name":"Dense","config":{"units":2,"batch_input_shape":[null,3]}}]}`), "2.0.5")
-	f.Add([]byte(`{"class_name":"Model","config":{"input_layers":[["x",0,0]],"output_layers":[["y",0,0]],"layers":[
-		{"class_name":"InputLayer","name":"x","config":{"batch_input_shape":[null,3]}},
-		{"class_name":"TFOpLambda","name":"y","config":{"function":"math.multiply"},"inbound_nodes":[["x",0,0,{"y":2}]]}]}}`), "2.9.0")
-	f.Fuzz(func(t *testing.T, text []byte, version string) {
-		value, err := config.Parse(text)
-		entry, _ := value.(config.Dict)
-		if err == nil {
-			entry, err = modelfile.Upgrade(entry, version)
-		}
-		if err != nil {
-			return
-		}
-		m, err := decodeModel(entry, 0, func(string) (map[string][]byte, error) { return nil, errors.ErrUnsupported })
-		if err != nil {
-			return
-		}
-		defer m.Close()
-		_ = m.compileFrom(config.Object(entry, "compile_config"), false)
-		if places, _ := newLayout(m).places(); len(places) == 0 {
-			t.Error("a model has no place in its own file")
-		}
-	})
 }

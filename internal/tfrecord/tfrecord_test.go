@@ -58,14 +58,3 @@ func TestClaimedSizeTakesNoMemory(t *testing.T) {
 		}
 	}
 }
-
-func FuzzRead(f *testing.F) {
-	f.Add(framed(f, nil))
-	f.Add(framed(f, []byte("hello")))
-	f.Add([]byte("\x1f\x8b\x08"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if record, err := Read(bytes.NewReader(data)); err == nil && !bytes.HasPrefix(data, framed(t, record)) {
-			t.Errorf("read %q from %q", record, data)
-		}
-	})
-}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/tfrecord"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -191,11 +192,23 @@ func FuzzReadTFRecords(f *testing.F) {
 		f.Add(string(seed))
 		f.Add(string(seed[:len(seed)/2]))
 	}
+	record, err := sample(1).MarshalBinary()
+	check(f, err)
+	f.Add(string(record))
 	f.Add("\x78\x9c")
+	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, content string) {
-		path := writeFile(t, t.TempDir(), "records", content)
-		if _, err := read(t, data.FromExamples(sampleFields, path).Batch(2)); err != nil {
-			wantMessage(t, err, path)
+		// A checksum stops most changes, so the bytes also go in as a record with the right one.
+		var framed strings.Builder
+		check(t, tfrecord.Write(&framed, []byte(content)))
+		if got, err := tfrecord.Read(strings.NewReader(framed.String())); err != nil || string(got) != content {
+			t.Errorf("the record came back as %q, %v", got, err)
+		}
+		for _, file := range []string{content, framed.String()} {
+			path := writeFile(t, dir, "records", file)
+			if _, err := read(t, data.FromExamples(sampleFields, path).Batch(2)); err != nil {
+				wantMessage(t, err, path)
+			}
 		}
 	})
 }

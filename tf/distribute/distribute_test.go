@@ -141,3 +141,17 @@ func TestATakenPortIsNamed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func FuzzParseConfig(f *testing.F) {
+	f.Add(`{"cluster": {"chief": ["a:1"], "worker": ["[::1]:2", "10.0.0.1:3"], "evaluator": []}, "task": {"type": "worker", "index": 1}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		cluster, err := parseConfig(text)
+		if cluster == nil {
+			return
+		}
+		distinct := slices.Compact(slices.Sorted(slices.Values(cluster.Addresses)))
+		if n := len(cluster.Addresses); err != nil || n < 2 || len(distinct) != n || cluster.Index < 0 || cluster.Index >= n {
+			t.Errorf("got %+v, %v", cluster, err)
+		}
+	})
+}

@@ -14,6 +14,8 @@ const (
 	footerSize  = 48
 	trailerSize = 5 // A compression byte and a checksum follow each block.
 	tableMagic  = 0xdb4775248b80fb57
+
+	notCompressed, snappyCompressed = 0, 1
 )
 
 var (
@@ -29,8 +31,16 @@ func readTable(file []byte, visit func(key string, value []byte) error) error {
 	footer := cursor{data: file[len(file)-footerSize:]}
 	footer.number() // Skip the place of the metadata block, which is empty.
 	footer.number()
+	// TensorFlow searches by halves, so out of order it could find an entry that was not checked.
+	var last *string
 	return readBlock(file, footer, func(_ string, place []byte) error {
-		return readBlock(file, cursor{data: place}, visit)
+		return readBlock(file, cursor{data: place}, func(key string, value []byte) error {
+			if last != nil && key <= *last {
+				return errors.New("the entries are out of order")
+			}
+			last = &key
+			return visit(key, value)
+		})
 	})
 }
 
@@ -46,11 +56,15 @@ func readBlock(file []byte, place cursor, visit func(key string, value []byte) e
 	if masked := (sum>>15 | sum<<17) + 0xa282ead8; masked != binary.LittleEndian.Uint32(trailer[1:]) {
 		return errors.New("its checksum does not match")
 	}
-	if trailer[0] != 0 {
+	switch trailer[0] {
+	case notCompressed:
+	case snappyCompressed:
 		var err error
 		if block, err = decompress(block); err != nil {
 			return err
 		}
+	default:
+		return fmt.Errorf("a block has the unknown compression %d", trailer[0])
 	}
 	if len(block) < 4 {
 		return errDamaged
@@ -69,7 +83,7 @@ func readBlock(file []byte, place cursor, visit func(key string, value []byte) e
 		}
 		key = append(key[:shared], suffix...)
 		if err := visit(string(key), value); err != nil {
-			return fmt.Errorf("entry %q: %w", key, err)
+			return fmt.Errorf("entry %.200q: %w", key, err)
 		}
 	}
 	return nil
