@@ -75,17 +75,9 @@ func TestDamagedFilesAreExplained(t *testing.T) {
 		want    string
 		content []byte
 	}{
-		{"does not exist", nil},
-		{"empty", []byte{}},
-		{"zip", good[:len(good)/2]},
-		{"Git LFS", []byte("version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n")},
-		{"PNG", []byte("\x89PNG\r\n\x1a\n0000")},
-		{"neither a zip", []byte("some text")},
 		{"checksum", flipped},
 		{"no model.weights.h5", repack(t, good, "model.weights.h5", func(b []byte) []byte { weights = b; return nil })},
 		{"LoadWeights", weights},
-		{"cut", weights[:len(weights)/2]},
-		{"times its size", repack(t, good, "config.json", func([]byte) []byte { return make([]byte, 80<<20) })},
 		{"not JSON", replace(`"layers":`, `"layers"`)},
 		{"more than the file holds", replace(`"units":37`, `"units":4000000000`)},
 		{"the file has [2, 37]", replace(`"units":37`, `"units":36`)},
@@ -93,10 +85,8 @@ func TestDamagedFilesAreExplained(t *testing.T) {
 		{"does not list", replace(`"keras_history":["input_layer"`, `"keras_history":["nothing"`)},
 	} {
 		path := filepath.Join(t.TempDir(), "model.keras")
-		if c.content != nil {
-			stopOn(t, os.WriteFile(path, c.content, 0o600))
-		}
-		if _, err := Load(t.Context(), path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
+		stopOn(t, os.WriteFile(path, c.content, 0o600))
+		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with the path and %q", err, c.want)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
@@ -68,13 +67,16 @@ func checkpointPrefix(path string) (string, error) {
 	}
 	var state tfpb.CheckpointState
 	if err == nil {
-		err = prototext.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, &state)
+		err = parseText(text, &state)
 	}
 	if err == nil && state.ModelCheckpointPath == "" {
 		err = errors.New("it names no checkpoint")
 	}
-	// The file may hold a path from the machine that wrote it.
-	prefix := filepath.Join(path, filepath.Base(state.ModelCheckpointPath))
+	named := strings.ReplaceAll(state.ModelCheckpointPath, `\`, "/")
+	prefix := filepath.Join(path, named)
+	if _, err := os.Stat(prefix + ".index"); err != nil || !filepath.IsLocal(named) {
+		prefix = filepath.Join(path, filepath.Base(named)) // It is a path of the machine that wrote it.
+	}
 	return prefix, filecheck.ExplainPath(statePath, "a list of checkpoints", err)
 }
 

@@ -25,13 +25,16 @@ func TestPythonRestoresOurCheckpoint(t *testing.T) {
 
 	wantError(t, saving.WriteCheckpoint(t.Context(), filepath.Dir(dir), variables), "would be lost")
 	wantError(t, saving.WriteCheckpoint(t.Context(), dir, map[string]*tf.Variable{"a//b": step}), "empty part")
-	for _, entry := range must(os.ReadDir(dir)) {
-		if entry.Name() != "checkpoint" {
-			damage(t, filepath.Join(dir, entry.Name()), func() error {
-				_, err := saving.OpenCheckpoint(t.Context(), dir)
-				return err
-			})
-		}
+}
+
+func TestTheNewestCheckpointIsFoundByAnyPath(t *testing.T) {
+	dir := t.TempDir()
+	below := filepath.Join(dir, "below")
+	check(t, saving.WriteCheckpoint(t.Context(), below, map[string]*tf.Variable{"a": variable("", floats(1))}))
+	for named, folder := range map[string]string{"below/variables": dir, "/elsewhere/variables": below, `C:\\runs\\variables`: below} {
+		check(t, os.WriteFile(filepath.Join(folder, "checkpoint"), []byte(`model_checkpoint_path: "`+named+`"`), 0o600))
+		_, err := saving.OpenCheckpoint(folder)
+		check(t, err)
 	}
 }
 

@@ -105,10 +105,17 @@ func readMessage(file string, message proto.Message) error {
 		return err
 	}
 	if filepath.Ext(file) == ".pbtxt" {
-		return prototext.UnmarshalOptions{DiscardUnknown: true, Resolver: assetResolver{}}.Unmarshal(data, message)
+		return parseText(data, message)
 	}
 	if proto.Unmarshal(data, message) != nil {
 		return errors.New("it is cut short, damaged or of another format")
+	}
+	return nil
+}
+
+func parseText(text []byte, message proto.Message) error {
+	if err := (prototext.UnmarshalOptions{DiscardUnknown: true, Resolver: assetResolver{}}).Unmarshal(text, message); err != nil {
+		return fmt.Errorf("it is cut short, damaged or of another format: %.200q", err)
 	}
 	return nil
 }

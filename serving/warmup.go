@@ -2,6 +2,7 @@ package serving
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/tfrecord"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
@@ -32,18 +34,20 @@ func (v *Version) warmUp(ctx context.Context) error {
 	}
 	defer file.Close()
 	reader := bufio.NewReader(file)
+	head, _ := reader.Peek(filecheck.HeadSize) // An error comes again at the next read.
+	head = bytes.Clone(head)
 	for i := 0; ; i++ {
 		record, err := tfrecord.Read(reader)
 		switch {
 		case err == io.EOF:
 			return nil
-		case i == maxWarmupRecords:
+		case err == nil && i == maxWarmupRecords:
 			return wire.Errorf(tf.InvalidArgument, "%s exceeds the limit of %d records", warmupFile, maxWarmupRecords)
-		case err == nil:
-			err = v.replay(ctx, record)
+		case err != nil:
+			return filecheck.Explain(warmupFile, head, tfrecord.Format, fmt.Errorf("record %d: %w", i+1, err))
 		}
-		if err != nil {
-			return fmt.Errorf("%s, record %d: %w", warmupFile, i, err)
+		if err := v.replay(ctx, record); err != nil {
+			return fmt.Errorf("%s, record %d: %w", warmupFile, i+1, err)
 		}
 	}
 }

@@ -1,11 +1,9 @@
 package tests
 
 import (
-	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -80,37 +78,6 @@ func (e edit) changeJSON(text []byte) []byte {
 	setters[e.place%len(setters)](value)
 	text, _ = json.Marshal(tree)
 	return bytes.Replace(text, []byte(marker), replacement, 1)
-}
-
-func unzipped(t testing.TB, archive []byte) map[string][]byte {
-	r, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	succeed(t, err)
-	members := map[string][]byte{}
-	for _, member := range r.File {
-		file, err := member.Open()
-		succeed(t, err)
-		members[member.Name], err = io.ReadAll(file)
-		succeed(t, err)
-	}
-	return members
-}
-
-func zipped(t testing.TB, members map[string][]byte) []byte {
-	var archive bytes.Buffer
-	w := zip.NewWriter(&archive)
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		file, err := w.CreateHeader(&zip.FileHeader{Name: name})
-		succeed(t, err)
-		succeed(t, failureOf(file.Write(members[name])))
-	}
-	succeed(t, w.Close())
-	return archive.Bytes()
-}
-
-func contentOf(t testing.TB, path string) []byte {
-	content, err := os.ReadFile(path)
-	succeed(t, err)
-	return content
 }
 
 // kerasSeeds make files of plain ops, of Keras 2 and of every layer case.

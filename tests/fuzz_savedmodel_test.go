@@ -25,16 +25,6 @@ func hasMask(x *tf.Tensor) bool { return layers.MaskOf(x) != nil }
 // isFuzzing tells a search from a run of the seeds alone, which must be quick.
 func isFuzzing() bool { return flag.Lookup("test.fuzz").Value.String() != "" }
 
-// wantOneMessage checks that err is one line of moderate length, with all of the parts.
-func wantOneMessage(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	text := fmt.Sprint(err)
-	lacks := func(part string) bool { return !strings.Contains(text, part) }
-	if err == nil || len(text) > 4000 || strings.Contains(text, "\n") || slices.ContainsFunc(parts, lacks) {
-		t.Errorf("want one line with %q, got %.5000q", parts, text)
-	}
-}
-
 // A field is one that is set, in some message.
 type field struct {
 	in protoreflect.Message

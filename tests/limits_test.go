@@ -1,35 +1,31 @@
 package tests
 
 import (
-	"archive/zip"
 	"bytes"
-	"compress/gzip"
-	"encoding/binary"
-	"errors"
-	"hash/crc32"
 	goimage "image"
 	"io"
-	"log/slog"
-	"net/http/httptest"
-	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/meter"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
-	"github.com/tfgopher/tfgopher/saving"
-	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/keras/plot"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/image"
 	"github.com/tfgopher/tfgopher/tf/nn"
+	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // A breach is input past the limit that docs/limits.md states in a row.
@@ -39,19 +35,48 @@ type breach struct {
 	try   func() error
 }
 
+// provedElsewhere names the tests of the limits that need a process, a server or a clock of their own.
+var provedElsewhere = map[string]string{
+	"Native calls at once; more wait their turn":                                      "tests.TestConcurrentCallsAreBounded",
+	"A served request's time":                                                         "serving.TestTimeLimit",
+	"Sending a request to `tfgopher serve`; the connection is then closed":            "cmd/tfgopher/internal/serve.TestSlowClientsAreBounded",
+	"Waiting for a worker that never starts, is silent, or does not come to the step": "tests.TestClusterNeverWaitsForever",
+	"Silence of the server that `tfgopher install` downloads from":                    "cgo/redist.TestBadDownloadInstallsNothing",
+	"An archive that `tfgopher install` downloads":                                    "cgo/redist.TestBadDownloadInstallsNothing",
+	"What `tfgopher install` unpacks":                                                 "cgo/redist.TestTooManyFilesAreRefused",
+	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
+	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
+	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",
+}
+
+// statedLimits maps the first cell of each row in the manual to the second.
+func statedLimits(t *testing.T) map[string]string {
+	limits := map[string]string{}
+	for _, row := range regexp.MustCompile(`(?m)^\| ([^*-].*?) \| (.*?) \|`).FindAllSubmatch(contentOf(t, "../docs/limits.md"), -1)[1:] {
+		limits[string(row[1])] = string(row[2])
+	}
+	return limits
+}
+
 func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 	if _, here := inOwnProcess(t, func() []string { return nil }); !here {
 		return
 	}
-	manual, err := os.ReadFile("../docs/limits.md")
-	succeed(t, err)
-	for _, b := range slices.Concat(tensorBreaches(), fileBreaches(t), kerasBreaches(t), requestBreaches(t)) {
-		if !bytes.Contains(manual, []byte("| "+b.row+" |")) {
-			t.Errorf("the manual has no row %q", b.row)
-		}
-		err := withLimit(t, syscall.RLIMIT_DATA, uint64(measure(t, meter.Data)+512<<20), b.try)
-		if err == nil || !strings.Contains(err.Error(), b.names) || len(err.Error()) > 2000 {
-			t.Errorf("%s: want a short error with %q, got %.300v", b.row, b.names, err)
+	stated, untried := statedLimits(t), statedLimits(t)
+	for _, b := range slices.Concat(tensorBreaches(), fileBreaches(t), hdf5Breaches(t), kerasBreaches(t), requestBreaches(t)) {
+		what, limit, _ := strings.Cut(b.row, " | ")
+		t.Run(what, func(t *testing.T) {
+			if delete(untried, what); stated[what] != limit {
+				t.Errorf("the manual says %q, not %q", stated[what], limit)
+			}
+			wantOneMessage(t, withLimit(t, syscall.RLIMIT_DATA, uint64(measure(t, meter.Data)+512<<20), b.try), b.names)
+		})
+	}
+	for what := range untried {
+		folder, test, _ := strings.Cut(provedElsewhere[what], ".")
+		files, _ := filepath.Glob(filepath.Join("..", folder, "*_test.go"))
+		if !slices.ContainsFunc(files, func(file string) bool { return bytes.Contains(contentOf(t, file), []byte("func "+test+"(")) }) {
+			t.Errorf("the limit on %q has no case", what)
 		}
 	}
 }
@@ -60,6 +85,18 @@ func tensorBreaches() []breach {
 	x, rows := tf.Ones(tf.Float32, 1, 2, 2, 1), data.FromTensors(tf.Ones(tf.Float32, 2))
 	return []breach{
 		{"Axes of a tensor | 254", "254", func() error { return tf.FromSlice([]float32{1}, slices.Repeat([]int{1}, 255)...).Err() }},
+		{"Elements of a tensor | 2⁵⁸ − 1", "too many elements", func() error { return tf.FromSlice([]float32{1}, 1<<29, 1<<29).Err() }},
+		{"Axes of an operand of `Tensordot` | 26", "26", func() error {
+			return tf.Tensordot(x, tf.Ones(tf.Float32, slices.Repeat([]int{1}, 27)...), nil, nil).Err()
+		}},
+		{"Tensors in one output list of an op | 1,048,576", "1048576", func() error { return op.Unpack(x, 1<<20+1)[0].Err() }},
+		{"`WhileOptions.MaxIterations` | 2,147,483,647", "2147483647", func() error {
+			return failureOf(tf.While(nil, []*tf.Tensor{x}, func(*tf.Scope, []*tf.Tensor) *tf.Tensor { return tf.Scalar(false) },
+				func(_ *tf.Scope, vars []*tf.Tensor) []*tf.Tensor { return vars }, tf.WhileOptions{MaxIterations: 1 << 31}))
+		}},
+		{"A tensor that a protobuf message gives by repeating its last value | 2 GiB", "2147483648", func() error {
+			return engine.FromProto(&tfpb.TensorProto{Dtype: tfpb.DataType_DT_FLOAT, TensorShape: engine.Shape{1<<29 + 1}.Proto()}).Err()
+		}},
 		{"Parts of one `Split` or `Unstack` | 1,048,576", "1048576", func() error { return x.Split(1<<20+1, 0)[0].Err() }},
 		{"Indices in one `Slice` | 31", "31", func() error { return x.Slice(slices.Repeat([]tf.Index{tf.At(0)}, 32)...).Err() }},
 		{"A stride, dilation or pooling window | 1,048,576", "1048576", func() error { return nn.MaxPool(x, nn.PoolOptions{Window: []int{1<<20 + 1}}).Err() }},
@@ -73,63 +110,6 @@ func tensorBreaches() []breach {
 			return err
 		}},
 	}
-}
-
-// sparseFile writes a file that starts with head and goes on in zeros, which take no room.
-func sparseFile(t *testing.T, name, head string, size int64) string {
-	path := filepath.Join(t.TempDir(), name)
-	succeed(t, os.WriteFile(path, []byte(head), 0o600))
-	succeed(t, os.Truncate(path, max(size, int64(len(head)))))
-	return path
-}
-
-func fileBreaches(t *testing.T) []breach {
-	drain := func(ds *data.Dataset) error {
-		for _, err := range ds.All(t.Context()) {
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	csv := func(text string) error {
-		return drain(data.FromCSV(sparseFile(t, "a.csv", text, 0), []data.Column{{Name: "a"}}, data.CSVOptions{}))
-	}
-	npy := func(header string, claimed int) error {
-		head := binary.LittleEndian.AppendUint32([]byte("\x93NUMPY\x02\x00"), uint32(claimed))
-		return failureOf(data.ReadNPY(sparseFile(t, "a.npy", string(head)+header, int64(len(head)+claimed+4))))
-	}
-	return []breach{
-		{"A row of a CSV file | 4 MiB", "4194304", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
-		{"Columns of a CSV file | 65,536", "65536", func() error { return csv(strings.Repeat("b,", 1<<16) + "a\n") }},
-		{"The header of a `.npy` file | 64 KiB", "65536", func() error { return npy("{", 2<<30) }},
-		{"Axes of an array in a `.npy` file | 64", "64", func() error {
-			header := "{'descr': '<f4', 'fortran_order': False, 'shape': (" + strings.Repeat("1,", 65) + ")}\n"
-			return npy(header, len(header))
-		}},
-		{"A TFRecord record | 1 GiB", "1 GiB", func() error {
-			length := binary.LittleEndian.AppendUint64(nil, 1<<30+1)
-			sum := crc32.Checksum(length, crc32.MakeTable(crc32.Castagnoli))
-			head := binary.LittleEndian.AppendUint32(length, (sum>>15|sum<<17)+0xa282ead8)
-			return drain(data.FromTFRecords(sparseFile(t, "a.tfrecord", string(head), 2<<30)))
-		}},
-		{"A `saved_model.pb` or frozen graph, without its variables | 2 GiB", "2 GiB", func() error {
-			return failureOf(saving.Load(t.Context(), filepath.Dir(sparseFile(t, "saved_model.pb", "\x08\x01", 3<<30))))
-		}},
-	}
-}
-
-// zipOf writes an archive in which each name holds a piece of text, repeated.
-func zipOf(t *testing.T, file, piece string, times int, names ...string) string {
-	var zipped bytes.Buffer
-	archive := zip.NewWriter(&zipped)
-	for _, name := range names {
-		w, err := archive.Create(name)
-		succeed(t, err)
-		succeed(t, failureOf(io.WriteString(w, strings.Repeat(piece, times))))
-	}
-	succeed(t, archive.Close())
-	return sparseFile(t, file, zipped.String(), 0)
 }
 
 func kerasBreaches(t *testing.T) []breach {
@@ -152,6 +132,22 @@ func kerasBreaches(t *testing.T) []breach {
 	const sizes = "A layer's margin, upsampling factor, number of repeats or adaptive output size | 1,048,576"
 	return []breach{
 		{sizes, "1048576", build(&layers.RepeatVector{N: 1<<20 + 1}, 2)},
+		{sizes, "1048576", build(&layers.ZeroPadding1D{Padding: layers.Margins{{1<<20 + 1, 0}}}, 2, 2)},
+		{"Height or width of a resizing or cropping layer | 1,000,000", "1000000", build(&layers.Resizing{Height: 1_000_001, Width: 1}, 2, 2, 1)},
+		{"Bins for unknown tokens in a lookup layer | 1,000,000", "1000000", build(&layers.IntegerLookup{NumOOVIndices: new(1_000_001)}, 1)},
+		{"Tokens of a lookup or encoding layer | 2,147,483,647", "2147483647", build(&layers.CategoryEncoding{NumTokens: 1 << 31}, 1)},
+		{"Width of an n-gram | 1,000 tokens", "1000", build(&layers.TextVectorization{NGrams: []int{1001}}, 1)},
+		{"Elements in one variable of a metric | 134,217,728", "134217728", func() error {
+			labels := tf.Ones(tf.Float32, 1, 135)
+			return (&metrics.AUC{NumThresholds: 1_000_000, MultiLabel: true}).Update(nil, labels, labels, nil)
+		}},
+		{"Panels in a plot of training curves | 60", "60", func() error {
+			logs := map[string]float64{}
+			for i := range 61 {
+				logs[strconv.Itoa(i)] = 1
+			}
+			return plot.Curves(filepath.Join(t.TempDir(), "a.svg"), keras.History{Epochs: []int{0}, Logs: []map[string]float64{logs}}, plot.CurvesOptions{})
+		}},
 		{sizes, "1048576", build(&layers.UpSampling1D{Size: 1<<20 + 1}, 2, 2)},
 		{"`SpectralNormalization.PowerIterations` | 1,000", "1000", build(&layers.SpectralNormalization{Layer: &layers.Dense{Units: 1}, PowerIterations: 1001}, 2)},
 		{"A class in `FitOptions.ClassWeights` | 16,777,216", "16777216", fit(keras.CompileOptions{}, keras.FitOptions{ClassWeights: map[int]float64{1<<24 + 1: 1}})},
@@ -160,34 +156,6 @@ func kerasBreaches(t *testing.T) []breach {
 		{"Newton-Schulz iterations of Muon | 100", "100", fit(keras.CompileOptions{Optimizer: &optimizers.Muon{Iterations: 101}}, keras.FitOptions{})},
 		{"Nesting of a Keras config | 200 levels", "200", func() error {
 			return failureOf(layers.Unmarshal([]byte(strings.Repeat("[", 201) + strings.Repeat("]", 201))))
-		}},
-		{"The manifest of a training backup | 64 MiB", "67108864", func() error {
-			return backupStore.read(summingDense(t), t.Context(), zipOf(t, "training.backup", " ", 64<<20+1, "manifest.json"))
-		}},
-	}
-}
-
-func requestBreaches(t *testing.T) []breach {
-	manager, err := serving.NewManager(serving.Options{Logger: slog.New(slog.DiscardHandler)})
-	succeed(t, err)
-	t.Cleanup(func() { _ = manager.Close() })
-	succeed(t, manager.Configure(t.Context(), serving.ModelConfig{Name: "m", FS: os.DirFS("../examples/service/model")}))
-	post := func(body io.Reader, encoding string) error {
-		request, response := httptest.NewRequest("POST", "/v1/models/m:predict", body), httptest.NewRecorder()
-		request.Header.Set("Content-Encoding", encoding)
-		serving.NewHandler(manager).ServeHTTP(response, request)
-		return errors.New(response.Body.String())
-	}
-	var spaces bytes.Buffer
-	zipper := gzip.NewWriter(&spaces)
-	succeed(t, failureOf(zipper.Write(bytes.Repeat([]byte(" "), 1<<20))))
-	succeed(t, zipper.Close())
-	return []breach{
-		{"A REST request's body, after decompression; a gRPC request to `tfgopher serve` | 64 MiB", "67108864", func() error {
-			return post(bytes.NewReader(bytes.Repeat(spaces.Bytes(), 4096)), "gzip")
-		}},
-		{"Nesting in a JSON request | 64 levels", "64", func() error {
-			return post(strings.NewReader(`{"instances": `+strings.Repeat("[", 1<<20)), "")
 		}},
 	}
 }

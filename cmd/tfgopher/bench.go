@@ -18,8 +18,10 @@ import (
 const (
 	maxBenchCallers  = 1024
 	maxBenchElements = 1 << 28 // of one made-up input
-	maxBenchCalls    = 1 << 24 // whose latencies are kept
 )
+
+// maxBenchCalls is how many latencies are kept.
+var maxBenchCalls = 1 << 24
 
 type benchFlags struct {
 	predictFlags

@@ -18,11 +18,19 @@ func TestBenchCommand(t *testing.T) {
 	}
 	for flag, want := range map[string]string{
 		"--batch-size=0": "at least 1", "--batch-size=9000000000000000000": "past the limit",
-		"--callers=0": "from 1 to 1024", "--duration=0": "more than 0", "--signature=none": `"both"`,
+		"--callers=0": "from 1 to 1024", "--callers=1025": "from 1 to 1024", "--duration=0": "more than 0", "--signature=none": `"both"`,
 	} {
 		var stdout, stderr strings.Builder
 		if status := run(t.Context(), []string{"bench", model, flag}, nil, &stdout, &stderr); status != 1 || !strings.Contains(stderr.String(), want) {
 			t.Errorf("%s gave the status %d and %q, want an error with %q", flag, status, &stderr, want)
 		}
+	}
+}
+
+func TestBenchStopsEarly(t *testing.T) {
+	defer func(usual int) { maxBenchCalls = usual }(maxBenchCalls)
+	maxBenchCalls = 6
+	if got := succeed(t, "", "bench", exportScaler(t), "--duration=1h", "--callers=2"); !strings.Contains(got, " 6 in ") {
+		t.Errorf("want 6 calls, got:\n%s", got)
 	}
 }

@@ -6,12 +6,14 @@
 package filecheck
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 )
 
 // Format names a kind of file as it reads in a sentence. A format that has no
@@ -94,6 +96,15 @@ func Detect(head []byte) Format {
 	return ""
 }
 
+func endsInSignature(head []byte) bool {
+	for _, s := range signatures {
+		if s.offset == 0 && len(head) > 0 && strings.HasPrefix(s.magic, string(head)) {
+			return true
+		}
+	}
+	return false
+}
+
 // Explain turns cause, the error from opening or parsing the file called name,
 // into a message for the user. Head holds the file's first bytes. The result
 // wraps cause, and is nil if cause is.
@@ -114,6 +125,10 @@ func Explain(name string, head []byte, want Format, cause error) error {
 		problem = fmt.Sprintf("expected %s, but the file is %s%s", want, got, cures[got])
 	case errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, io.EOF):
 		problem = fmt.Sprintf("the file is cut short: %v", cause)
+	case got == Zip && errors.Is(cause, zip.ErrFormat): // Its index comes last.
+		problem = "the file is cut short or damaged: the index of the zip archive cannot be read"
+	case got == "" && endsInSignature(head):
+		problem = fmt.Sprintf("the file is cut short after %d bytes; expected %s", len(head), want)
 	default:
 		problem = fmt.Sprintf("cannot be read as %s: %v", want, cause)
 	}

@@ -94,7 +94,7 @@ func (s *source) read(what string, address, n uint64) (*cursor, error) {
 		return nil, err
 	}
 	if n > s.budget {
-		return nil, damagedf("%s at offset %d is part of a cycle, or too large", what, address)
+		return nil, damagedf("%s at offset %d is part of a cycle, or past the limit of %d bytes of metadata", what, address, maxMetadata)
 	}
 	s.budget -= n
 	block := make([]byte, n)

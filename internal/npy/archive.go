@@ -39,9 +39,6 @@ func OpenArchive(path string) (*Archive, error) {
 func NewArchive(name string, r io.ReaderAt, size int64) (*Archive, error) {
 	z := &Archive{source: source{name: name, r: r}, size: size, entries: map[string]*zip.File{}}
 	index, err := zip.NewReader(r, size)
-	if errors.Is(err, zip.ErrFormat) && filecheck.Detect(filecheck.Head(r)) == filecheck.Zip {
-		err = fmt.Errorf("%w before the archive's index", io.ErrUnexpectedEOF)
-	}
 	if err != nil {
 		return nil, z.explain(filecheck.Zip, err)
 	}

@@ -9,7 +9,12 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 )
+
+// Format names the files in messages.
+const Format filecheck.Format = "a TFRecord file"
 
 const (
 	// HeaderSize is the size of a record's length with its checksum.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -75,7 +76,7 @@ func restoreBackup(path string, run *Run) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return errNoBackup
 	} else if err != nil {
-		return err
+		return filecheck.ExplainPath(path, filecheck.Zip, err)
 	}
 	defer archive.Close()
 	m, err := readManifest(archive, run)

@@ -13,8 +13,11 @@ type lookupKeys struct {
 	_ struct{} `keras:"sparse,only=false"`
 	_ struct{} `keras:"vocabulary_size|has_input_vocabulary,ignore"` // both follow from the vocabulary
 
-	fromFile bool
+	fromFile  bool
+	savedSize int // what the config says, or 0
 }
+
+func (k *lookupKeys) expectTokens(count int) { k.savedSize = count }
 
 // SaveAssets implements [AssetKeeper]. It returns no file, since the vocabulary is among the settings.
 func (*lookupKeys) SaveAssets() (map[string][]byte, error) { return nil, nil }
@@ -74,7 +77,7 @@ func (l *StringLookup) Adapt(ctx context.Context, batches *data.Dataset) error {
 // LoadAssets implements [AssetKeeper].
 func (l *StringLookup) LoadAssets(files map[string][]byte) (err error) {
 	l.fromFile = true
-	l.Vocabulary, err = vocabularyLines(files)
+	l.Vocabulary, err = l.vocabularyLines(files)
 	return err
 }
 
@@ -140,7 +143,7 @@ func (l *IntegerLookup) Adapt(ctx context.Context, batches *data.Dataset) error 
 
 // LoadAssets implements [AssetKeeper].
 func (l *IntegerLookup) LoadAssets(files map[string][]byte) error {
-	lines, err := vocabularyLines(files)
+	lines, err := l.vocabularyLines(files)
 	if err != nil {
 		return err
 	}

@@ -60,6 +60,10 @@ func decodeCategorical[T any, P interface {
 		settings["output_mode"] = string(TFIDF)
 	}
 	layer := P(new(T))
+	if lookup, ok := any(layer).(interface{ expectTokens(int) }); ok {
+		count, _ := config.DecodeValue[int](settings["vocabulary_size"]) // Some versions leave it out.
+		lookup.expectTokens(count)
+	}
 	return layer, config.Decode(settings, layer)
 }
 

@@ -168,7 +168,7 @@ func (l *TextVectorization) Adapt(ctx context.Context, batches *data.Dataset) er
 // LoadAssets implements [AssetKeeper].
 func (l *TextVectorization) LoadAssets(files map[string][]byte) (err error) {
 	l.fromFile = true
-	l.Vocabulary, err = vocabularyLines(files)
+	l.Vocabulary, err = l.vocabularyLines(files)
 	return err
 }
 

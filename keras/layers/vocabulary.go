@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -58,7 +59,7 @@ func (v *vocabulary[T]) build(b *Builder, tokens []T, idf []float64, fromFile bo
 	case b.err != nil:
 		return b.err
 	case tokens == nil:
-		return invalid("it has no vocabulary: set Vocabulary, or call Adapt")
+		return invalid("it has no vocabulary: set Vocabulary, or call Adapt; a .keras file may lack its vocabulary.txt")
 	case v.invert && v.mode != Indices:
 		return invalid("Invert needs the output mode %s, got %s", Indices, v.mode)
 	case v.padded && v.maxTokens == 0:
@@ -185,14 +186,19 @@ func (v *vocabulary[T]) indicesOf(s *tf.Scope, x *tf.Tensor) *tf.Tensor {
 }
 
 // vocabularyLines reads the file in which Python keeps a vocabulary that it has learned.
-func vocabularyLines(files map[string][]byte) ([]string, error) {
-	text, ok := files["vocabulary.txt"]
+func (k *lookupKeys) vocabularyLines(files map[string][]byte) ([]string, error) {
+	const name = "vocabulary.txt"
+	text, ok := files[name]
 	if !ok {
-		return nil, invalid("want vocabulary.txt among its files, got %q", slices.Sorted(maps.Keys(files)))
+		return nil, invalid("want %s among its files, got %q", name, slices.Sorted(maps.Keys(files)))
 	}
-	if len(text) == 0 {
-		return []string{}, nil
+	lines := []string{}
+	if len(text) > 0 { // The last line has no end, so an empty one is a token.
+		lines = strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
 	}
-	// The last line has no end, so an empty one is a token.
-	return strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), nil
+	if k.savedSize > 0 && len(lines) != k.savedSize {
+		return nil, filecheck.Explain(name, text, "a vocabulary",
+			invalid("it has %d lines for %d tokens, so it is cut short or a token holds a line break", len(lines), k.savedSize))
+	}
+	return lines, nil
 }

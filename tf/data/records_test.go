@@ -1,6 +1,8 @@
 package data_test
 
 import (
+	"bytes"
+	"compress/zlib"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,6 +56,13 @@ func TestWeReadPythonsRecords(t *testing.T) {
 	}
 }
 
+func TestZlibWithASmallWindow(t *testing.T) {
+	var packed bytes.Buffer
+	w := zlib.NewWriter(&packed)
+	check(t, errors.Join(tfrecord.Write(w, []byte("one")), w.Close()))
+	wantText(t, data.FromTFRecords(writeFile(t, t.TempDir(), "records", "\x18\x95"+packed.String()[2:])), "one")
+}
+
 func records(all ...string) func(func([]byte, error) bool) {
 	return func(yield func([]byte, error) bool) {
 		for i := 0; i < len(all) && yield([]byte(all[i]), nil); i++ {
@@ -63,11 +72,13 @@ func records(all ...string) func(func([]byte, error) bool) {
 
 func TestRecordsOfAnyContentRoundTrip(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "records")
+	last := filepath.Join(t.TempDir(), "last") // An empty file alone is refused.
+	check(t, data.WriteTFRecords(last, records("end"), data.TFRecordOptions{}))
 	// The first two lengths start a file as gzip and zlib do.
 	for _, all := range [][]string{{strings.Repeat("a", 0x088b1f)}, {strings.Repeat("a", 0x9c78)}, {"", "\x00\xff"}, {}} {
 		for _, gzip := range []bool{false, true} {
 			check(t, data.WriteTFRecords(path, records(all...), data.TFRecordOptions{Gzip: gzip}))
-			if got, err := read(t, data.FromTFRecords(path)); err != nil || strings.Join(got, ",") != strings.Join(all, ",") {
+			if got, err := read(t, data.FromTFRecords(path, last)); err != nil || strings.Join(got, ",") != strings.Join(append(all, "end"), ",") {
 				t.Errorf("gzip %v: got %.20q, %v; want %.20q", gzip, got, err, all)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"compress/zlib"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -21,8 +22,6 @@ import (
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
-
-const recordFormat filecheck.Format = "a TFRecord file"
 
 // FromTFRecords reads TFRecord files in order, as [ReadTFRecords] does. Each
 // element is one scalar string. [FromExamples] also parses them.
@@ -42,9 +41,13 @@ func fromRecords(paths []string, l *loader) *Dataset {
 	}
 	paths = slices.Clone(paths)
 	for _, path := range paths {
-		if err := checkFile(path, recordFormat); err != nil {
+		if err := checkFile(path, tfrecord.Format); err != nil {
 			return failed(err)
 		}
+	}
+	// The format allows an empty file, and one shard among others may well be so.
+	if !slices.ContainsFunc(paths, mayHoldRecords) {
+		return failed(filecheck.ExplainPath(paths[0], tfrecord.Format, io.EOF))
 	}
 	return &Dataset{length: tf.Unknown, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
 		for _, path := range paths {
@@ -63,6 +66,11 @@ func fromRecords(paths []string, l *loader) *Dataset {
 	}}
 }
 
+func mayHoldRecords(path string) bool {
+	info, err := os.Stat(path)
+	return err != nil || !info.Mode().IsRegular() || info.Size() > 0
+}
+
 // checkFile finds a wrong path when a dataset is made, and not hours into a pass.
 func checkFile(path string, want filecheck.Format) error {
 	info, err := os.Stat(path)
@@ -79,40 +87,47 @@ func ReadTFRecords(path string) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		file, err := os.Open(path)
 		if err != nil {
-			yield(nil, filecheck.ExplainPath(path, recordFormat, err))
+			yield(nil, filecheck.ExplainPath(path, tfrecord.Format, err))
 			return
 		}
 		defer file.Close()
 		r, err := decompressed(bufio.NewReaderSize(file, 64<<10))
 		if err != nil {
-			yield(nil, fmt.Errorf("%s: record 1: %w", path, err))
+			yield(nil, explainRecord(path, 1, err))
 			return
 		}
 		head, err := r.Peek(filecheck.HeadSize)
-		if err != nil && err != io.EOF && len(head) == 0 {
-			yield(nil, filecheck.ExplainPath(path, recordFormat, err))
+		if err != nil && err != io.EOF && len(head) < tfrecord.HeaderSize {
+			yield(nil, explainRecord(path, 1, err))
 			return
 		}
 		if len(head) >= tfrecord.HeaderSize && !tfrecord.HasHeader(head) {
-			yield(nil, filecheck.Explain(path, head, recordFormat, errors.New("record 1 has no valid header")))
+			yield(nil, filecheck.Explain(path, head, tfrecord.Format, errors.New("record 1 has no valid header")))
 			return
 		}
 		for number := 1; ; number++ {
 			record, err := tfrecord.Read(r)
-			switch err {
-			case io.EOF:
-				return
-			case nil:
-			case io.ErrUnexpectedEOF:
-				err = fmt.Errorf("%s: record %d: the file is cut short: %w", path, number, err)
-			default:
-				err = fmt.Errorf("%s: record %d: %w", path, number, err)
-			}
-			if !yield(record, err) || err != nil {
+			if err == io.EOF || !yield(record, explainRecord(path, number, err)) || err != nil {
 				return
 			}
 		}
 	}
+}
+
+func explainRecord(path string, number int, err error) error {
+	switch err {
+	case nil:
+		return nil
+	case io.ErrUnexpectedEOF:
+		return fmt.Errorf("%s: record %d: the file is cut short: %w", path, number, err)
+	}
+	return fmt.Errorf("%s: record %d: %w", path, number, err)
+}
+
+// isZlib reports whether head starts with deflate's method, any window size, no
+// dictionary, and the check value of these.
+func isZlib(head []byte) bool {
+	return len(head) >= 2 && head[0]&0x8f == 8 && head[1]&0x20 == 0 && binary.BigEndian.Uint16(head)%31 == 0
 }
 
 // decompressed tries a plain header first, since a record's length can look like either signature.
@@ -125,7 +140,7 @@ func decompressed(r *bufio.Reader) (*bufio.Reader, error) {
 		return r, nil
 	case filecheck.Detect(head) == filecheck.Gzip:
 		inflated, err = gzip.NewReader(r)
-	case len(head) >= 2 && head[0] == 0x78 && (int(head[0])<<8|int(head[1]))%31 == 0:
+	case isZlib(head):
 		inflated, err = zlib.NewReader(r)
 	default:
 		return r, nil

@@ -56,22 +56,19 @@ func Open(path string) (*File, error) {
 		return nil, filecheck.Explain(path, nil, format, err)
 	}
 	f := &File{file: file}
-	head := filecheck.Head(file)
-	found := filecheck.Detect(head)
 	info, err := file.Stat()
-	switch {
+	switch found := filecheck.Detect(filecheck.Head(file)); {
 	case err != nil:
 	case found == filecheck.Zip:
-		err = f.openArchive(info.Size())
+		err = f.openArchive(path, info.Size())
 	case found == filecheck.HDF5:
-		err = f.openWeights(file, info.Size())
+		err = filecheck.ExplainPath(path, found, f.openWeights(file, info.Size()))
 	default:
-		_ = file.Close()
-		return nil, filecheck.ExplainPath(path, format, errors.New("it is neither a zip archive nor an HDF5 file"))
+		err = filecheck.ExplainPath(path, format, errors.New("it is neither a zip archive nor an HDF5 file"))
 	}
 	if err != nil {
 		_ = file.Close()
-		return nil, filecheck.Explain(path, head, found, err)
+		return nil, err
 	}
 	return f, nil
 }
@@ -79,11 +76,18 @@ func Open(path string) (*File, error) {
 // Close closes the file.
 func (f *File) Close() error { return f.file.Close() }
 
-func (f *File) openArchive(size int64) error {
+func (f *File) openArchive(path string, size int64) error {
 	archive, err := zip.NewReader(f.file, size)
 	if err != nil {
-		return err
+		return filecheck.ExplainPath(path, filecheck.Zip, err)
 	}
+	if err := f.readArchive(archive, size); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (f *File) readArchive(archive *zip.Reader, size int64) error {
 	entries, room := map[string]*zip.File{}, uint64(size)*maxExpansion+freeExpansion
 	f.assets = map[string]*zip.File{}
 	for _, entry := range archive.File {
@@ -110,13 +114,11 @@ func (f *File) openArchive(size int64) error {
 		return err
 	}
 	weights, err := f.randomAccess(entries[weightsEntry])
-	if err == nil {
-		err = f.openWeights(weights, int64(entries[weightsEntry].UncompressedSize64))
-	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", weightsEntry, err)
 	}
-	return nil
+	err = f.openWeights(weights, int64(entries[weightsEntry].UncompressedSize64))
+	return filecheck.Explain(weightsEntry, filecheck.Head(weights), filecheck.HDF5, err)
 }
 
 // randomAccess checks an entry's checksum, and keeps it in memory only if it is compressed.
@@ -161,14 +163,11 @@ func readObject(entry *zip.File) (config.Dict, error) {
 
 func parseObject(name string, data []byte) (config.Dict, error) {
 	value, err := config.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
 	object, ok := value.(config.Dict)
-	if !ok {
-		return nil, fmt.Errorf("%s: expected an object, got %s", name, config.Show(value))
+	if err == nil && !ok {
+		err = fmt.Errorf("it holds %s", config.Show(value))
 	}
-	return object, nil
+	return object, filecheck.Explain(name, data, "a JSON object", err)
 }
 
 func (f *File) openWeights(r io.ReaderAt, size int64) (err error) {
