@@ -86,7 +86,7 @@ func TestDamagedFilesAreExplained(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "model.keras")
 		stopOn(t, os.WriteFile(path, c.content, 0o600))
-		if _, err := Load(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
+		if _, err := Load(t.Context(), path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with the path and %q", err, c.want)
 		}
 	}

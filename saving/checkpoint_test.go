@@ -33,7 +33,7 @@ func TestTheNewestCheckpointIsFoundByAnyPath(t *testing.T) {
 	check(t, saving.WriteCheckpoint(t.Context(), below, map[string]*tf.Variable{"a": variable("", floats(1))}))
 	for named, folder := range map[string]string{"below/variables": dir, "/elsewhere/variables": below, `C:\\runs\\variables`: below} {
 		check(t, os.WriteFile(filepath.Join(folder, "checkpoint"), []byte(`model_checkpoint_path: "`+named+`"`), 0o600))
-		_, err := saving.OpenCheckpoint(folder)
+		_, err := saving.OpenCheckpoint(t.Context(), folder)
 		check(t, err)
 	}
 }

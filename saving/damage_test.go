@@ -1,6 +1,7 @@
 package saving_test
 
 import (
+	"context"
 	"math/rand/v2"
 	"os"
 	"path/filepath"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -69,7 +70,9 @@ func readMetaGraphs(dir string) ([]*tfpb.MetaGraphDef, error) {
 	var model tfpb.SavedModel
 	file := cmp.Or(modelFile(dir), filepath.Join(dir, binaryModelFile))
 	err := readMessage(file, &model)
-	if err == nil && (len(model.MetaGraphs) == 0 || model.MetaGraphs[0].GraphDef == nil) {
+	if err == nil && len(model.MetaGraphs) == 0 && model.SavedModelSchemaVersion != 0 {
+		err = io.ErrUnexpectedEOF
+	} else if err == nil && (len(model.MetaGraphs) == 0 || model.MetaGraphs[0].GraphDef == nil) {
 		err = errors.New("it holds no graph with tags; if it is a frozen graph, give the file another name and load that")
 	}
 	if errors.Is(err, fs.ErrNotExist) {
@@ -115,7 +118,7 @@ func readMessage(file string, message proto.Message) error {
 
 func parseText(text []byte, message proto.Message) error {
 	if err := (prototext.UnmarshalOptions{DiscardUnknown: true, Resolver: assetResolver{}}).Unmarshal(text, message); err != nil {
-		return fmt.Errorf("it is cut short, damaged or of another format: %.200q", err)
+		return fmt.Errorf("it is cut short, damaged or of another format (%.200q)", err)
 	}
 	return nil
 }

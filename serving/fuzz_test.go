@@ -36,7 +36,7 @@ func FuzzRequest(f *testing.F) {
 	}
 	for _, tensor := range []string{
 		`dtype: DT_FLOAT float_val: 1`, `dtype: DT_FLOAT tensor_content: "12345678"`, `dtype: DT_STRING string_val: "a"`,
-		`dtype: DT_HALF half_val: [1, 2]`, `dtype: DT_COMPLEX64 scomplex_val: [1, 2]`, `dtype: DT_BOOL tensor_content: "\001\000"`,
+		`dtype: DT_STRING tensor_content: "\001\000a"`, `dtype: DT_HALF half_val: [1, 2]`, `dtype: DT_COMPLEX64 scomplex_val: [1, 2]`, `dtype: DT_BOOL tensor_content: "\001\000"`,
 	} {
 		var request servingpb.PredictRequest
 		check(f, prototext.Unmarshal([]byte(`output_filter: "y" inputs { key: "x" value { tensor_shape { dim { size: 2 } dim { size: 1 } } `+tensor+` } }`), &request))

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 
 	"google.golang.org/protobuf/proto"
 
@@ -33,6 +34,7 @@ func (v *Version) warmUp(ctx context.Context) error {
 		return err
 	}
 	defer file.Close()
+	name := path.Join(v.folder.name, warmupFile)
 	reader := bufio.NewReader(file)
 	head, _ := reader.Peek(filecheck.HeadSize) // An error comes again at the next read.
 	head = bytes.Clone(head)
@@ -42,12 +44,12 @@ func (v *Version) warmUp(ctx context.Context) error {
 		case err == io.EOF:
 			return nil
 		case err == nil && i == maxWarmupRecords:
-			return wire.Errorf(tf.InvalidArgument, "%s exceeds the limit of %d records", warmupFile, maxWarmupRecords)
+			return wire.Errorf(tf.InvalidArgument, "%s exceeds the limit of %d records", name, maxWarmupRecords)
 		case err != nil:
-			return filecheck.Explain(warmupFile, head, tfrecord.Format, fmt.Errorf("record %d: %w", i+1, err))
+			return filecheck.Explain(name, head, tfrecord.Format, fmt.Errorf("record %d: %w", i+1, err))
 		}
 		if err := v.replay(ctx, record); err != nil {
-			return fmt.Errorf("%s, record %d: %w", warmupFile, i+1, err)
+			return fmt.Errorf("%s, record %d: %w", name, i+1, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -63,7 +64,7 @@ func harmsTo(whole []byte) []harm {
 type victim struct {
 	file, member string
 	read         func() error
-	spared       string // the kinds of harm that leave a valid file of this format
+	spared       string // the kinds of harm that are none to this file
 }
 
 func (v victim) suffer(t *testing.T, h harm, whole []byte) {
@@ -134,21 +135,24 @@ func savedModelVictims(t *testing.T) map[string]victim {
 	all := map[string]victim{}
 	for _, name := range []string{"half_plus_two_tf1", "half_plus_two_tf2"} {
 		dir := filepath.Join(copyOfModel(t, name), "model")
-		load := func() error { return closed(saving.Load(dir)) }
+		load := func() error { return closed(saving.Load(t.Context(), dir)) }
 		for _, file := range []string{"saved_model.pb", "variables/" + index, "variables/" + values} {
 			all[name+"/"+file] = victim{file: filepath.Join(dir, file), read: load}
 		}
 		all[name+"/asset"] = victim{file: filepath.Join(dir, "assets/foo.txt"), read: load, spared: "folder empty other cut"}
 	}
-	frozen := filepath.Join(copyOfModel(t, "frozen_lstm"), "frozen.pb")
-	all["frozen graph"] = victim{file: frozen, read: func() error { return closed(saving.Load(frozen)) }}
+	// One node, since a cut between two leaves a valid graph.
+	node, err := proto.Marshal(&tfpb.GraphDef{Node: []*tfpb.NodeDef{{Name: "only", Op: "NoOp"}}})
+	succeed(t, err)
+	frozen := sparseFile(t, "frozen.pb", string(node), 0)
+	all["frozen graph"] = victim{file: frozen, read: func() error { return closed(saving.LoadGraph(t.Context(), frozen)) }}
 
 	asText, model := filepath.Join(copyOfModel(t, "matrix_half_plus_two"), "model"), &tfpb.SavedModel{}
 	succeed(t, proto.Unmarshal(contentOf(t, filepath.Join(asText, "saved_model.pb")), model))
 	succeed(t, os.Remove(filepath.Join(asText, "saved_model.pb")))
 	text := filepath.Join(asText, "saved_model.pbtxt")
 	succeed(t, os.WriteFile(text, []byte(strings.TrimSpace(prototext.Format(model))), 0o600))
-	all["saved_model.pbtxt"] = victim{file: text, read: func() error { return closed(saving.Load(text)) }}
+	all["saved_model.pbtxt"] = victim{file: text, spared: "folder", read: func() error { return closed(saving.Load(t.Context(), text)) }}
 
 	checkpoint, variables := filepath.Join(t.TempDir(), "checkpoint"), numberedWeights(summingDense(t))
 	succeed(t, saving.WriteCheckpoint(t.Context(), checkpoint, variables))
@@ -156,7 +160,7 @@ func savedModelVictims(t *testing.T) map[string]victim {
 	succeed(t, os.WriteFile(state, bytes.TrimSpace(contentOf(t, state)), 0o600))
 	for _, file := range []string{"checkpoint", index, values} {
 		all["checkpoint/"+file] = victim{file: filepath.Join(checkpoint, file), read: func() error {
-			c, err := saving.OpenCheckpoint(checkpoint)
+			c, err := saving.OpenCheckpoint(t.Context(), checkpoint)
 			if err != nil {
 				return err
 			}
@@ -165,8 +169,9 @@ func savedModelVictims(t *testing.T) map[string]victim {
 	}
 
 	served, warmup := modelWithWarmup(t, 1)
-	all["warm-up"] = victim{file: warmup, spared: "missing empty", read: func() error {
-		return closed(serve(t, serving.Options{}, served))
+	all["warm-up"] = victim{file: warmup, spared: "missing folder empty", read: func() error {
+		manager, err := serve(t, serving.Options{}, served)
+		return errors.Join(err, manager.Close())
 	}}
 	return all
 }
@@ -214,7 +219,7 @@ func kerasVictims(t *testing.T) map[string]victim {
 		all["model.keras/"+member] = v
 	}
 	legacy := filepath.Join(copyOfModel(t, "keras_hand_keypoints"), "model.h5")
-	all["model.h5"] = victim{file: legacy, read: func() error { return closed(keras.Load(legacy)) }}
+	all["model.h5"] = victim{file: legacy, read: func() error { return closed(keras.Load(t.Context(), legacy)) }}
 
 	// Python keeps a learned vocabulary beside the config.
 	const asset = "assets/layers/string_lookup/vocabulary.txt"
@@ -226,7 +231,7 @@ func kerasVictims(t *testing.T) map[string]victim {
 	members["config.json"] = bytes.Replace(members["config.json"], []byte(`"vocabulary":["a"]`), []byte(`"vocabulary_size":7`), 1)
 	members[asset] = []byte("[UNK]\none\ntwo\nthree\nfour\nfive\n")
 	succeed(t, os.WriteFile(words, zipped(t, members), 0o600))
-	all["model.keras/vocabulary"] = victim{file: words, member: asset, read: func() error { return closed(keras.Load(words)) }}
+	all["model.keras/vocabulary"] = victim{file: words, member: asset, read: func() error { return closed(keras.Load(t.Context(), words)) }}
 	return all
 }
 

@@ -152,14 +152,14 @@ func FuzzKerasFile(f *testing.F) {
 			files[i] = seeds[i](t)
 		}
 		succeed(t, os.WriteFile(path, editKerasFile(t, files[i], edits), 0o600))
-		model, err := keras.Load(path)
+		model, err := keras.Load(t.Context(), path)
 		if err != nil {
 			wantOneMessage(t, err, path)
 			return
 		}
 		defer model.Close()
 		if model.Save(t.Context(), again) == nil {
-			twin, err := keras.Load(again)
+			twin, err := keras.Load(t.Context(), again)
 			succeed(t, err)
 			succeed(t, twin.Close())
 		}

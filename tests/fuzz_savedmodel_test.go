@@ -118,6 +118,7 @@ func FuzzSavedModel(f *testing.F) {
 		succeed(f, proto.Unmarshal(contentOf(f, filepath.Join(source, "saved_model.pb")), models[i]))
 		f.Add(uint8(i), []byte{0, 200, 1, 3})
 	}
+	f.Add(uint8(4), []byte{0, 210, 210, 210}) // A call declares more outputs than its function has.
 	f.Fuzz(func(t *testing.T, seed uint8, script []byte) {
 		edits, ok := editsIn(script)
 		if !ok || len(edits) == 0 {
@@ -130,12 +131,14 @@ func FuzzSavedModel(f *testing.F) {
 		content, err := proto.Marshal(changed)
 		succeed(t, err)
 		succeed(t, os.WriteFile(filepath.Join(dir, "saved_model.pb"), content, 0o600))
-		if _, err := saving.Inspect(dir); err != nil {
-			wantOneMessage(t, err, dir)
+		_, inspectErr := saving.Inspect(t.Context(), dir)
+		model, err := saving.Load(t.Context(), dir)
+		for _, err := range []error{inspectErr, err} {
+			if err != nil && !strings.Contains(err.Error(), dir) {
+				t.Errorf("the error does not name the model: %v", err)
+			}
 		}
-		model, err := saving.Load(dir)
 		if err != nil {
-			wantOneMessage(t, err, dir)
 			return
 		}
 		defer model.Close()

@@ -60,7 +60,7 @@ func fileBreaches(t *testing.T) []breach {
 			return firstFailure(t.Context(), data.FromTFRecords(sparseFile(t, "a.tfrecord", string(head), 2<<30)))
 		}},
 		{"A `saved_model.pb` or frozen graph, without its variables | 2 GiB", "2 GiB", func() error {
-			return failureOf(saving.Load(filepath.Dir(sparseFile(t, "saved_model.pb", "\x08\x01", 3<<30))))
+			return failureOf(saving.Load(t.Context(), filepath.Dir(sparseFile(t, "saved_model.pb", "\x08\x01", 3<<30))))
 		}},
 	}
 }
@@ -79,7 +79,7 @@ func zipOf(t *testing.T, file, piece string, times int, names ...string) string 
 }
 
 func loadingKeras(path string) func() error {
-	return func() error { return closed(keras.Load(path)) }
+	return func() error { return closed(keras.Load(context.Background(), path)) }
 }
 
 // archiveClaiming writes a .keras file whose metadata claims a size, and whose weights fill some room.

@@ -69,7 +69,11 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 			if delete(untried, what); stated[what] != limit {
 				t.Errorf("the manual says %q, not %q", stated[what], limit)
 			}
+			var r0, r1 syscall.Rusage //TMP
+			syscall.Getrusage(0, &r0) //TMP
 			wantOneMessage(t, withLimit(t, syscall.RLIMIT_DATA, uint64(measure(t, meter.Data)+512<<20), b.try), b.names)
+			syscall.Getrusage(0, &r1)                                                                   //TMP
+			t.Log("CPUms", (r1.Utime.Nano()+r1.Stime.Nano()-r0.Utime.Nano()-r0.Stime.Nano())/1e6, what) //TMP
 		})
 	}
 	for what := range untried {
@@ -85,7 +89,7 @@ func tensorBreaches() []breach {
 	x, rows := tf.Ones(tf.Float32, 1, 2, 2, 1), data.FromTensors(tf.Ones(tf.Float32, 2))
 	return []breach{
 		{"Axes of a tensor | 254", "254", func() error { return tf.FromSlice([]float32{1}, slices.Repeat([]int{1}, 255)...).Err() }},
-		{"Elements of a tensor | 2⁵⁸ − 1", "too many elements", func() error { return tf.FromSlice([]float32{1}, 1<<29, 1<<29).Err() }},
+		{"Elements of a tensor | 2⁵⁸ − 1", "too many elements", func() error { return tf.FromBytes(tf.Float32, nil, 1<<29, 1<<29).Err() }},
 		{"Axes of an operand of `Tensordot` | 26", "26", func() error {
 			return tf.Tensordot(x, tf.Ones(tf.Float32, slices.Repeat([]int{1}, 27)...), nil, nil).Err()
 		}},
@@ -138,8 +142,8 @@ func kerasBreaches(t *testing.T) []breach {
 		{"Tokens of a lookup or encoding layer | 2,147,483,647", "2147483647", build(&layers.CategoryEncoding{NumTokens: 1 << 31}, 1)},
 		{"Width of an n-gram | 1,000 tokens", "1000", build(&layers.TextVectorization{NGrams: []int{1001}}, 1)},
 		{"Elements in one variable of a metric | 134,217,728", "134217728", func() error {
-			labels := tf.Ones(tf.Float32, 1, 135)
-			return (&metrics.AUC{NumThresholds: 1_000_000, MultiLabel: true}).Update(nil, labels, labels, nil)
+			labels := tf.Spec{DType: tf.Float32, Shape: tf.Shape{1, 135}}
+			return (&metrics.AUC{NumThresholds: 1_000_000, MultiLabel: true}).Build(labels, labels)
 		}},
 		{"Panels in a plot of training curves | 60", "60", func() error {
 			logs := map[string]float64{}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -33,6 +34,8 @@ func FromProto(message *tfpb.TensorProto) *Tensor {
 		return Failed(Wrap(err))
 	case shape == nil || !dtype.Valid() || dtype.opaque():
 		return Failed(Errorf(InvalidArgument, "cannot read a tensor of %v from a message", Spec{DType: dtype, Shape: shape}))
+	case len(message.GetTensorContent()) > 0 && dtype == String:
+		return fromPackedStrings(shape, count, message.GetTensorContent())
 	case len(message.GetTensorContent()) > 0:
 		return FromBytes(dtype, shape, message.GetTensorContent())
 	case dtype == String:
@@ -47,6 +50,27 @@ func FromProto(message *tfpb.TensorProto) *Tensor {
 		return Failed(err)
 	}
 	return FromBytes(dtype, shape, data)
+}
+
+// fromPackedStrings reads the lengths of count strings, as varints, and then their bytes.
+func fromPackedStrings(shape Shape, count int, content []byte) *Tensor {
+	var lengths []int
+	var total uint64
+	for len(lengths) < count {
+		length, size := binary.Uvarint(content)
+		if size <= 0 || length > uint64(len(content)) {
+			break
+		}
+		lengths, total, content = append(lengths, int(length)), total+length, content[size:]
+	}
+	if len(lengths) != count || total != uint64(len(content)) {
+		return Failed(Errorf(InvalidArgument, "the tensor_content does not hold %d strings", count))
+	}
+	rest := string(content)
+	return FromStrings(shape, xslices.Map(lengths, func(length int) (value string) {
+		value, rest = rest[:length], rest[length:]
+		return value
+	}))
 }
 
 // repeatLast extends items, in which an element is width long, to count elements.

@@ -39,6 +39,9 @@ func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Ten
 		if err != nil {
 			return nil, err
 		}
+		if len(outputs) != len(n.Outputs) { // Only a damaged file says so.
+			return nil, Errorf(DataLoss, "a %s node declares %d outputs, and gives %d", n.Op, len(n.Outputs), len(outputs))
+		}
 		for i, output := range n.Outputs {
 			actual[output.v] = outputs[i]
 		}

@@ -86,6 +86,8 @@ func (p *plan) addBytes(block []byte) uint64 {
 	})
 }
 
+var errTooManyMessages = fmt.Errorf("its children and attributes exceed the limit of %d, or of %d bytes", maxMessages, maxMetadata)
+
 // addGroup stores children as link messages, which need no B-tree or heap.
 func (p *plan) addGroup(g *Group, path string, depth int) (uint64, error) {
 	messages := []message{
@@ -93,6 +95,9 @@ func (p *plan) addGroup(g *Group, path string, depth int) (uint64, error) {
 		{kind: msgGroupInfo, body: []byte{0, 0}},
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(g.groups)), maps.Keys(g.datasets))
+	if len(names) > maxMessages {
+		return 0, fmt.Errorf("%q: %w", path+"/", errTooManyMessages)
+	}
 	slices.Sort(names)
 	for _, name := range names {
 		address, err := p.addChild(g, name, path+"/"+name, depth+1)
@@ -175,7 +180,7 @@ func (p *plan) addHeader(messages []message, attrs map[string]Array) (uint64, er
 		header = appendPadded(le.AppendUint32(header, 0), m.body)
 	}
 	if len(messages)-fixedMessages > maxMessages || len(header) > maxMetadata {
-		return 0, fmt.Errorf("its children and attributes exceed the limit of %d, or of %d bytes", maxMessages, maxMetadata)
+		return 0, errTooManyMessages
 	}
 	header[0], header[4] = 1, 1 // The version, and the number of links to the object.
 	le.PutUint16(header[2:], uint16(len(messages)))

@@ -2,6 +2,8 @@ package npy
 
 import (
 	"archive/zip"
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -69,25 +71,38 @@ func (z *Archive) Read(name string) (Array, error) {
 	}
 	a, err := z.read(entry)
 	if err != nil {
-		return Array{}, fmt.Errorf("%s: array %q: %w", z.name, name, err)
+		return Array{}, fmt.Errorf("%s: %w", z.name, err)
 	}
 	return a, nil
 }
 
+// read's errors name the entry.
 func (z *Archive) read(entry *zip.File) (Array, error) {
+	name := fmt.Sprintf("array %q", strings.TrimSuffix(entry.Name, ".npy"))
 	packed, size, ratio := entry.CompressedSize64, entry.UncompressedSize64, uint64(maxDeflateRatio)
 	if entry.Method == zip.Store {
 		ratio = 1
 	}
 	r, err := entry.Open()
 	if err != nil {
-		return Array{}, err
+		return Array{}, fmt.Errorf("%s: %w", name, err)
 	}
 	defer func() { _ = r.Close() }()
 	if packed > uint64(z.size) || size > packed*ratio {
-		return Array{}, fmt.Errorf("it claims %d bytes stored in %d, which a file of %d cannot hold", size, packed, z.size)
+		return Array{}, fmt.Errorf("%s claims %d bytes stored in %d, which a file of %d cannot hold", name, size, packed, z.size)
 	}
-	h, err := readHeader(r, int64(size))
+	content := bufio.NewReader(r)
+	head, err := content.Peek(filecheck.HeadSize)
+	if err != nil && err != io.EOF {
+		return Array{}, fmt.Errorf("%s: %w", name, err)
+	}
+	head = bytes.Clone(head)
+	a, err := readWhole(content, int64(size))
+	return a, filecheck.Explain(name, head, filecheck.NPY, err)
+}
+
+func readWhole(r io.Reader, size int64) (Array, error) {
+	h, err := readHeader(r, size)
 	if err != nil {
 		return Array{}, err
 	}

@@ -14,9 +14,10 @@ type column struct {
 	host.Tensor // Shape has the lengths met so far, and tf.Unknown for an open first list
 	scanner     *scanner
 	spec        tf.Spec
-	size        int  // of an element
-	ranked      bool // a value or an empty list has fixed the rank
-	reads       int  // rows, or 1 for a whole tensor
+	size        int   // of an element
+	ranked      bool  // a value or an empty list has fixed the rank
+	reads       int   // rows, or 1 for a whole tensor
+	ends        []int // of the strings, which lie in Data until all are read
 }
 
 // read appends one nested value, which must have the shape of the earlier ones.
@@ -86,7 +87,8 @@ func (c *column) element() error {
 		}
 	case tf.String:
 		value, err := s.stringValue()
-		c.Strings = append(c.Strings, string(value))
+		c.Data = append(c.Data, value...)
+		c.ends = append(c.ends, len(c.Data))
 		return err
 	default:
 		return unsupported(c.DType)
@@ -110,6 +112,13 @@ func unsupported(dtype tf.DType) error {
 
 // tensor returns what was read.
 func (c *column) tensor(format Format) *tf.Tensor {
+	if c.DType == tf.String {
+		all, start := string(c.Data), 0
+		c.Data, c.Strings = nil, make([]string, len(c.ends))
+		for i, end := range c.ends {
+			c.Strings[i], start = all[start:end], end
+		}
+	}
 	if format == Row {
 		c.Shape = append(tf.Shape{c.reads}, c.Shape...)
 	}

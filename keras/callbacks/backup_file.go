@@ -2,6 +2,7 @@ package callbacks
 
 import (
 	"archive/zip"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -141,9 +142,8 @@ func readPart(archive fs.FS, name string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer part.Close()
-	data, err := io.ReadAll(io.LimitReader(part, int64(limit)+1))
-	if len(data) > limit {
-		return nil, invalid("its part %q is longer than %d bytes", name, limit)
+	if info, err := part.Stat(); err != nil || uint64(info.Size()) > uint64(limit) {
+		return nil, cmp.Or(err, invalid("its part %q is longer than %d bytes", name, limit))
 	}
-	return data, err
+	return io.ReadAll(part) // It gives no more than the size that it claims.
 }

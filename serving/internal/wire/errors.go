@@ -53,8 +53,10 @@ var sourceLine = regexp.MustCompile(`[\w.-]+\.go:\d+: `)
 // Message returns an error's text for a client, to whom the server's source files
 // mean nothing.
 func Message(err error) string {
-	text := sourceLine.ReplaceAllString(err.Error(), "")
 	const longest = 4000 // gRPC sends it as a header, whose size clients bound.
+	text := err.Error()
+	// It may quote a whole request, which would take the pattern a long time.
+	text = sourceLine.ReplaceAllString(text[:min(len(text), 2*longest)], "")
 	return strings.ToValidUTF8(text[:min(len(text), longest)], "\uFFFD")
 }
 

@@ -44,7 +44,7 @@ func decodedSize(message *tfpb.TensorProto) float64 {
 	if dtype := tf.DType(message.GetDtype()); dtype != tf.String {
 		return count * float64(max(dtype.Size(), 1))
 	}
-	size, last := count*tensorjson.StringOverhead, 0.0
+	size, last := count*tensorjson.StringOverhead+float64(len(message.GetTensorContent())), 0.0
 	for _, value := range message.GetStringVal() {
 		last = float64(len(value))
 		size += last
