@@ -245,7 +245,7 @@ func TestWarmupRunsBeforeTheSwap(t *testing.T) {
 	m := newManager(t, serving.Options{}, config)
 	wantFactor(t, m, latest, 41)
 	export("2", "wrong")
-	wantError(t, m.Refresh(t.Context()), "tf_serving_warmup_requests, record 0")
+	wantError(t, m.Refresh(t.Context()), "tf_serving_warmup_requests, record 1")
 	wantFactor(t, m, latest, 42)
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/servingtest"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
@@ -84,37 +84,36 @@ func (v victim) suffer(t *testing.T, h harm, whole []byte) {
 }
 
 func TestDamagedFileGivesOneMessageWithItsNameAndTheCause(t *testing.T) {
-	for name, v := range victims(t) {
-		t.Run(name, func(t *testing.T) {
-			succeed(t, v.read())
-			whole := contentOf(t, v.file)
-			part, names := whole, []string{v.file}
-			if v.member != "" {
-				part, names = unzipped(t, whole)[v.member], append(names, strings.TrimSuffix(filepath.Base(v.member), ".npy"))
+	for group, victims := range map[string]func(*testing.T) map[string]victim{
+		"published": publishedVictims, "saving": savingVictims, "keras": kerasVictims, "data": dataVictims,
+	} {
+		t.Run(group, func(t *testing.T) {
+			for name, v := range victims(t) {
+				t.Run(name, v.sufferAll)
 			}
-			for _, h := range harmsTo(part) {
-				if strings.Contains(v.spared, h.kind) {
-					continue
-				}
-				if v.member != "" && h.content == nil {
-					h.cause = "no "
-				}
-				v.suffer(t, h, whole)
-				err := v.read()
-				t.Logf("%s, %d bytes: %v", h.kind, len(h.content), err)
-				wantOneMessage(t, err, append(names, h.cause)...)
-			}
-			succeed(t, os.RemoveAll(v.file))
-			succeed(t, os.WriteFile(v.file, whole, 0o600))
 		})
 	}
 }
 
-func victims(t *testing.T) map[string]victim {
-	all := savedModelVictims(t)
-	maps.Copy(all, kerasVictims(t))
-	maps.Copy(all, dataVictims(t))
-	return all
+func (v victim) sufferAll(t *testing.T) {
+	succeed(t, v.read())
+	whole := contentOf(t, v.file)
+	part, names := whole, []string{v.file}
+	if v.member != "" {
+		part, names = unzipped(t, whole)[v.member], append(names, strings.TrimSuffix(filepath.Base(v.member), ".npy"))
+	}
+	for _, h := range harmsTo(part) {
+		if strings.Contains(v.spared, h.kind) {
+			continue
+		}
+		if v.member != "" && h.content == nil {
+			h.cause = "no "
+		}
+		v.suffer(t, h, whole)
+		wantOneMessage(t, v.read(), append(names, h.cause)...)
+	}
+	succeed(t, os.RemoveAll(v.file))
+	succeed(t, os.WriteFile(v.file, whole, 0o600))
 }
 
 func copyOfModel(t *testing.T, name string) string {
@@ -130,24 +129,33 @@ func closed[T io.Closer](opened T, err error) error {
 	return opened.Close()
 }
 
-func savedModelVictims(t *testing.T) map[string]victim {
-	const index, values = "variables.index", "variables.data-00000-of-00001"
+const indexFile, valuesFile = "variables.index", "variables.data-00000-of-00001"
+
+func publishedVictims(t *testing.T) map[string]victim {
 	all := map[string]victim{}
 	for _, name := range []string{"half_plus_two_tf1", "half_plus_two_tf2"} {
 		dir := filepath.Join(copyOfModel(t, name), "model")
 		load := func() error { return closed(saving.Load(t.Context(), dir)) }
-		for _, file := range []string{"saved_model.pb", "variables/" + index, "variables/" + values} {
+		for _, file := range []string{"saved_model.pb", "variables/" + indexFile, "variables/" + valuesFile} {
 			all[name+"/"+file] = victim{file: filepath.Join(dir, file), read: load}
 		}
 		all[name+"/asset"] = victim{file: filepath.Join(dir, "assets/foo.txt"), read: load, spared: "folder empty other cut"}
 	}
+	legacy := filepath.Join(copyOfModel(t, "keras_hand_keypoints"), "model.h5")
+	all["model.h5"] = victim{file: legacy, read: func() error { return closed(keras.Load(t.Context(), legacy)) }}
+	return all
+}
+
+func savingVictims(t *testing.T) map[string]victim {
+	all := map[string]victim{}
 	// One node, since a cut between two leaves a valid graph.
 	node, err := proto.Marshal(&tfpb.GraphDef{Node: []*tfpb.NodeDef{{Name: "only", Op: "NoOp"}}})
 	succeed(t, err)
 	frozen := sparseFile(t, "frozen.pb", string(node), 0)
 	all["frozen graph"] = victim{file: frozen, read: func() error { return closed(saving.LoadGraph(t.Context(), frozen)) }}
 
-	asText, model := filepath.Join(copyOfModel(t, "matrix_half_plus_two"), "model"), &tfpb.SavedModel{}
+	asText, model := filepath.Join(t.TempDir(), "model"), &tfpb.SavedModel{}
+	succeed(t, servingtest.Scale(2, 1)(t.Context(), asText))
 	succeed(t, proto.Unmarshal(contentOf(t, filepath.Join(asText, "saved_model.pb")), model))
 	succeed(t, os.Remove(filepath.Join(asText, "saved_model.pb")))
 	text := filepath.Join(asText, "saved_model.pbtxt")
@@ -158,13 +166,13 @@ func savedModelVictims(t *testing.T) map[string]victim {
 	succeed(t, saving.WriteCheckpoint(t.Context(), checkpoint, variables))
 	state := filepath.Join(checkpoint, "checkpoint")
 	succeed(t, os.WriteFile(state, bytes.TrimSpace(contentOf(t, state)), 0o600))
-	for _, file := range []string{"checkpoint", index, values} {
+	for _, file := range []string{"checkpoint", indexFile, valuesFile} {
 		all["checkpoint/"+file] = victim{file: filepath.Join(checkpoint, file), read: func() error {
 			c, err := saving.OpenCheckpoint(t.Context(), checkpoint)
 			if err != nil {
 				return err
 			}
-			return c.Restore(variables)
+			return c.Restore(t.Context(), variables)
 		}}
 	}
 
@@ -178,7 +186,8 @@ func savedModelVictims(t *testing.T) map[string]victim {
 
 // modelWithWarmup returns the folder of a model, and its file of so many requests.
 func modelWithWarmup(t *testing.T, requests int) (dir, file string) {
-	dir = filepath.Join(copyOfModel(t, "half_plus_two_tf1"), "model")
+	dir = filepath.Join(t.TempDir(), "model")
+	succeed(t, servingtest.Scale(2, 1)(t.Context(), dir))
 	file = filepath.Join(dir, "assets.extra", "tf_serving_warmup_requests")
 	var log servingpb.PredictionLog
 	succeed(t, prototext.Unmarshal([]byte(`predict_log { request { inputs { key: "x" value { dtype: DT_FLOAT tensor_shape { dim { size: 1 } } } } } }`), &log))
@@ -218,8 +227,6 @@ func kerasVictims(t *testing.T) map[string]victim {
 		v.member = member
 		all["model.keras/"+member] = v
 	}
-	legacy := filepath.Join(copyOfModel(t, "keras_hand_keypoints"), "model.h5")
-	all["model.h5"] = victim{file: legacy, read: func() error { return closed(keras.Load(t.Context(), legacy)) }}
 
 	// Python keeps a learned vocabulary beside the config.
 	const asset = "assets/layers/string_lookup/vocabulary.txt"

@@ -43,9 +43,9 @@ func fileBreaches(t *testing.T) []breach {
 	bomb := zipOf(t, "training.backup", " ", 64<<20+1, "manifest.json")
 	return []breach{
 		{"The manifest of a training backup | 64 MiB", "67108864", func() error { return backupStore.read(summingDense(t), t.Context(), bomb) }},
-		{"What a `.keras` file unpacks to | 100 times its size, plus 64 MiB", "100 times", loadingKeras(archiveClaiming(t, 65<<20, 0))},
-		{"The config or metadata in a `.keras` file | 128 MiB", "134217728", loadingKeras(archiveClaiming(t, 128<<20+1, 1<<20))},
-		{"Elements of a loaded Keras model's variables, beyond what its file can hold | 16,777,216", "more than the file holds", loadingKeras(path)},
+		{"What a `.keras` file unpacks to | 100 times its size, plus 64 MiB", "100 times", loadingKeras(t, archiveClaiming(t, 65<<20, 0))},
+		{"The config or metadata in a `.keras` file | 128 MiB", "134217728", loadingKeras(t, archiveClaiming(t, 128<<20+1, 1<<20))},
+		{"Elements of a loaded Keras model's variables, beyond what its file can hold | 16,777,216", "more than the file holds", loadingKeras(t, path)},
 		{"A row of a CSV file | 4 MiB", "4194304", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
 		{"Columns of a CSV file | 65,536", "65536", func() error { return csv(strings.Repeat("b,", 1<<16) + "a\n") }},
 		{"The header of a `.npy` file | 64 KiB", "65536", func() error { return npy("{", 2<<30) }},
@@ -78,8 +78,8 @@ func zipOf(t *testing.T, file, piece string, times int, names ...string) string 
 	return sparseFile(t, file, zipped.String(), 0)
 }
 
-func loadingKeras(path string) func() error {
-	return func() error { return closed(keras.Load(context.Background(), path)) }
+func loadingKeras(t *testing.T, path string) func() error {
+	return func() error { return closed(keras.Load(t.Context(), path)) }
 }
 
 // archiveClaiming writes a .keras file whose metadata claims a size, and whose weights fill some room.
@@ -113,7 +113,7 @@ func hdf5Breaches(t *testing.T) []breach {
 		superblock := append([]byte("\x89HDF\r\n\x1a\n"), make([]byte, rootAt-8)...)
 		superblock[13], superblock[14], superblock[64] = 8, 8, rootAt
 		le.PutUint64(superblock[48:], 1<<64-1) // There is no driver's block.
-		return loadingKeras(sparseFile(t, "model.h5", string(superblock)+string(objects), size))
+		return loadingKeras(t, sparseFile(t, "model.h5", string(superblock)+string(objects), size))
 	}
 	// chain has groups of which each leads to the next under all the names, and an empty one at the end.
 	chain := func(groups int, names ...string) (objects []byte) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/tensorjson"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -26,34 +27,30 @@ func requestBreaches(t *testing.T) []breach {
 	manager, err := serve(t, serving.Options{Batching: &serving.Batching{Delay: time.Hour}}, dir)
 	succeed(t, err)
 	target := serving.Target{Model: "m"}
-	post := func(body io.Reader, encoding string) error {
+	postTo := func(m *serving.Manager, body io.Reader, encoding string) error {
 		request, response := httptest.NewRequest("POST", "/v1/models/m:predict", body), httptest.NewRecorder()
 		request.Header.Set("Content-Encoding", encoding)
-		serving.NewHandler(manager).ServeHTTP(response, request)
+		serving.NewHandler(m).ServeHTTP(response, request)
 		return errors.New(strings.TrimSpace(response.Body.String()))
 	}
+	post := func(body io.Reader, encoding string) error { return postTo(manager, body, encoding) }
 	var spaces bytes.Buffer
 	zipper := gzip.NewWriter(&spaces)
 	succeed(t, failureOf(zipper.Write(bytes.Repeat([]byte(" "), 1<<20))))
 	succeed(t, zipper.Close())
-	// Each 4 bytes of text are a string, which counts as 25.
 	words := t.TempDir() + "/words"
 	succeed(t, servingtest.Export(t.Context(), words, tf.String, tf.Shape{tf.Unknown}, map[string]servingtest.Body{
 		"serving_default": func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x },
 	}))
+	texts, err := serve(t, serving.Options{}, words)
+	succeed(t, err)
+	letters := `{"instances": [` + strings.Repeat(`"a",`, 256<<20/(1+tensorjson.StringOverhead)) + `"a"]}`
 	overfull, _ := modelWithWarmup(t, 1001)
 	return []breach{
 		{"A REST request's body, after decompression; a gRPC request to `tfgopher serve` | 64 MiB", "67108864", func() error {
 			return post(bytes.NewReader(bytes.Repeat(spaces.Bytes(), 4096)), "gzip")
 		}},
-		{"A served request's decoded tensors | 256 MiB", "268435456", func() error {
-			texts, err := serve(t, serving.Options{}, words)
-			succeed(t, err)
-			body := strings.NewReader(`{"instances": [` + strings.Repeat(`"a",`, 256<<20/25+1) + `"a"]}`)
-			response := httptest.NewRecorder()
-			serving.NewHandler(texts).ServeHTTP(response, httptest.NewRequest("POST", "/v1/models/m:predict", body))
-			return errors.New(strings.TrimSpace(response.Body.String()))
-		}},
+		{"A served request's decoded tensors | 256 MiB", "268435456", func() error { return postTo(texts, strings.NewReader(letters), "") }},
 		{"Nesting in a JSON request | 64 levels", "64", func() error {
 			return post(strings.NewReader(`{"instances": `+strings.Repeat("[", 1<<20)), "")
 		}},

@@ -69,11 +69,7 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 			if delete(untried, what); stated[what] != limit {
 				t.Errorf("the manual says %q, not %q", stated[what], limit)
 			}
-			var r0, r1 syscall.Rusage //TMP
-			syscall.Getrusage(0, &r0) //TMP
 			wantOneMessage(t, withLimit(t, syscall.RLIMIT_DATA, uint64(measure(t, meter.Data)+512<<20), b.try), b.names)
-			syscall.Getrusage(0, &r1)                                                                   //TMP
-			t.Log("CPUms", (r1.Utime.Nano()+r1.Stime.Nano()-r0.Utime.Nano()-r0.Stime.Nano())/1e6, what) //TMP
 		})
 	}
 	for what := range untried {

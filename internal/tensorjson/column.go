@@ -14,10 +14,9 @@ type column struct {
 	host.Tensor // Shape has the lengths met so far, and tf.Unknown for an open first list
 	scanner     *scanner
 	spec        tf.Spec
-	size        int   // of an element
-	ranked      bool  // a value or an empty list has fixed the rank
-	reads       int   // rows, or 1 for a whole tensor
-	ends        []int // of the strings, which lie in Data until all are read
+	size        int  // of an element
+	ranked      bool // a value or an empty list has fixed the rank
+	reads       int  // rows, or 1 for a whole tensor
 }
 
 // read appends one nested value, which must have the shape of the earlier ones.
@@ -87,8 +86,7 @@ func (c *column) element() error {
 		}
 	case tf.String:
 		value, err := s.stringValue()
-		c.Data = append(c.Data, value...)
-		c.ends = append(c.ends, len(c.Data))
+		c.Data = append(binary.AppendUvarint(c.Data, uint64(len(value))), value...)
 		return err
 	default:
 		return unsupported(c.DType)
@@ -113,11 +111,7 @@ func unsupported(dtype tf.DType) error {
 // tensor returns what was read.
 func (c *column) tensor(format Format) *tf.Tensor {
 	if c.DType == tf.String {
-		all, start := string(c.Data), 0
-		c.Data, c.Strings = nil, make([]string, len(c.ends))
-		for i, end := range c.ends {
-			c.Strings[i], start = all[start:end], end
-		}
+		c.Strings, c.Data = unpackStrings(c.Data), nil
 	}
 	if format == Row {
 		c.Shape = append(tf.Shape{c.reads}, c.Shape...)
@@ -129,4 +123,17 @@ func (c *column) tensor(format Format) *tf.Tensor {
 		}
 	}
 	return c.Native()
+}
+
+// unpackStrings splits strings that each follow their length. In that form they take
+// so little memory that a request with too many is soon refused.
+func unpackStrings(packed []byte) (values []string) {
+	all := string(packed)
+	for at := 0; at < len(all); {
+		length, size := binary.Uvarint(packed[at:])
+		start := at + size
+		at = start + int(length)
+		values = append(values, all[start:at])
+	}
+	return values
 }

@@ -160,7 +160,7 @@ func TestAnUnfitBackupIsRefusedAndKept(t *testing.T) {
 		size int
 	}{
 		{"where this run has", sound, 3},
-		{"not a valid zip", sound[:len(sound)/2], 2},
+		{"cut short", sound[:len(sound)/2], 2},
 		{"checksum", bytes.Replace(sound, []byte{0, 0, 0x80, 0x3f}, []byte{0, 0, 0, 0x40}, 1), 2},
 		{"format version 2", newer.Bytes(), 2},
 	} {
