@@ -117,14 +117,14 @@ func TestExportWhileTrainingHoldsTheWeightsOfOneStep(t *testing.T) {
 	others.Wait()
 
 	for i, dir := range dirs {
-		saved, err := saving.Load(ctx, dir)
+		saved, err := saving.Load(t.Context(), dir)
 		succeed(t, err)
 		if digest := digestOfVariables(t, saved.Variables()); !steps[digest] || i == 0 && digest != inCallback {
 			t.Errorf("%s does not hold the weights of one step, of %d", dir, len(steps))
 		}
 		succeed(t, saved.Close())
 
-		loaded, err := keras.Load(ctx, dir+".keras")
+		loaded, err := keras.Load(t.Context(), dir+".keras")
 		succeed(t, err)
 		if digest := digestOfVariables(t, loaded.Variables()); !steps[digest] || i == 0 && digest != inCallback {
 			t.Errorf("%s.keras does not hold the weights of one step, of %d", dir, len(steps))

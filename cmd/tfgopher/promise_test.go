@@ -19,6 +19,9 @@ func commandFeatures(command *cobra.Command) []string {
 	features := []string{path}
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		features = append(features, fmt.Sprintf("%s --%s %s", path, flag.Name, flag.Value.Type()))
+		if flag.DefValue != "" && flag.DefValue != "[]" && flag.Name != "cuda" { // whose default follows the build tag
+			features = append(features, fmt.Sprintf("%s --%s is %s by default", path, flag.Name, flag.DefValue))
+		}
 		if flag.Shorthand != "" {
 			features = append(features, fmt.Sprintf("%s -%s is --%s", path, flag.Shorthand, flag.Name))
 		}

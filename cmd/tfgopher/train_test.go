@@ -140,7 +140,7 @@ func TestAnInterruptStopsAndSaves(t *testing.T) {
 	if status := run(ctx, args, nil, nil, interrupter(cancel)); status != 0 {
 		t.Fatalf("got the status %d", status)
 	}
-	model, err := keras.Load(ctx, out)
+	model, err := keras.Load(t.Context(), out)
 	must(t, err)
 	defer model.Close()
 	if steps, err := optimizers.Steps(model.Optimizer()); err != nil || steps != 3 {
