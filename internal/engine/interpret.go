@@ -46,6 +46,9 @@ func (n *Node) branches() []*Concrete {
 // interpreterFor returns a way to run the node's functions op by op, if a trace
 // should inline them or an eager tape or a timer must see them, and otherwise nil.
 func interpreterFor(n *Node, s *Scope) func(*Node, *Scope) ([]*Tensor, error) {
+	if n.Op == "DisableCopyOnRead" && s.Compiling() { // XLA lacks the op, and has no need of it
+		return func(*Node, *Scope) ([]*Tensor, error) { return nil, nil }
+	}
 	kind := controlKindOf(n.Op)
 	if kind == notControl || len(n.Callees()) == 0 {
 		return nil

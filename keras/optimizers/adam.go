@@ -55,10 +55,10 @@ func (k adamKernel) apply(w *tf.Variable, g gradient, momentum, velocity, peak *
 		if k.beta1 == 0 {
 			err, k.keep1 = momentum.Assign(s, g.Dense()), k.step.scalar(1)
 		} else {
-			err = op.ResourceScatterAdd(s, momentum.Handle(s), g.Indices, values.Mul(1/k.beta1-1))
+			err = k.step.addRows(momentum, g.Indices, values.Mul(1/k.beta1-1))
 		}
 		if err == nil {
-			err = op.ResourceScatterAdd(s, velocity.Handle(s), g.Indices, values.Square().Mul(1/k.beta2-1))
+			err = k.step.addRows(velocity, g.Indices, values.Square().Mul(1/k.beta2-1))
 		}
 		if err != nil {
 			return err

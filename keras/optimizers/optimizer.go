@@ -1,10 +1,12 @@
 package optimizers
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // Optimizer gives the state and the update of one algorithm. To write your
@@ -88,11 +90,28 @@ func (s *Step) Gradients() iter.Seq2[*tf.Variable, gradients.Gradient] {
 
 func (s *Step) each(update func(w *tf.Variable, g gradient) error) error {
 	for w, g := range s.Gradients() {
+		if g.Indices != nil {
+			if err := s.updateInPlace(w); err != nil {
+				return err
+			}
+		}
 		if err := update(w, gradient{g}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// updateInPlace undoes a side effect of gathering or scattering a variable's rows:
+// from then on, TensorFlow would copy all of it for each read and each dense update.
+func (s *Step) updateInPlace(v *tf.Variable) error {
+	return op.DisableCopyOnRead(s.Scope, v.Handle(s.Scope))
+}
+
+// addRows adds to rows of a variable that a dense update follows.
+func (s *Step) addRows(v *tf.Variable, indices, rows *tf.Tensor) error {
+	// ResourceScatterAdd does the same, but is not vectorized.
+	return cmp.Or(op.ResourceScatterNdAdd(s.Scope, v.Handle(s.Scope), indices.Reshape(-1, 1), rows), s.updateInPlace(v))
 }
 
 func (s *Step) scalar(x float64) *tf.Tensor { return tf.Constant(x, s.dtype) }
