@@ -25,6 +25,7 @@ type batch struct {
 	tensors     []*tf.Tensor
 	order       *tf.Tensor
 	start, size int
+	followers   int // how many of the next batches in that order go with it
 
 	// A prefetched batch has a shard for each replica of this process, and tensors are the first one's.
 	shards []shard
@@ -221,6 +222,17 @@ func (r *reader) next(ctx context.Context, repeat bool) (b batch, ok bool, err e
 		return b, false, err
 	}
 	return r.next(ctx, false)
+}
+
+// extend makes followers of up to so many of the next batches, if the steps gather them.
+func (r *reader) extend(b *batch, most int) {
+	if b.order == nil {
+		return
+	}
+	b.followers = min(most, (b.order.Shape()[0]-b.start)/b.size-1)
+	for range b.followers {
+		_, _, _ = r.pull() // it only counts through the order
+	}
 }
 
 func (r *reader) close() {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -67,7 +68,7 @@ func (st *stepper) prepare(b batch) error {
 	})
 }
 
-// run takes one step.
+// run takes a step on the batch, and one on each of its followers.
 func (st *stepper) run(s *tf.Scope, b batch) error {
 	return st.locked(func() error {
 		if b.team != nil {
@@ -80,25 +81,46 @@ func (st *stepper) run(s *tf.Scope, b batch) error {
 			st.gathering.close()
 			st.gatherSize = b.size
 		}
-		start := tf.FromSlice([]int64{int64(b.start)})
-		defer start.Close()
-		return st.call(s, &st.gathering, st.onArrays, append([]*tf.Tensor{b.order, start}, b.tensors...))
+		in := b.arguments()
+		if st.compiled.options.Eager {
+			return st.call(s, nil, st.onArrays, in)
+		}
+		function, err := st.gathering.function(st.onArrays, st.functionOptions(), bridge.Specs(in))
+		if err != nil {
+			return err
+		}
+		traced, err := (*engine.Function)(function).Concrete(nil)
+		if err != nil {
+			return err
+		}
+		return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
 	})
 }
 
+func (st *stepper) functionOptions() tf.FunctionOptions {
+	return tf.FunctionOptions{Name: st.name, XLA: st.compiled.options.XLA}
+}
+
 func (st *stepper) call(s *tf.Scope, cache *traceCache, b body, in []*tf.Tensor) (err error) {
-	options := st.compiled.options
-	if options.Eager {
+	if st.compiled.options.Eager {
 		_, err = eagerly(s, b, in)
 	} else {
-		_, err = cache.call(s, b, tf.FunctionOptions{Name: st.name, XLA: options.XLA}, in)
+		_, err = cache.call(s, b, st.functionOptions(), in)
 	}
 	return err
 }
 
-// onArrays is the body of a step whose inputs are an order of rows, a place in it, and the whole arrays.
+// arguments are the inputs of onArrays.
+func (b batch) arguments() []*tf.Tensor {
+	steps := 1 + b.followers
+	return append([]*tf.Tensor{tf.Scalar(int32(steps)), tf.FromSlice([]int64{int64(b.start + steps*b.size)}), b.order}, b.tensors...)
+}
+
+// onArrays is the body of a step that gathers its own batch. Its inputs are the number of
+// steps that remain, where their rows end in an order, that order, and the whole arrays.
 func (st *stepper) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-	order, start, arrays := in[0], in[1], in[2:]
+	remaining, end, order, arrays := in[0], in[1], in[2], in[3:]
+	start := end.Sub(remaining.Cast(tf.Int64).Mul(st.gatherSize))
 	rows := op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
 	return st.onBatch(s, gatherRows(arrays, rows.EnsureShape(tf.Shape{st.gatherSize})))
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
@@ -27,6 +28,7 @@ type trainer struct {
 	hooks    callbacks.Hooks
 	progress *progress
 	history  History
+	stepTime time.Duration // the mean in the last call
 }
 
 func (t *trainer) fit(ctx context.Context) error {
@@ -161,10 +163,13 @@ func (t *trainer) steps(ctx context.Context) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		t.reader.extend(&b, t.stepsInOneCall()-1)
+		began := time.Now()
 		if err := train.run(s, b); err != nil {
 			return err
 		}
-		run.Step++
+		t.stepTime = time.Since(began) / time.Duration(1+b.followers)
+		run.Step += 1 + b.followers
 
 		hooked, due := t.hooks.StepEnd != nil && run.Step%t.hooks.Every == 0, t.progress.due()
 		if hooked || due {
@@ -182,6 +187,24 @@ func (t *trainer) steps(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// callTime is how long a call of several steps may keep Predict, an export or the context's end waiting.
+const callTime = 5 * time.Millisecond
+
+// stepsInOneCall returns how many steps to take before the loop looks at anything again.
+func (t *trainer) stepsInOneCall() int {
+	if t.stepTime == 0 || t.compiled.options.Eager {
+		return 1
+	}
+	steps := max(1, int(callTime/t.stepTime))
+	if limit := t.options.StepsPerEpoch; limit > 0 {
+		steps = min(steps, limit-t.run.Step)
+	}
+	if every := t.hooks.Every; t.hooks.StepEnd != nil {
+		steps = min(steps, every-t.run.Step%every)
+	}
+	return steps
 }
 
 // finalize lets the optimizer put its averaged weights in place.

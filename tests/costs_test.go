@@ -54,7 +54,7 @@ func TestCostOfAFitStepInOps(t *testing.T) {
 		exactly map[string]int
 	}{
 		// No gradient for the input, and one fused update for each weight.
-		{"MLP", zoo.MLP, 50, map[string]int{"MatMul": 5, "ResourceApplyAdam": 4}},
+		{"MLP", zoo.MLP, 52, map[string]int{"MatMul": 5, "ResourceApplyAdam": 4}},
 		{"ResNet", func() (*keras.Model, error) { return zoo.ResNet(0.5) }, 150, map[string]int{
 			"Conv2D": 7, "Conv2DBackpropFilter": 7, "Conv2DBackpropInput": 6, "MatMul": 6, "ResourceApplyAdam": 18,
 		}},

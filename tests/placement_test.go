@@ -132,7 +132,7 @@ func TestPlacementOfModels(t *testing.T) {
 			t.Errorf("the export names the device, or cannot be read: %v", err)
 		}
 
-		saved, err := saving.Load(ctx, dir)
+		saved, err := saving.Load(t.Context(), dir)
 		if err == nil {
 			err = saved.MoveTo(device)
 		}

@@ -27,7 +27,8 @@ type definition struct {
 	outputs []*Tensor
 	access  access
 	xla     bool
-	bare    bool // only the runtime reads it, so its results need no nodes of their own
+	extent  Extent // of the loop whose body it is, if that is known
+	bare    bool   // only the runtime reads it, so its results need no nodes of their own
 
 	imported     *importedFunction // nil if traced here
 	registration registration
@@ -144,9 +145,9 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 		}
 		return outputs, err
 	}
-	outputs, err := c.runNatively(s, args)
+	outputs, err := c.runNatively(s, args, false)
 	if err != nil {
-		return nil, c.locate(err, s, args)
+		return nil, c.locate(err, args, func() error { return c.rehearse(s, args) })
 	}
 	return outputs, nil
 }
@@ -154,7 +155,7 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 // Check says whether the function can be called on these inputs.
 func (c *Concrete) Check(inputs []*Tensor) error {
 	if c.closed.Load() {
-		return Errorf(FailedPrecondition, "the function is closed")
+		return errFunctionClosed
 	}
 	if err := FirstError(inputs); err != nil {
 		return err

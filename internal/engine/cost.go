@@ -3,76 +3,133 @@ package engine
 import (
 	"regexp"
 	"slices"
-
-	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
-// Bounds on a call's estimated arithmetic operations.
+// Work is counted in the arithmetic operations of a matrix product.
 const (
-	// maxUnsharedWork is the most for which waking other threads costs more than they save.
-	maxUnsharedWork = 30_000_000
-	// maxDirectWork is the most for which a call skips the optimizer and the pool.
+	// elementWork is what one element costs a kernel that mostly waits for memory.
+	elementWork = 8
+	// largeKernel is the least work that gains from waking other threads.
+	largeKernel = 10_000_000
+	// maxDirectWork is the most for which a call with large kernels skips the graph optimizer.
 	maxDirectWork = 200_000_000
-	// assumedIterations stands in for the length of a loop.
-	assumedIterations = 64
 )
+
+// An Extent is what the maker of a loop expects of it, for estimates of its cost.
+type Extent struct {
+	Iterations int
+	// Rows stands for the unknown dimensions in the body. With PerSample it is
+	// multiplied by the first dimension of the function's inputs.
+	Rows      int
+	PerSample bool
+}
+
+// unknownLoop stands in for a loop of which nothing is said.
+var unknownLoop = Extent{Iterations: 64}
 
 // A cost is what can be told of a function's expense before it runs.
 type cost struct {
-	work          int // arithmetic operations, with unknown dimensions taken as 1
-	nodes         int
+	kernels       []kernelCost
 	constantBytes int
 	loops         bool
 	optimizable   bool // has ops for which the optimizer picks much faster kernels
 	initializes   bool // makes or fills a resource, as a function that runs once does
 }
 
+type kernelCost struct {
+	work, runs int
+	grows      growth
+}
+
+// A growth says by which size of a call's inputs a kernel's work is multiplied.
+type growth int
+
+const (
+	constant growth = iota
+	withSamples
+	withElements
+)
+
+// A scale holds those sizes.
+type scale [withElements + 1]int
+
 var (
 	optimizableOp  = regexp.MustCompile(`Conv[23]D|DepthwiseConv|Pool|FusedBatchNorm`)
 	initializingOp = regexp.MustCompile(`HashTable|InitializeTable|LookupTableImport|VarHandleOp`)
 )
 
-func (d *definition) estimate() cost {
-	var total cost
-	for _, n := range d.nodes {
-		total.work, total.nodes = total.work+n.work(), total.nodes+1
-		total.optimizable = total.optimizable || optimizableOp.MatchString(n.Op)
-		total.initializes = total.initializes || initializingOp.MatchString(n.Op)
-		for _, input := range n.Inputs {
-			if input.isConstant() {
-				total.constantBytes += input.v.size()
-			}
-		}
-		repeats := 1
-		if controlKindOf(n.Op) == whileKind {
-			total.loops, repeats = true, assumedIterations
-		}
-		for _, callee := range n.Callees() {
-			inner := callee.estimate()
-			total.work, total.nodes, total.constantBytes = total.work+repeats*inner.work, total.nodes+inner.nodes, total.constantBytes+inner.constantBytes
-			total.loops, total.optimizable = total.loops || inner.loops, total.optimizable || inner.optimizable
-			total.initializes = total.initializes || inner.initializes
-		}
-	}
+func (d *definition) estimate() (total cost) {
+	total.add(d, Extent{Iterations: 1})
 	return total
 }
 
-func (n *Node) work() int {
-	if len(n.Outputs) == 0 {
-		return slices.Max(append(xslices.Map(n.Inputs, func(t *Tensor) int { return leastSize(t.Shape()) }), 0))
+func (c *cost) add(d *definition, extent Extent) {
+	for _, n := range d.nodes {
+		c.kernels = append(c.kernels, n.cost(extent))
+		c.optimizable = c.optimizable || optimizableOp.MatchString(n.Op)
+		c.initializes = c.initializes || initializingOp.MatchString(n.Op)
+		for _, input := range n.Inputs {
+			if input.isConstant() {
+				c.constantBytes += input.v.size()
+			}
+		}
+		for _, callee := range n.Callees() {
+			inner := extent
+			if controlKindOf(n.Op) == whileKind {
+				if inner = callee.extent; inner == (Extent{}) {
+					inner = unknownLoop
+				}
+				c.loops, inner.Iterations = true, inner.Iterations*extent.Iterations
+			}
+			c.add(callee.definition, inner)
+		}
 	}
-	results := leastSize(n.Outputs[0].Shape())
-	switch n.Op {
-	case "ReadVariableOp", "Reshape", "Identity", "ExpandDims", "Squeeze", "EnsureShape":
-		return 0
-	case "MatMul", "BatchMatMulV2", "BatchMatMulV3":
+}
+
+// weigh returns the work of a call, and whether enough of it is in large kernels to
+// be worth sharing. Threads can only be allowed to all of its kernels or to none,
+// and they slow those of middling size.
+func (c *cost) weigh(sizes scale) (total float64, shared bool) {
+	var large float64
+	for _, k := range c.kernels {
+		work := float64(k.work) * float64(sizes[k.grows])
+		if total += work * float64(k.runs); work >= largeKernel {
+			large += work * float64(k.runs)
+		}
+	}
+	return total, 3*large > total
+}
+
+func (n *Node) cost(extent Extent) kernelCost {
+	k := kernelCost{runs: extent.Iterations}
+	size := func(shape Shape) int {
+		switch {
+		case shape.Known():
+			return shape.Size()
+		case extent.Rows == 0:
+			k.grows = withElements
+		case extent.PerSample:
+			k.grows = withSamples
+		}
+		return leastSize(shape) * max(extent.Rows, 1)
+	}
+	sizeOf := func(t *Tensor) int { return size(t.Shape()) }
+	switch {
+	case slices.Contains([]string{"ReadVariableOp", "Reshape", "Identity", "IdentityN", "ExpandDims", "Squeeze", "EnsureShape"}, n.Op), isControl(n.Op):
+	case slices.Contains([]string{"MatMul", "BatchMatMulV2", "BatchMatMulV3"}, n.Op):
 		inner := -1
 		if n.Bool("transpose_a") || n.Bool("adj_x") {
 			inner = -2
 		}
-		return 2 * results * max(n.Inputs[0].Shape().Dim(inner), 1)
+		k.work = 2 * sizeOf(n.Outputs[0]) * size(Shape{n.Inputs[0].Shape().Dim(inner)})
+	case len(n.Outputs) > 0:
+		k.work = elementWork * sizeOf(n.Outputs[0])
+	default:
+		for _, input := range n.Inputs {
+			k.work = max(k.work, elementWork*sizeOf(input))
+		}
 	}
-	return results
+	return k
 }
 
 // leastSize returns the elements in a shape whose unknown dimensions are 1.

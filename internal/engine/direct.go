@@ -6,7 +6,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -15,10 +14,12 @@ import (
 //
 // The eager context hands every function to a pool and waits, which takes longer
 // than a small model does. Of the ops that run functions only While stays on the
-// calling thread, so the function becomes the body of a loop of one iteration. The
-// loop's variables are the results, a flag and the arguments.
+// calling thread, so the function becomes the body of a loop. Its variables are the
+// results, a flag that ends it after one iteration, and the arguments. In a countdown
+// they are the arguments alone, since the first is the flag.
 type directCall struct {
 	call       nativeCall
+	countdown  bool
 	cond, body *Concrete
 	cost       cost
 	varying    []int // the inputs that have unknown dimensions
@@ -26,33 +27,24 @@ type directCall struct {
 	retire     func()
 }
 
-// newDirectCall returns nil for a function that gains from the graph optimizer, or
-// whose kernel would hold much memory after it is closed.
-func newDirectCall(c *Concrete, args []*Tensor) *directCall {
-	if cost := c.estimate(); cost.optimizable || cost.initializes {
-		return nil
+func newDirectCall(c *Concrete, args []*Tensor, countdown bool) *directCall {
+	d := &directCall{countdown: countdown}
+	if !countdown {
+		d.call.leading = append(xslices.Map(c.outputs, func(t *Tensor) *Tensor { return placeholderOf(t.DType()) }), placeholderOf(Bool))
 	}
-	d := &directCall{}
-	for _, output := range c.outputs {
-		d.call.leading = append(d.call.leading, placeholderOf(output.DType()))
-	}
-	d.call.leading = append(d.call.leading, placeholderOf(Bool))
-	params := slices.Concat(xslices.Map(d.call.leading, func(t *Tensor) *value { return symbolicValue(Spec{DType: t.DType()}) }), xslices.Map(args, like))
-	flag := len(c.outputs)
+	params := slices.Concat(xslices.Map(d.call.leading, func(t *Tensor) *value { return symbolicValue(Spec{DType: t.DType()}) }), c.params(args))
 	for i, arg := range c.args[:len(c.args)-len(c.bound)] {
-		if params[flag+1+i].shape = arg.Shape(); !arg.Shape().Known() {
+		if !arg.Shape().Known() {
 			d.varying, d.unit = append(d.varying, i), d.unit+leastSize(arg.Shape())
 		}
 	}
-	if FirstError(d.call.leading) != nil || d.build(c, params, flag) != nil {
+	if FirstError(d.call.leading) != nil || d.build(c, params) != nil {
 		return nil // the optimized call reports whatever is wrong
 	}
-	if d.cost = d.body.estimate(); d.cost.constantBytes > maxDirectConstants {
-		return nil
-	}
+	d.cost = d.body.estimate()
 	d.body.fuseProducts()
 	d.call.interruptible, d.call.Repeated = d.cost.loops, true
-	size := constantCopies*d.cost.constantBytes + (d.cost.nodes+len(d.body.args))*kernelBytes
+	size := constantCopies*d.cost.constantBytes + (len(d.cost.kernels)+len(d.body.args))*kernelBytes
 	d.retire = sync.OnceFunc(func() { retireKernel(size) })
 	runtime.AddCleanup(d, func(retire func()) { retire() }, d.retire)
 	return d
@@ -69,12 +61,7 @@ func placeholderOf(dtype DType) *Tensor {
 	if dtype == String {
 		scalar = FromStrings(nil, []string{""})
 	}
-	host, err := scalar.Host()
-	if err != nil {
-		return Failed(err)
-	}
-	defer host.Delete()
-	handle, err := libtf.NewHandle(host)
+	handle, err := scalar.newHandle()
 	if err != nil {
 		return Failed(err)
 	}
@@ -83,9 +70,13 @@ func placeholderOf(dtype DType) *Tensor {
 	return t.(*Tensor)
 }
 
-func (d *directCall) build(c *Concrete, params []*value, flag int) (err error) {
+func (d *directCall) build(c *Concrete, params []*value) (err error) {
+	flag := len(c.outputs)
 	d.body, err = traceValues("direct", params, func(s *Scope, vars []*Tensor) ([]*Tensor, error) {
-		results, err := c.replay(s, vars[flag+1:])
+		results, err := c.replay(s, vars[len(d.call.leading):])
+		if d.countdown {
+			return slices.Concat([]*Tensor{apply(s, "Sub", []*Tensor{vars[0], Int32Scalar(1)})}, vars[1:]), err
+		}
 		return slices.Concat(results, []*Tensor{FromBytes(Bool, nil, []byte{0})}, vars[flag+1:]), err
 	})
 	if err != nil {
@@ -98,26 +89,27 @@ func (d *directCall) build(c *Concrete, params []*value, flag int) (err error) {
 		ref := &tfpb.NameAttrList{Name: c.name, Attr: map[string]*tfpb.AttrValue{"_executor": attrProto(singleThreaded)}}
 		return &tfpb.AttrValue{Value: &tfpb.AttrValue_Func{Func: ref}}
 	}
-	d.call.name, d.call.Outputs, d.call.Dropped = "While", len(vars), len(vars)-flag
+	// This older name of the op has fewer attributes, which TensorFlow parses for each call.
+	d.call.name, d.call.Outputs, d.call.Dropped = "_While", len(vars), len(vars)-flag
 	d.call.attrs, err = serializeAttrs(
 		Attr{"T", xslices.Map(vars, (*Tensor).DType)}, Attr{"cond", onThisThread(d.cond)}, Attr{"body", onThisThread(d.body)})
 	return err
 }
 
-// workFor estimates the operations in a call, from the size of its inputs.
-func (d *directCall) workFor(args []*Tensor) int {
-	elements := 0
+// weigh reports whether a call is better made directly than through the optimizer,
+// and whether it gains from other threads.
+func (d *directCall) weigh(args []*Tensor) (suits, shared bool) {
+	sizes := scale{1, 1, 0}
 	for _, i := range d.varying {
-		elements += args[i].Shape().Size()
+		sizes[withSamples] = max(sizes[withSamples], args[i].Shape().Dim(0))
+		sizes[withElements] += args[i].Shape().Size()
 	}
-	return d.cost.work * max(1, elements/max(d.unit, 1))
+	sizes[withElements] = max(1, sizes[withElements]/max(d.unit, 1))
+	work, shared := d.cost.weigh(sizes)
+	return !shared || work <= maxDirectWork, shared
 }
 
-func (d *directCall) suits(args []*Tensor) bool {
-	return d.workFor(args) <= maxDirectWork
-}
-
-func (d *directCall) run(s *Scope, args []*Tensor) ([]*Tensor, error) {
+func (d *directCall) run(s *Scope, args []*Tensor, shared bool) ([]*Tensor, error) {
 	if err := d.cond.use(); err != nil {
 		return nil, err
 	}
@@ -127,7 +119,7 @@ func (d *directCall) run(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	}
 	defer d.body.done()
 	call := d.call
-	call.OneThread = d.workFor(args) <= maxUnsharedWork
+	call.OneThread = !shared
 	return call.execute(s, s.withoutContext(), args)
 }
 

@@ -33,6 +33,7 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 		outputs, err = n.emptyOutputs(s)
 	} else {
 		outputs, err = call.execute(s, s, n.Inputs)
+		noteCall(n.Inputs, outputs, n.ChangesState())
 	}
 	if err == nil && s.Taping() && anyDifferentiable(outputs) {
 		n.Inputs, n.Outputs, n.lists = borrowAll(n.Inputs), borrowAll(outputs), slices.Clone(n.lists)

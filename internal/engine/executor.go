@@ -10,34 +10,59 @@ import (
 
 const singleThreaded = "SINGLE_THREADED_EXECUTOR"
 
-// A plan holds the ways to run a function natively, made on its first call.
+// A plan holds the ways to run a function natively, each made when it is first needed.
 type plan struct {
-	once      sync.Once
+	hoisting sync.Once
+	hoisted  *hoisting
+
+	routing   sync.Once
 	optimized nativeCall // through the graph optimizer, on TensorFlow's threads
 	direct    *directCall
 	stepUse   stepUse
 	err       error
 }
 
+var errFunctionClosed = Errorf(FailedPrecondition, "the function is closed")
+
 func (p *plan) close() {
-	p.once.Do(func() { p.err = Errorf(FailedPrecondition, "the function is closed") })
-	if p.direct != nil {
+	if p.hoisting.Do(func() {}); p.hoisted != nil {
+		p.hoisted.close()
+	}
+	if p.routing.Do(func() { p.err = errFunctionClosed }); p.direct != nil {
 		p.direct.close()
 	}
 }
 
-func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
+// runNatively runs the function once, or with countdown as [Concrete.CountDown] does.
+func (c *Concrete) runNatively(s *Scope, args []*Tensor, countdown bool) (outputs []*Tensor, err error) {
 	if err := holdAll(args); err != nil {
 		return nil, err
 	}
 	defer releaseAll(args)
+	defer func() { noteCall(args, outputs, c.ChangesState()) }()
 	p := &c.plan
-	p.once.Do(func() { p.err = c.makePlan(args) })
-	if p.err != nil {
+	p.hoisting.Do(func() {
+		if !c.ChangesState() && c.fitsOneThread() {
+			p.hoisted = newHoisting(c, args)
+		}
+	})
+	if p.hoisted != nil && !countdown {
+		if writes, known := p.hoisted.countWrites(); known {
+			return p.hoisted.run(s, args, writes)
+		}
+	}
+	return c.runHeld(s, args, countdown)
+}
+
+func (c *Concrete) runHeld(s *Scope, args []*Tensor, countdown bool) ([]*Tensor, error) {
+	p := &c.plan
+	if p.routing.Do(func() { p.err = c.route(args, countdown) }); p.err != nil {
 		return nil, p.err
 	}
-	if p.direct != nil && p.direct.suits(args) {
-		return p.direct.run(s, args)
+	if p.direct != nil && p.direct.countdown == countdown {
+		if suits, shared := p.direct.weigh(args); suits {
+			return p.direct.run(s, args, shared)
+		}
 	}
 	if err := c.use(); err != nil {
 		return nil, err
@@ -47,30 +72,40 @@ func (c *Concrete) runNatively(s *Scope, args []*Tensor) ([]*Tensor, error) {
 		p.stepUse.enter()
 		defer p.stepUse.leave()
 	}
-	return p.optimized.execute(s, s.withoutContext(), args)
+	if !countdown {
+		return p.optimized.execute(s, s.withoutContext(), args)
+	}
+	return nil, eachCount(args, func(args []*Tensor) error {
+		_, err := p.optimized.execute(s, nil, args)
+		return err
+	})
 }
 
-func (c *Concrete) makePlan(args []*Tensor) error {
-	rt, err := start()
-	if err != nil {
-		return err
-	}
+func (c *Concrete) route(args []*Tensor, countdown bool) (err error) {
+	p := &c.plan
 	var attrs []Attr
 	switch {
 	case c.xla:
 		attrs = []Attr{{"_XlaMustCompile", true}}
-	case len(rt.devices) == 1 && c.synchronous(false):
+	case c.fitsOneThread():
 		attrs = []Attr{{"executor_type", singleThreaded}}
-		c.plan.direct = newDirectCall(c, args)
+		if cost := c.estimate(); !cost.optimizable && !cost.initializes && cost.constantBytes <= maxDirectConstants {
+			p.direct = newDirectCall(c, args, countdown)
+		}
 	}
-	c.plan.stepUse = c.stepUse()
-	call := &c.plan.optimized
-	call.name, call.interruptible, call.Outputs = c.name, true, len(c.outputs)
-	call.attrs, err = serializeAttrs(attrs...)
+	p.stepUse = c.stepUse()
+	p.optimized.name, p.optimized.interruptible, p.optimized.Outputs = c.name, true, len(c.outputs)
+	p.optimized.attrs, err = serializeAttrs(attrs...)
 	return err
 }
 
-var promptStatefulOp = regexp.MustCompile(`^Resource|Variable|^VarIs|Table|^Assert$|^Print|Random|^Empty$`)
+// fitsOneThread reports whether one thread can run the function's ops in turn.
+func (c *Concrete) fitsOneThread() bool {
+	devices, _ := Devices() // the call reports the error
+	return len(devices) == 1 && c.synchronous(false)
+}
+
+var promptStatefulOp = regexp.MustCompile(`^Resource|Variable|^VarIs|Table|^Assert$|^Print|Random|^Empty$|^DisableCopyOnRead$`)
 
 // synchronous reports whether no kernel of the function waits for another thread.
 // On one thread such a kernel, If for one, would block a thread of the very pool

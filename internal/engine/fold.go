@@ -52,7 +52,7 @@ type linear struct {
 func (f *folder) isFixed(t *Tensor) bool { return f.fixed[t.v] || t.isConstant() }
 
 func (f *folder) run(n *Node, inputs []*Tensor) ([]*Tensor, error) {
-	pure := n.op != nil && !n.op.def.IsStateful && len(n.Inputs) > 0 && len(n.Callees()) == 0
+	pure := n.isArithmetic()
 	if n.Op == "ReadVariableOp" || pure && !slices.ContainsFunc(n.Inputs, func(t *Tensor) bool { return !f.isFixed(t) }) {
 		for _, output := range n.Outputs {
 			f.fixed[output.v] = true

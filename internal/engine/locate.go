@@ -10,7 +10,7 @@ import (
 var failedNode = regexp.MustCompile(`\{\{node ([^}]+)\}\}`)
 
 // locate blames a failed native call on one op, and so on the line that traced it.
-func (c *Concrete) locate(err error, s *Scope, args []*Tensor) error {
+func (c *Concrete) locate(err error, args []*Tensor, rehearse func() error) error {
 	if status, ok := errors.AsType[*libtf.StatusError](err); ok && c.imported == nil {
 		if match := failedNode.FindStringSubmatch(status.Message); match != nil {
 			for i, n := range c.nodes {
@@ -19,7 +19,7 @@ func (c *Concrete) locate(err error, s *Scope, args []*Tensor) error {
 				}
 			}
 		} else if Code(status.Code) == InvalidArgument && !c.xla {
-			if found := c.rehearse(s, args); found != nil {
+			if found := rehearse(); found != nil {
 				return found
 			}
 		}

@@ -15,6 +15,7 @@ type Loop struct {
 	Init   []*Tensor
 	Limit  *Tensor // the most iterations, as an int32 scalar, or nil
 	Shapes []Shape // of the variables, if they differ from those of Init
+	Extent Extent
 	// Cond says whether to go on. If it is nil, the loop makes Limit iterations.
 	Cond func(s *Scope, vars []*Tensor) *Tensor
 	Body func(s *Scope, iteration *Tensor, vars []*Tensor) []*Tensor
@@ -101,6 +102,7 @@ func (loop Loop) trace(s *Scope) ([]*Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
+	cond.extent, body.extent = loop.Extent, loop.Extent
 	captures := shareCaptures([]*Concrete{cond, body})
 	body.outputs = append(body.outputs, captures...)
 	outputs, err := loopCall(s, cond, body, append(inputs, captures...)).Run()

@@ -14,8 +14,10 @@ type Variable struct {
 	spec        Spec
 	handle      *Tensor
 	frozen      atomic.Bool
-	device      string // or "" for the default
-	assignments atomic.Uint64
+	device      string        // or "" for the default
+	assignments atomic.Uint64 // by Update, outside traces
+	writes      atomic.Uint64 // native calls that may have changed it
+	aliased     atomic.Bool   // whether calls can change it without its own handle
 }
 
 // NewVariable returns a trainable variable that starts with the values of initial.
