@@ -14,6 +14,12 @@ func paddedSteps(dims ...int) []*tf.Tensor {
 	return layerInputs(maskedBatch(floatBatch(append([]int{4, 4}, dims...)...), "1100", "0111", "1001", "0000"))
 }
 
+// manySteps takes three chunks, and has samples that end in each.
+func manySteps() []*tf.Tensor {
+	return layerInputs(maskedBatch(floatBatch(5, 19, 2),
+		"1111111000000000000", "1111111111111111111", "0000000000000000000", "0011011101100000001", "1111111100000000000"))
+}
+
 func recurrentCases() []layerCase {
 	steps := layerInputs(floatBatch(2, 3, 4))
 	state := func(count int, dims ...int) layers.Args {
@@ -43,6 +49,10 @@ func recurrentCases() []layerCase {
 		{Name: "reset_before", Layer: &layers.GRU{Units: 3, ResetBefore: true, GoBackwards: true}, In: paddedSteps(2)},
 		{Name: "no_bias", Layer: &layers.GRU{Units: 3, NoBias: true, Activation: activations.ReLU, Unroll: true}, In: steps},
 		{Name: "dropout", Layer: &layers.GRU{Units: 2, Dropout: 0.3, RecurrentDropout: 0.5, ReturnSequences: true}, In: steps, Random: true},
+		{Name: "long", Layer: &layers.SimpleRNN{Units: 3, NoBias: true}, In: manySteps()},
+		{Name: "long", Layer: &layers.LSTM{Units: 3, ReturnSequences: true, ReturnState: true}, In: manySteps(), Args: state(2, 5, 3)},
+		{Name: "long", Layer: &layers.GRU{Units: 3, ReturnSequences: true, GoBackwards: true}, In: manySteps(), Args: state(1, 5, 3)},
+		{Name: "long_unmasked", Layer: &layers.GRU{Units: 3, NoBias: true}, In: layerInputs(floatBatch(2, 11, 2))},
 		{Name: "plain", Layer: &layers.SimpleRNNCell{Units: 3}, In: step(3)},
 		{Name: "plain", Layer: &layers.LSTMCell{Units: 3}, In: step(3, 3)},
 		{Name: "plain", Layer: &layers.GRUCell{Units: 3}, In: step(3)},

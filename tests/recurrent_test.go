@@ -69,7 +69,7 @@ func penaltyGradients(s *tf.Scope, layer layers.Layer, x *tf.Tensor) ([]*tf.Tens
 }
 
 func TestRecurrentLayersHaveGradientsOfGradientsAtAnyLength(t *testing.T) {
-	x, mask := floatBatch(3, 4, 2), stepMask("1100", "0111", "1001")
+	x, mask := floatBatch(3, 10, 2), stepMask("1100000000", "0111111111", "1001000100")
 	for name, layer := range map[string]layers.Layer{
 		"lstm":     &layers.LSTM{Units: 3},
 		"gru":      &layers.GRU{Units: 3, ReturnSequences: true},
@@ -87,7 +87,7 @@ func TestRecurrentLayersHaveGradientsOfGradientsAtAnyLength(t *testing.T) {
 			succeed(t, err)
 			nearEach(t, "eager", got, want, layerTolerance)
 
-			for mode, steps := range map[string]int{"known length": 4, "unknown length": tf.Unknown} {
+			for mode, steps := range map[string]int{"known length": 10, "unknown length": tf.Unknown} {
 				traced := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 					return penaltyGradients(s, layer, layers.WithMask(in[0], in[1]))
 				}, tf.FunctionOptions{Inputs: []tf.Spec{
@@ -137,7 +137,7 @@ func TestARecurrentStepHasFewOpsAndNoneForItsMask(t *testing.T) {
 		name          string
 		build         func(steps, units int) (*keras.Model, error)
 		ops, products int
-	}{{"LSTM", zoo.LSTM, 32, 2}, {"GRU", zoo.GRU, 32, 4}} {
+	}{{"LSTM", zoo.LSTM, 28, 2}, {"GRU", zoo.GRU, 28, 2}} {
 		count := func(steps int) (map[string]int, int) {
 			model, _ := seededModel(t, func() (*keras.Model, error) { return c.build(steps, 4) })
 			return tracedGradientOps(t, model, tf.Spec{DType: tf.Int32, Shape: tf.Shape{8, steps}}, func(y *tf.Tensor) *tf.Tensor { return y.Sum() })
@@ -152,9 +152,9 @@ func TestARecurrentStepHasFewOpsAndNoneForItsMask(t *testing.T) {
 				t.Errorf("%s: the mask costs %s", c.name, op)
 			}
 		}
-		_, thousand := count(1000)
-		if _, more := count(10000); more > thousand+thousand/10 {
-			t.Errorf("%s: the trace has %d ops for 1,000 steps, and %d for 10,000", c.name, thousand, more)
+		_, few := count(16)
+		if _, more := count(10000); more > few+few/10 {
+			t.Errorf("%s: the trace has %d ops for 16 steps, and %d for 10,000", c.name, few, more)
 		}
 	}
 }

@@ -79,7 +79,7 @@ func (l *LSTMCell) StateSizes() []int { return []int{l.Units, l.Units} }
 // OutputSize implements [Cell].
 func (l *LSTMCell) OutputSize() int { return l.Units }
 
-var lstmKind = &cellKind{gates: 4, groups: []int{4}, advance: func(g *gatedCell, sum gateSums, _, state []*tf.Tensor) []*tf.Tensor {
+var lstmKind = &cellKind{gates: 4, groups: []int{4}, fused: fusedLSTM, advance: func(g *gatedCell, sum gateSums, _, state []*tf.Tensor) []*tf.Tensor {
 	gate, activate := g.set.RecurrentActivation.Apply, g.set.Activation.Apply
 	sums := sum(0, 4, state[0])
 	input, forget, candidate, output := gate(sums[0]), gate(sums[1]), activate(sums[2]), gate(sums[3])

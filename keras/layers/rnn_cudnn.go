@@ -37,7 +37,7 @@ func (g *gatedCell) runCuDNN(c *Call, in sequence) unfolded {
 	outputs, h, memory, _, _ := op.CudnnRNNV3(c.Scope(), x, in.state[0].ExpandDims(0), memory, g.cuDNNWeights(c), lengths, op.CudnnRNNV3RnnMode(mode))
 	state := xslices.Map([]*tf.Tensor{h, memory}[:len(in.state)], func(x *tf.Tensor) *tf.Tensor { return x.Squeeze(0) })
 	if in.mask != nil {
-		return p.unpack(in, outputs, state)
+		return p.unpack(in, mergeSteps(outputs), state)
 	}
 	return unfolded{outputs: outputs, last: state[0].In(nil), state: state}
 }

@@ -28,6 +28,7 @@ type cellSettings struct {
 type cellKind struct {
 	gates  int
 	groups []int // how many gates in a row can share one product with the state
+	fused  *fusedCell
 	// advance takes a step. Apart holds the input's share of a gate that does not simply add it.
 	advance func(g *gatedCell, sum gateSums, apart, state []*tf.Tensor) []*tf.Tensor
 }
@@ -115,6 +116,8 @@ func (g *gatedCell) unfold(c *Call, in sequence) (unfolded, error) {
 	switch {
 	case g.usesCuDNN(c, in):
 		return g.runCuDNN(c, in), nil
+	case g.trainsInChunks(c, in):
+		return g.runChunks(c, in)
 	case in.mask != nil && g.standard() && taping(c.Scope(), in.x):
 		return in.runPacked(c.Scope(), prepare)
 	}
@@ -158,7 +161,7 @@ func (g *gatedCell) prepare(c *Call, x, h *tf.Tensor) ([]*tf.Tensor, stepper) {
 			gate := 0
 			for i, count := range groups {
 				if from <= gate && gate < to {
-					sums = append(sums, splitGates(products[i].add(s, rows, h), count)...)
+					sums = append(sums, splitInto(products[i].add(s, rows, h), count, -1)...)
 				}
 				gate += count
 			}
@@ -166,13 +169,6 @@ func (g *gatedCell) prepare(c *Call, x, h *tf.Tensor) ([]*tf.Tensor, stepper) {
 		}
 		return g.kind.advance(g, sum, rows[len(xs):], state)
 	}
-}
-
-func splitGates(x *tf.Tensor, count int) []*tf.Tensor {
-	if count == 1 {
-		return []*tf.Tensor{x}
-	}
-	return x.Split(count, -1)
 }
 
 // columns cuts a weight into the parts for groups of gates.
