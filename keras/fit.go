@@ -77,8 +77,8 @@ func (h History) Series(name string) (values []float64) {
 // makes the batches. The elements of any other dataset are batches, whose sizes
 // and sequence lengths may vary.
 //
-// When ctx ends, Fit finishes the current step and returns ctx's error. With any
-// error it returns the history so far. Calls of Fit on one model take turns.
+// When ctx ends, Fit finishes the current step, or a few milliseconds of light ones, and
+// returns ctx's error. With any error it returns the history so far. Calls of Fit on one model take turns.
 func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (History, error) {
 	if err := m.unmade(); err != nil {
 		return History{}, err

@@ -165,14 +165,19 @@ func (w *worker) ask(j job, count int, limit time.Duration) (r reply, err error)
 }
 
 // peakBytes returns the most resident memory that the running worker has had.
-func (w *worker) peakBytes() (float64, error) {
+func (w *worker) peakBytes() (float64, error) { return w.memory("VmHWM") }
+
+// privateBytes returns its resident memory without the pages of files, which processes share.
+func (w *worker) privateBytes() (float64, error) { return w.memory("RssAnon") }
+
+func (w *worker) memory(field string) (float64, error) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.cmd.Process.Pid))
 	if err != nil {
 		return 0, err
 	}
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
+	_, value, _ := strings.Cut(string(status), field+":")
 	var kibibytes float64
-	_, err = fmt.Sscan(peak, &kibibytes)
+	_, err = fmt.Sscan(value, &kibibytes)
 	return kibibytes * 1024, err
 }
 

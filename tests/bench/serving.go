@@ -122,10 +122,14 @@ func compareREST(b *bench) error {
 
 	ourPeak, ourErr := ours.peakBytes()
 	theirPeak, theirErr := servers[1].peakBytes()
-	if err := errors.Join(ourErr, theirErr); err != nil {
+	ourPrivate, ourOtherErr := ours.privateBytes()
+	theirPrivate, theirOtherErr := servers[1].privateBytes()
+	if err := errors.Join(ourErr, theirErr, ourOtherErr, theirOtherErr); err != nil {
 		return err
 	}
-	line{work: "Peak memory, serving the MLP", ours: sample{ourPeak}, other: "FastAPI, one worker", theirs: sample{theirPeak}, atLeast: 2, format: megabytes}.print()
+	other = "FastAPI, one worker"
+	line{work: "Peak memory, serving the MLP", ours: sample{ourPeak}, other: other, theirs: sample{theirPeak}, atLeast: 2, format: megabytes}.print()
+	line{work: "Private memory, serving the MLP", ours: sample{ourPrivate}, other: other, theirs: sample{theirPrivate}, format: megabytes}.print()
 	return nil
 }
 
