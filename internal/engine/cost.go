@@ -64,13 +64,14 @@ func (d *definition) estimate() (total cost) {
 }
 
 func (c *cost) add(d *definition, extent Extent) {
+	counted := map[*value]bool{}
 	for _, n := range d.nodes {
 		c.kernels = append(c.kernels, n.cost(extent))
 		c.optimizable = c.optimizable || optimizableOp.MatchString(n.Op)
 		c.initializes = c.initializes || initializingOp.MatchString(n.Op)
 		for _, input := range n.Inputs {
-			if input.isConstant() {
-				c.constantBytes += input.v.size()
+			if input.isConstant() && !counted[input.v] {
+				counted[input.v], c.constantBytes = true, c.constantBytes+input.v.size()
 			}
 		}
 		for _, callee := range n.Callees() {

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
+
+func floatZeros(dims ...int) *Tensor {
+	return FromBytes(Float32, dims, make([]byte, 4*Shape(dims).Size()))
+}
+
+// calledOnce returns a function of one input that has its plan.
+func calledOnce(t *testing.T, declared Shape, x *Tensor, body func(s *Scope, x *Tensor) *Tensor) *Concrete {
+	t.Helper()
+	c, err := Trace("planned", []Spec{{DType: Float32, Shape: declared}}, func(s *Scope, in []*Tensor) ([]*Tensor, error) {
+		return []*Tensor{body(s, in[0])}, nil
+	})
+	expect.NoError(t, err)
+	t.Cleanup(c.Close)
+	_, err = c.Call(nil, []*Tensor{x})
+	expect.NoError(t, err)
+	return c
+}
+
+func TestACallRepeatsNothingThatDependsOnVariablesAlone(t *testing.T) {
+	kernel, err := NewVariable(floatZeros(3, 4), "kernel", "")
+	expect.NoError(t, err)
+	variance, err := NewVariable(floatZeros(4), "variance", "")
+	expect.NoError(t, err)
+	c := calledOnce(t, Shape{-1, 3}, floatZeros(2, 3), func(s *Scope, x *Tensor) *Tensor {
+		product := apply(s, "MatMul", []*Tensor{x, kernel.Read(s)})
+		return apply(s, "Mul", []*Tensor{product, apply(s, "Rsqrt", []*Tensor{variance.Read(s)})})
+	})
+	if ops := xslices.Map(c.plan.hoisted.rest.nodes, func(n *Node) string { return n.Op }); !slices.Equal(ops, []string{"MatMul"}) {
+		t.Errorf("each call runs %v, want only the product", ops)
+	}
+}
+
+func TestOnlyLargeKernelsAreSharedAmongThreads(t *testing.T) {
+	weights := floatZeros(64, 64)
+	c := calledOnce(t, Shape{-1, 64}, floatZeros(1, 64), func(s *Scope, x *Tensor) *Tensor {
+		for range 100 {
+			x = apply(s, "MatMul", []*Tensor{x, weights})
+		}
+		return x
+	})
+	for rows, light := range map[int]bool{1: true, 500: true, 50_000: false} {
+		if direct, shared := c.plan.direct.weigh([]*Tensor{floatZeros(rows, 64)}); direct != light || shared == light {
+			t.Errorf("%d rows: direct is %v and shared %v", rows, direct, shared)
+		}
+	}
+}
