@@ -166,7 +166,9 @@ func (l *objectLoader) newCapture(id int32) (*engine.Tensor, error) {
 		if value.Dtype == tfpb.DataType_DT_VARIANT {
 			return nil, needsSession("it has a constant of the type variant")
 		}
-		t = engine.FromProto(value)
+		if t = engine.FromProto(value); t.Err() != nil {
+			return nil, l.damaged("constant %q: %w", node.GetConstant().Operation, t.Err())
+		}
 	case node.GetAsset() != nil:
 		i := int(node.GetAsset().AssetFileDefIndex)
 		if i < 0 || i >= len(l.assets) {

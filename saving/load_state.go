@@ -120,7 +120,7 @@ func (l *objectLoader) restoreVariable(id int32) error {
 	// Unlike tf.NewVariable, this keeps a dimension that the model may change unknown.
 	v, err := engine.DeclareVariable(engine.Spec{Name: spec.Name, DType: engine.DType(spec.DType), Shape: engine.Shape(spec.Shape)}, "")
 	if err != nil {
-		return err
+		return l.damaged("variable %q: %w", spec.Name, err)
 	}
 	l.life.own(v.Close)
 	v.SetTrainable(saved.Trainable)
