@@ -15,6 +15,8 @@ func FuzzEinsum(f *testing.F) {
 	f.Add("bij,bjk->bik", "223,232")
 	f.Add("...ii, j...", "133,22")
 	f.Add("a...b,bc,c->...a", "2123,31,1")
+	f.Add("bij,bjk->bik", "220,232") // The kernel lets a size of 0 match any other.
+	f.Add("...ii", "103")
 	f.Fuzz(func(t *testing.T, equation, shapes string) {
 		if len(shapes) > 10 {
 			return

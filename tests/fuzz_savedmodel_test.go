@@ -119,6 +119,7 @@ func FuzzSavedModel(f *testing.F) {
 		f.Add(uint8(i), []byte{0, 200, 1, 3})
 	}
 	f.Add(uint8(4), []byte{0, 210, 210, 210}) // A call declares more outputs than its function has.
+	f.Add(uint8(0), []byte("\x0eL\x0eL"))     // A variable has a negative size.
 	f.Fuzz(func(t *testing.T, seed uint8, script []byte) {
 		edits, ok := editsIn(script)
 		if !ok || len(edits) == 0 {

@@ -185,11 +185,18 @@ func cells[T tf.Element](t *table, columns []int, read func(csvtable.Row, int) (
 	return tf.FromSlice(values), nil
 }
 
-// target reads a column of names of classes if every cell starts with a letter, and else of numbers.
+// holdsName reports whether a cell is a word, such as "setosa", "2nd" or ">50K".
+func holdsName(row csvtable.Row, column int) bool {
+	_, notNumber := row.Float(column)
+	letter := strings.IndexFunc(row.Cells[column], unicode.IsLetter)
+	return letter == 0 || letter > 0 && notNumber != nil
+}
+
+// target reads a column of names of classes if every cell holds one, and else of numbers.
 func (t *table) target(column int, output target, log io.Writer) (*tf.Tensor, error) {
 	var names []string
 	for _, row := range t.rows {
-		if cell := row.Cells[column]; strings.IndexFunc(cell, unicode.IsLetter) == 0 {
+		if cell := row.Cells[column]; holdsName(row, column) {
 			names = append(names, cell)
 		} else if cell == "" {
 			return nil, t.refuse(row, column, "is empty; fill it in, or remove the row")

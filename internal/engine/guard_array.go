@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 func init() {
@@ -10,6 +11,7 @@ func init() {
 	protect(updatesCoverIndices(1, 2), "TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub", "TensorScatterMin", "TensorScatterMax")
 	protect(atLeast(1, 1), "IRFFT", "IRFFT2D", "IRFFT3D", "RFFT", "RFFT2D", "RFFT3D")
 	protect(notEmpty(0), "EncodePng")
+	protect(labelsHaveOneSize, "Einsum")
 	protect(roomForAnAxis, "ExpandDims", "Pack", "OneHot", "MatrixDiagV3")
 	protect(possibleRank(0), "Fill")
 	protect(possibleRank(1), "Reshape", "BroadcastTo")
@@ -64,4 +66,28 @@ func possibleRank(input int) guard {
 		}
 		return nil
 	}
+}
+
+// labelsHaveOneSize does the kernel's own check, which takes a size of 0 for one that it has not met.
+func labelsHaveOneSize(n *Node) error {
+	if !slices.ContainsFunc(n.Inputs, func(x *Tensor) bool { return slices.Contains(x.Shape(), 0) }) {
+		return nil
+	}
+	inputs, _, _ := strings.Cut(n.Str("equation"), "->")
+	terms, sizes := strings.Split(inputs, ","), map[byte]int{}
+	for i, term := range terms[:min(len(terms), len(n.Inputs))] {
+		front, back, _ := strings.Cut(term, "...")
+		labels, shape := front+back, n.Inputs[i].Shape()
+		if len(labels) > len(shape) {
+			continue // The rank is unknown, or the kernel refuses it.
+		}
+		for axis, size := range slices.Concat(shape[:len(front)], shape[len(shape)-len(back):]) {
+			if earlier, met := sizes[labels[axis]]; size >= 0 && met && size != earlier {
+				return fmt.Errorf("the label %c has the sizes %d and %d", labels[axis], earlier, size)
+			} else if size >= 0 {
+				sizes[labels[axis]] = size
+			}
+		}
+	}
+	return nil
 }
