@@ -19,15 +19,16 @@ const (
 
 func main() {
 	duration := flag.Duration("duration", 30*time.Minute, "how long to run")
+	exempt := flag.String("exempt", "", "the `name` of a gauge that is shown, and may grow")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := soak(context.Background(), *duration); err != nil {
+	if err := soak(context.Background(), *duration, *exempt); err != nil {
 		log.Fatal("soak: ", err)
 	}
 	fmt.Println("flat")
 }
 
-func soak(ctx context.Context, duration time.Duration) error {
+func soak(ctx context.Context, duration time.Duration, exempt string) error {
 	dir, err := os.MkdirTemp("", "tfgopher-soak-")
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func soak(ctx context.Context, duration time.Duration) error {
 	}
 	fmt.Printf("%d reloads, %d answers, %d training steps and %d cancelled calls in %v of CPU time\n",
 		w.rounds, w.answers.Load(), w.steps.Load(), w.cancelled.Load(), (cpuTime() - startCPU).Round(time.Second))
-	return checkFlat(history)
+	return checkFlat(history, exempt)
 }
 
 func cpuTime() time.Duration {

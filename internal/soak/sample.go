@@ -67,13 +67,13 @@ func (s sample) print(elapsed time.Duration, rounds int) {
 }
 
 // checkFlat compares the last quarter of the samples with the second. The first is the warm-up.
-func checkFlat(history []sample) error {
+func checkFlat(history []sample, exempt string) error {
 	quarter := len(history) / 4
 	var faults []error
 	for i, g := range gauges {
 		early, late := median(history[quarter:2*quarter], i), median(history[3*quarter:], i)
 		fmt.Printf("%s: %d after warm-up, %d at the end\n", g.name, early, late)
-		if late > early+g.slack {
+		if late > early+g.slack && g.name != exempt {
 			faults = append(faults, fmt.Errorf("%s grew by %d, and %d is allowed", g.name, late-early, g.slack))
 		}
 	}

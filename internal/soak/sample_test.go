@@ -14,8 +14,11 @@ func TestGrowthOfAnyGaugeFailsButNotInTheWarmUp(t *testing.T) {
 					history[n][i] = g.slack + 1
 				}
 			}
-			if err := checkFlat(history); leaks != (err != nil) || leaks && !strings.Contains(err.Error(), g.name) {
+			if err := checkFlat(history, ""); leaks != (err != nil) || leaks && !strings.Contains(err.Error(), g.name) {
 				t.Errorf("%s rising at sample %d gives %v", g.name, from, err)
+			}
+			if err := checkFlat(history, g.name); err != nil {
+				t.Errorf("%s is exempt, and gives %v", g.name, err)
 			}
 		}
 	}
