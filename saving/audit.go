@@ -87,6 +87,25 @@ func auditSignature(index *graphdef.Index, inputs, outputs graphdef.Ports) audit
 	return a
 }
 
+// maxListLength is the engine's limit on a list of tensors.
+const maxListLength = 1 << 20
+
+// checkNodes refuses unknown ops, and lengths of lists that TensorFlow would take memory for unchecked.
+func checkNodes(index *graphdef.Index, nodes []*tfpb.NodeDef) error {
+	if err := checkRegistered(index.Ops(nodes, index.Callees(nodes...))); err != nil {
+		return err
+	}
+	for node := range graphdef.Walk(nodes, slices.Collect(maps.Values(index.Functions))) {
+		def, _ := engine.OpDef(node.Op) // A function's name has none.
+		for _, arg := range slices.Concat(def.GetInputArg(), def.GetOutputArg()) {
+			if length := node.Attr[arg.NumberAttr].GetI(); length > maxListLength {
+				return tf.Errorf(tf.DataLoss, "node %.200q claims a list of %d tensors, and the limit is %d", node.Name, length, maxListLength)
+			}
+		}
+	}
+	return nil
+}
+
 func checkRegistered(ops map[string]int) error {
 	if _, err := tf.Version(); err != nil {
 		return err // Without the library, every op would seem unknown.

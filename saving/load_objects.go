@@ -81,8 +81,7 @@ func (l *objectLoader) checkReferences() error {
 }
 
 func (l *objectLoader) checkOps() error {
-	nodes := l.meta.GraphDef.Node
-	if err := checkRegistered(l.index.Ops(nodes, l.index.Callees(nodes...))); err != nil {
+	if err := checkNodes(l.index, l.meta.GraphDef.Node); err != nil {
 		return fmt.Errorf("%s: %w", modelFile(l.dir), err)
 	}
 	return nil

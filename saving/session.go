@@ -74,7 +74,7 @@ func NewSession(graphDef []byte) (*Session, error) {
 func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
 	graphdef.ClearDevices(graph)
 	index := graphdef.NewIndex(graph)
-	if err := checkRegistered(index.Ops(graph.Node, index.Callees(graph.Node...))); err != nil {
+	if err := checkNodes(index, graph.Node); err != nil {
 		return nil, err
 	}
 	native, err := engine.NewSession(graph)

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"bytes"
+	"errors"
 	goimage "image"
 	"io"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/meter"
 	"github.com/tfgopher/tfgopher/keras"
@@ -20,6 +23,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/keras/plot"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/image"
@@ -83,13 +87,20 @@ func TestInputPastALimitIsRefusedInLittleMemory(t *testing.T) {
 
 func tensorBreaches() []breach {
 	x, rows := tf.Ones(tf.Float32, 1, 2, 2, 1), data.FromTensors(tf.Ones(tf.Float32, 2))
+	const lists = "Tensors in one output list of an op, or in any list of a loaded graph | 1,048,576"
 	return []breach{
+		{lists, "1048576", func() error {
+			graph, err := proto.Marshal(&tfpb.GraphDef{Node: []*tfpb.NodeDef{
+				{Name: "sum", Op: "AddN", Attr: map[string]*tfpb.AttrValue{"N": {Value: &tfpb.AttrValue_I{I: 1<<31 - 1}}}},
+			}})
+			return errors.Join(err, closed(saving.NewSession(graph)))
+		}},
 		{"Axes of a tensor | 254", "254", func() error { return tf.FromSlice([]float32{1}, slices.Repeat([]int{1}, 255)...).Err() }},
 		{"Elements of a tensor | 2⁵⁸ − 1", "too many elements", func() error { return tf.FromBytes(tf.Float32, nil, 1<<29, 1<<29).Err() }},
 		{"Axes of an operand of `Tensordot` | 26", "26", func() error {
 			return tf.Tensordot(x, tf.Ones(tf.Float32, slices.Repeat([]int{1}, 27)...), nil, nil).Err()
 		}},
-		{"Tensors in one output list of an op | 1,048,576", "1048576", func() error { return op.Unpack(x, 1<<20+1)[0].Err() }},
+		{lists, "1048576", func() error { return op.Unpack(x, 1<<20+1)[0].Err() }},
 		{"`WhileOptions.MaxIterations` | 2,147,483,647", "2147483647", func() error {
 			return failureOf(tf.While(nil, []*tf.Tensor{x}, func(*tf.Scope, []*tf.Tensor) *tf.Tensor { return tf.Scalar(false) },
 				func(_ *tf.Scope, vars []*tf.Tensor) []*tf.Tensor { return vars }, tf.WhileOptions{MaxIterations: 1 << 31}))
@@ -133,6 +144,7 @@ func kerasBreaches(t *testing.T) []breach {
 	return []breach{
 		{sizes, "1048576", build(&layers.RepeatVector{N: 1<<20 + 1}, 2)},
 		{sizes, "1048576", build(&layers.ZeroPadding1D{Padding: layers.Margins{{1<<20 + 1, 0}}}, 2, 2)},
+		{"An input axis of an adaptive pooling layer | 16,777,216", "16777216", build(&layers.AdaptiveMaxPooling1D{Output: layers.Size{2}}, 1<<32, 1)},
 		{"Height or width of a resizing or cropping layer | 1,000,000", "1000000", build(&layers.Resizing{Height: 1_000_001, Width: 1}, 2, 2, 1)},
 		{"Bins for unknown tokens in a lookup layer | 1,000,000", "1000000", build(&layers.IntegerLookup{NumOOVIndices: new(1_000_001)}, 1)},
 		{"Tokens of a lookup or encoding layer | 2,147,483,647", "2147483647", build(&layers.CategoryEncoding{NumTokens: 1 << 31}, 1)},

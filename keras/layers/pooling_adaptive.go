@@ -66,6 +66,9 @@ func (l *AdaptiveMaxPooling2D) build(b *Builder, n int, kind reduction) error {
 	return nil
 }
 
+// maxPooledAxis bounds the table of positions, since a file may claim any size for its input.
+const maxPooledAxis = 1 << 24
+
 type adaptivePooling struct {
 	kind        reduction
 	axes, sizes []int
@@ -78,6 +81,9 @@ func (l *adaptivePooling) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, erro
 		from := x.Shape().Dim(axis)
 		if from < 1 {
 			return nil, cmp.Or(x.Err(), invalid("axis %d must have a known size above 0, got shape %v", axis, x.Shape()))
+		}
+		if from > maxPooledAxis {
+			return nil, invalid("axis %d of %v is past the limit of %d", axis, x.Shape(), maxPooledAxis)
 		}
 		x = l.poolAxis(x, axis, from, l.sizes[i])
 	}
