@@ -17,6 +17,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/meter"
+	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
@@ -145,6 +146,7 @@ func kerasBreaches(t *testing.T) []breach {
 		{sizes, "1048576", build(&layers.RepeatVector{N: 1<<20 + 1}, 2)},
 		{sizes, "1048576", build(&layers.ZeroPadding1D{Padding: layers.Margins{{1<<20 + 1, 0}}}, 2, 2)},
 		{"An input axis of an adaptive pooling layer | 16,777,216", "16777216", build(&layers.AdaptiveMaxPooling1D{Output: layers.Size{2}}, 1<<32, 1)},
+		{"Steps of a recurrent layer with `Unroll` | 16,384", "16384", build(&layers.SimpleRNN{Units: 1, Unroll: true}, 1<<14+1, 1)},
 		{"Height or width of a resizing or cropping layer | 1,000,000", "1000000", build(&layers.Resizing{Height: 1_000_001, Width: 1}, 2, 2, 1)},
 		{"Bins for unknown tokens in a lookup layer | 1,000,000", "1000000", build(&layers.IntegerLookup{NumOOVIndices: new(1_000_001)}, 1)},
 		{"Tokens of a lookup or encoding layer | 2,147,483,647", "2147483647", build(&layers.CategoryEncoding{NumTokens: 1 << 31}, 1)},
@@ -170,4 +172,26 @@ func kerasBreaches(t *testing.T) []breach {
 			return failureOf(layers.Unmarshal([]byte(strings.Repeat("[", 201) + strings.Repeat("]", 201))))
 		}},
 	}
+}
+
+func TestACausalMaskTakesNoMemoryUntilItIsUsed(t *testing.T) {
+	if _, here := inOwnProcess(t, func() []string { return nil }); !here {
+		return
+	}
+	layer := &layers.MultiHeadAttention{NumHeads: 1, KeyDim: 1}
+	attend := func(x *tf.Tensor) ([]*tf.Tensor, error) {
+		return layers.ApplyWith(layer, layers.Args{"use_causal_mask": true}, x, x)
+	}
+	firstSteps := func(length int) *tf.Tensor {
+		x := keras.Input(length, 1)
+		y, err := attend(x)
+		succeed(t, err)
+		model, err := keras.Functional([]*tf.Tensor{x}, y)
+		succeed(t, err)
+		return predictAll(t, model, []*tf.Tensor{tf.Range(1.0, length+1, 1).Reshape(1, -1, 1)})[0].Slice(tf.All, tf.To(3))
+	}
+	reference.Near(t, "a long sequence", firstSteps(1025), firstSteps(3), 1e-6)
+	succeed(t, withLimit(t, syscall.RLIMIT_DATA, uint64(measure(t, meter.Data)+512<<20), func() error {
+		return failureOf(attend(keras.Input(1<<16, 1)))
+	}))
 }

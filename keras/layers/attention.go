@@ -111,7 +111,7 @@ func (l *attender) setUp(b *Builder, dropout float64, seed *int64) {
 func (l *attender) attend(c *Call, scores, value *tf.Tensor) ([]*tf.Tensor, error) {
 	mask := expandMask(c.Mask(1), -2)
 	if Arg[bool](c, "use_causal_mask") {
-		mask = intersect(mask, stepsBack(scores.DynamicDim(-2), scores.DynamicDim(-1)).GreaterEqual(0))
+		mask = intersect(mask, stepsBack(c, scores, scores, -2, -1).GreaterEqual(0))
 	}
 	weights := l.drop(c, zeroEmptyRows(maskedSoftmax(scores, mask), mask))
 	y := weights.MatMul(value)

@@ -24,7 +24,13 @@ func intersect(masks ...*tf.Tensor) *tf.Tensor {
 }
 
 // stepsBack says how far each key lies before each query, in shape [1, queries, keys].
-func stepsBack(queries, keys *tf.Tensor) *tf.Tensor {
+func stepsBack(c *Call, query, key *tf.Tensor, queryAxis, keyAxis int) *tf.Tensor {
+	queries, keys := query.DynamicDim(queryAxis), key.DynamicDim(keyAxis)
+	// Known sizes give a constant. A large one would be made whenever the layer is traced, as at a load.
+	const longestConstant = 1024
+	if max(query.Shape().Dim(queryAxis), key.Shape().Dim(keyAxis)) > longestConstant {
+		queries, keys = queries.In(c.Scope()), keys.In(c.Scope())
+	}
 	return tf.Range(0, queries, 1).Reshape(1, -1, 1).Sub(tf.Range(0, keys, 1))
 }
 

@@ -33,7 +33,7 @@ type RNN struct {
 	// Stateful starts each batch from the last state of the one before, until
 	// [Base.ResetState]. It needs a known batch size.
 	Stateful bool `keras:"stateful"`
-	// Unroll traces each step by itself, however many there are. It needs a known length.
+	// Unroll traces each step by itself, also for a long sequence. It needs a known length.
 	Unroll            bool `keras:"unroll"`
 	ZeroOutputForMask bool `keras:"zero_output_for_mask"` // a hidden step gives zeros
 
@@ -151,9 +151,15 @@ func (r *recurrence) OutputMasks(c *Call, _ []*tf.Tensor) []*tf.Tensor {
 	return []*tf.Tensor{r.outputMask(c)}
 }
 
+// maxUnrolled bounds the time that a trace takes, since a file may claim any number of steps.
+const maxUnrolled = 1 << 14
+
 func (r *recurrence) sequenceOf(c *Call, x *tf.Tensor) (in sequence, err error) {
 	if r.loop.Unroll && x.Shape()[1] == tf.Unknown {
 		return in, invalid("Unroll needs a known size for the axis of steps, got shape %v", x.Shape())
+	}
+	if r.loop.Unroll && x.Shape()[1] > maxUnrolled {
+		return in, invalid("Unroll takes at most %d steps, got shape %v", maxUnrolled, x.Shape())
 	}
 	inOrder := func(x *tf.Tensor) *tf.Tensor {
 		if x = x.SwapAxes(0, 1); r.loop.GoBackwards {
