@@ -77,6 +77,9 @@ func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
 	if err := checkNodes(index, graph.Node); err != nil {
 		return nil, err
 	}
+	if name := index.Recursive(graph.Node); name != "" { // TensorFlow's shape inference would overflow its stack.
+		return nil, tf.Errorf(tf.Unimplemented, "the function %.200q calls itself", name)
+	}
 	native, err := engine.NewSession(graph)
 	if err != nil {
 		return nil, err

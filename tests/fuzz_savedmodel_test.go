@@ -118,8 +118,9 @@ func FuzzSavedModel(f *testing.F) {
 		succeed(f, proto.Unmarshal(contentOf(f, filepath.Join(source, "saved_model.pb")), models[i]))
 		f.Add(uint8(i), []byte{0, 200, 1, 3})
 	}
-	f.Add(uint8(4), []byte{0, 210, 210, 210}) // A call declares more outputs than its function has.
-	f.Add(uint8(0), []byte("\x0eL\x0eL"))     // A variable has a negative size.
+	f.Add(uint8(4), []byte{0, 210, 210, 210})                             // A call declares more outputs than its function has.
+	f.Add(uint8(0), []byte("\x0eL\x0eL"))                                 // A variable has a negative size.
+	f.Add(uint8(4), []byte("\xd9\xd9K\xa1\xd9\xd9\xd9\x00\x80`\xd9\xc4")) // A function calls itself, in a session.
 	f.Fuzz(func(t *testing.T, seed uint8, script []byte) {
 		edits, ok := editsIn(script)
 		if !ok || len(edits) == 0 {

@@ -85,6 +85,32 @@ func (x *Index) Closure(name string) []*tfpb.FunctionDef {
 	return x.Callees(&tfpb.NodeDef{Op: name})
 }
 
+// Recursive returns the name of a function that nodes reach and that calls itself, directly or not, or "".
+func (x *Index) Recursive(nodes []*tfpb.NodeDef) string {
+	return x.recursive(nodes, map[string]bool{})
+}
+
+// recursive notes in finished, for each function that it has entered, whether it has left it.
+func (x *Index) recursive(nodes []*tfpb.NodeDef, finished map[string]bool) string {
+	for _, node := range nodes {
+		for _, name := range namesIn(node) {
+			left, entered := finished[name]
+			if x.Functions[name] == nil || left {
+				continue
+			}
+			if entered {
+				return name
+			}
+			finished[name] = false
+			if found := x.recursive(x.Functions[name].NodeDef, finished); found != "" {
+				return found
+			}
+			finished[name] = true
+		}
+	}
+	return ""
+}
+
 // namesIn returns each name in node that may be a function's.
 func namesIn(node *tfpb.NodeDef) []string {
 	names := []string{node.Op}
