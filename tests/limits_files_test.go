@@ -4,7 +4,6 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
-	"hash/crc32"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/internal/tfrecord"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -55,8 +55,7 @@ func fileBreaches(t *testing.T) []breach {
 		}},
 		{"A TFRecord record | 1 GiB", "1 GiB", func() error {
 			length := binary.LittleEndian.AppendUint64(nil, 1<<30+1)
-			sum := crc32.Checksum(length, crc32.MakeTable(crc32.Castagnoli))
-			head := binary.LittleEndian.AppendUint32(length, (sum>>15|sum<<17)+0xa282ead8)
+			head := binary.LittleEndian.AppendUint32(length, tfrecord.Checksum(length))
 			return firstFailure(t.Context(), data.FromTFRecords(sparseFile(t, "a.tfrecord", string(head), 2<<30)))
 		}},
 		{"A `saved_model.pb` or frozen graph, without its variables | 2 GiB", "2 GiB", func() error {

@@ -27,15 +27,15 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// checksum is CRC-32C, masked as the format asks.
-func checksum(data []byte) uint32 {
+// Checksum is CRC-32C, masked as in records and in the index of a checkpoint.
+func Checksum(data []byte) uint32 {
 	crc := crc32.Checksum(data, castagnoli)
 	return (crc>>15 | crc<<17) + 0xa282ead8
 }
 
 // HasHeader reports whether data starts with a record's header.
 func HasHeader(data []byte) bool {
-	return len(data) >= HeaderSize && checksum(data[:8]) == binary.LittleEndian.Uint32(data[8:])
+	return len(data) >= HeaderSize && Checksum(data[:8]) == binary.LittleEndian.Uint32(data[8:])
 }
 
 // Write writes one record.
@@ -44,8 +44,8 @@ func Write(w io.Writer, record []byte) error {
 		return err
 	}
 	header := binary.LittleEndian.AppendUint64(nil, uint64(len(record)))
-	header = binary.LittleEndian.AppendUint32(header, checksum(header))
-	for _, part := range [][]byte{header, record, binary.LittleEndian.AppendUint32(nil, checksum(record))} {
+	header = binary.LittleEndian.AppendUint32(header, Checksum(header))
+	for _, part := range [][]byte{header, record, binary.LittleEndian.AppendUint32(nil, Checksum(record))} {
 		if _, err := w.Write(part); err != nil {
 			return err
 		}
@@ -73,7 +73,7 @@ func Read(r io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if checksum(data[:size]) != binary.LittleEndian.Uint32(data[size:]) {
+	if Checksum(data[:size]) != binary.LittleEndian.Uint32(data[size:]) {
 		return nil, errors.New("the checksum of its data is wrong")
 	}
 	return data[:size:size], nil

@@ -48,7 +48,7 @@ func TestEveryCutAndChangedByteIsNoticed(t *testing.T) {
 func TestClaimedSizeTakesNoMemory(t *testing.T) {
 	for size, want := range map[uint64]string{MaxSize: "unexpected EOF", MaxSize + 1: "limit", 1<<64 - 1: "limit"} {
 		header := binary.LittleEndian.AppendUint64(nil, size)
-		header = binary.LittleEndian.AppendUint32(header, checksum(header))
+		header = binary.LittleEndian.AppendUint32(header, Checksum(header))
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := Read(bytes.NewReader(header))

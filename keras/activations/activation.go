@@ -15,14 +15,6 @@ type Activation interface {
 	Apply(x *tf.Tensor) *tf.Tensor
 }
 
-// Apply applies a to x. A nil activation is [Linear].
-func Apply(a Activation, x *tf.Tensor) *tf.Tensor {
-	if a == nil {
-		return x
-	}
-	return a.Apply(x)
-}
-
 // Function is a built-in activation, by its name in Keras.
 type Function string
 

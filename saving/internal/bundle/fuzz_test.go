@@ -2,9 +2,10 @@ package bundle
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"os"
 	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/tfrecord"
 )
 
 func FuzzIndex(f *testing.F) {
@@ -21,8 +22,7 @@ func FuzzIndex(f *testing.F) {
 		}
 		// A checksum stops most changes, so the bytes also go in as a block with the right one.
 		block := append(data[:len(data):len(data)], compression)
-		sum := crc32.Checksum(block, castagnoli)
-		block = binary.LittleEndian.AppendUint32(block, (sum>>15|sum<<17)+0xa282ead8)
+		block = binary.LittleEndian.AppendUint32(block, tfrecord.Checksum(block))
 		if readBlock(block, cursor{data: binary.AppendUvarint([]byte{0}, uint64(len(data)))}, x.add) == nil {
 			_ = x.checkClaims()
 		}

@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/tfrecord"
 )
 
 // The index is a LevelDB table: blocks of sorted entries, a block that lists
@@ -18,10 +20,7 @@ const (
 	notCompressed, snappyCompressed = 0, 1
 )
 
-var (
-	errDamaged = errors.New("an entry is damaged")
-	castagnoli = crc32.MakeTable(crc32.Castagnoli)
-)
+var errDamaged = errors.New("an entry is damaged")
 
 // readTable calls visit for each entry, in the order of the keys.
 func readTable(file []byte, visit func(key string, value []byte) error) error {
@@ -52,8 +51,7 @@ func readBlock(file []byte, place cursor, visit func(key string, value []byte) e
 	if place.failed || rest.failed {
 		return io.ErrUnexpectedEOF
 	}
-	sum := crc32.Update(crc32.Checksum(block, castagnoli), castagnoli, trailer[:1])
-	if masked := (sum>>15 | sum<<17) + 0xa282ead8; masked != binary.LittleEndian.Uint32(trailer[1:]) {
+	if tfrecord.Checksum(slices.Concat(block, trailer[:1])) != binary.LittleEndian.Uint32(trailer[1:]) {
 		return errors.New("its checksum does not match")
 	}
 	switch trailer[0] {
