@@ -160,6 +160,9 @@ func spoiledFields(options reflect.Value) []spoiled[any] {
 	}
 	var values []spoiled[any]
 	for field, value := range options.Fields() {
+		if !field.IsExported() {
+			continue
+		}
 		plain := value.Interface()
 		if value.Kind() == reflect.Int {
 			plain = int(value.Int())

@@ -84,7 +84,7 @@ func TestCompareNoticesDifferences(t *testing.T) {
 		"value": tf.Scalar[float32](1.01), "NaN": tf.Scalar(float32(math.NaN())), "infinity": tf.Scalar(float32(math.Inf(1))),
 		"dtype": tf.Scalar(1.0), "shape": tf.FromSlice([]float32{1}), "nil": nil,
 	} {
-		if compare(one, other, 1e-3) == nil || compare(other, one, 1e-3) == nil {
+		if Compare(one, other, 1e-3) == nil || Compare(other, one, 1e-3) == nil {
 			t.Errorf("another %s passes", name)
 		}
 	}

@@ -17,12 +17,13 @@ import (
 // complex numbers are compared singly; integers, bools and strings must be equal.
 func Near(t testing.TB, label string, got, want *tf.Tensor, tol float64) {
 	t.Helper()
-	if err := compare(got, want, tol); err != nil {
+	if err := Compare(got, want, tol); err != nil {
 		t.Errorf("%s: %v", label, err)
 	}
 }
 
-func compare(got, want *tf.Tensor, tol float64) error {
+// Compare is like [Near], but returns the difference.
+func Compare(got, want *tf.Tensor, tol float64) error {
 	if got == nil || want == nil {
 		return fmt.Errorf("a tensor is nil: got %v, want %v", got, want)
 	}
