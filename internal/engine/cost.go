@@ -9,10 +9,12 @@ import (
 const (
 	// elementWork is what one element costs a kernel that mostly waits for memory.
 	elementWork = 8
-	// largeKernel is the least work that gains from waking other threads.
-	largeKernel = 10_000_000
-	// maxDirectWork is the most for which a call with large kernels skips the graph optimizer.
-	maxDirectWork = 200_000_000
+	// sharedWork is about the least that a kernel shares out when it may use threads.
+	sharedWork = 100_000
+	// wakingWork is what that costs it, in waking them and moving data between their caches.
+	wakingWork = 4_500_000
+	// largeBatchedWork is the least at which the optimizer's kernel for a batch of products pays off.
+	largeBatchedWork = 10_000_000
 )
 
 // An Extent is what the maker of a loop expects of it, for estimates of its cost.
@@ -39,6 +41,7 @@ type cost struct {
 type kernelCost struct {
 	work, runs int
 	grows      growth
+	batched    bool
 }
 
 // A growth says by which size of a call's inputs a kernel's work is multiplied.
@@ -87,18 +90,20 @@ func (c *cost) add(d *definition, extent Extent) {
 	}
 }
 
-// weigh returns the work of a call, and whether enough of it is in large kernels to
-// be worth sharing. Threads can only be allowed to all of its kernels or to none,
-// and they slow those of middling size.
-func (c *cost) weigh(sizes scale) (total float64, shared bool) {
-	var large float64
+// heavy reports whether a call gains from the optimizer and from threads. Those can only be
+// allowed to all of its kernels or to none, and they slow the ones of middling size.
+func (c *cost) heavy(sizes scale) bool {
+	gain := -float64(wakingWork) // for the call itself
 	for _, k := range c.kernels {
 		work := float64(k.work) * float64(sizes[k.grows])
-		if total += work * float64(k.runs); work >= largeKernel {
-			large += work * float64(k.runs)
+		if k.batched && work >= largeBatchedWork {
+			return true
+		}
+		if work >= sharedWork {
+			gain += (work/2 - wakingWork) * float64(k.runs)
 		}
 	}
-	return total, 3*large > total
+	return gain > 0
 }
 
 func (n *Node) cost(extent Extent) kernelCost {
@@ -122,6 +127,7 @@ func (n *Node) cost(extent Extent) kernelCost {
 		if n.Bool("transpose_a") || n.Bool("adj_x") {
 			inner = -2
 		}
+		k.batched = n.Op != "MatMul"
 		k.work = 2 * sizeOf(n.Outputs[0]) * size(Shape{n.Inputs[0].Shape().Dim(inner)})
 	case len(n.Outputs) > 0:
 		k.work = elementWork * sizeOf(n.Outputs[0])

@@ -43,7 +43,7 @@ func newDirectCall(c *Concrete, args []*Tensor, countdown bool) *directCall {
 	}
 	d.cost = d.body.estimate()
 	d.body.fuseProducts()
-	d.call.interruptible, d.call.Repeated = d.cost.loops, true
+	d.call.interruptible, d.call.Repeated, d.call.OneThread = d.cost.loops, true, true
 	size := constantCopies*d.cost.constantBytes + (len(d.cost.kernels)+len(d.body.args))*kernelBytes
 	d.retire = sync.OnceFunc(func() { retireKernel(size) })
 	runtime.AddCleanup(d, func(retire func()) { retire() }, d.retire)
@@ -96,20 +96,18 @@ func (d *directCall) build(c *Concrete, params []*value) (err error) {
 	return err
 }
 
-// weigh reports whether a call is better made directly than through the optimizer,
-// and whether it gains from other threads.
-func (d *directCall) weigh(args []*Tensor) (suits, shared bool) {
+// suits reports whether a call is better made directly than through the optimizer.
+func (d *directCall) suits(args []*Tensor) bool {
 	sizes := scale{1, 1, 0}
 	for _, i := range d.varying {
 		sizes[withSamples] = max(sizes[withSamples], args[i].Shape().Dim(0))
 		sizes[withElements] += args[i].Shape().Size()
 	}
 	sizes[withElements] = max(1, sizes[withElements]/max(d.unit, 1))
-	work, shared := d.cost.weigh(sizes)
-	return !shared || work <= maxDirectWork, shared
+	return !d.cost.heavy(sizes)
 }
 
-func (d *directCall) run(s *Scope, args []*Tensor, shared bool) ([]*Tensor, error) {
+func (d *directCall) run(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	if err := d.cond.use(); err != nil {
 		return nil, err
 	}
@@ -118,9 +116,7 @@ func (d *directCall) run(s *Scope, args []*Tensor, shared bool) ([]*Tensor, erro
 		return nil, err
 	}
 	defer d.body.done()
-	call := d.call
-	call.OneThread = !shared
-	return call.execute(s, s.withoutContext(), args)
+	return d.call.execute(s, s.withoutContext(), args)
 }
 
 func (d *directCall) close() {

@@ -59,10 +59,8 @@ func (c *Concrete) runHeld(s *Scope, args []*Tensor, countdown bool) ([]*Tensor,
 	if p.routing.Do(func() { p.err = c.route(args, countdown) }); p.err != nil {
 		return nil, p.err
 	}
-	if p.direct != nil && p.direct.countdown == countdown {
-		if suits, shared := p.direct.weigh(args); suits {
-			return p.direct.run(s, args, shared)
-		}
+	if p.direct != nil && p.direct.countdown == countdown && p.direct.suits(args) {
+		return p.direct.run(s, args)
 	}
 	if err := c.use(); err != nil {
 		return nil, err

@@ -39,17 +39,31 @@ func TestACallRepeatsNothingThatDependsOnVariablesAlone(t *testing.T) {
 	}
 }
 
-func TestOnlyLargeKernelsAreSharedAmongThreads(t *testing.T) {
+func TestThreadsAreUsedOnlyWhereTheyGain(t *testing.T) {
 	weights := floatZeros(64, 64)
-	c := calledOnce(t, Shape{-1, 64}, floatZeros(1, 64), func(s *Scope, x *Tensor) *Tensor {
-		for range 100 {
-			x = apply(s, "MatMul", []*Tensor{x, weights})
-		}
-		return x
-	})
-	for rows, light := range map[int]bool{1: true, 500: true, 50_000: false} {
-		if direct, shared := c.plan.direct.weigh([]*Tensor{floatZeros(rows, 64)}); direct != light || shared == light {
-			t.Errorf("%d rows: direct is %v and shared %v", rows, direct, shared)
+	product := func(s *Scope, x *Tensor) *Tensor { return apply(s, "MatMul", []*Tensor{x, weights}) }
+	batched := func(s *Scope, x *Tensor) *Tensor { return apply(s, "BatchMatMulV2", []*Tensor{x, weights}) }
+	for name, c := range map[string]struct {
+		first           func(*Scope, *Tensor) *Tensor
+		rows, middlings int
+		direct          bool
+	}{
+		"a small product":                            {product, 500, 0, true},
+		"a large product":                            {product, 5_000, 0, false},
+		"a large product among middling kernels":     {product, 5_000, 20, true},
+		"a huge product among them":                  {product, 50_000, 20, false},
+		"a large batch of products among them":       {batched, 5_000, 20, false},
+		"a small batch of products, with none other": {batched, 500, 0, true},
+	} {
+		f := calledOnce(t, Shape{-1, 64}, floatZeros(1, 64), func(s *Scope, x *Tensor) *Tensor {
+			x = c.first(s, x)
+			for range c.middlings {
+				x = apply(s, "Tanh", []*Tensor{x})
+			}
+			return x
+		})
+		if direct := f.plan.direct.suits([]*Tensor{floatZeros(c.rows, 64)}); direct != c.direct {
+			t.Errorf("%s: direct is %v", name, direct)
 		}
 	}
 }

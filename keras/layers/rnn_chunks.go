@@ -32,7 +32,8 @@ func newChunkedLoop(cell *fusedCell, in sequence) chunkedLoop {
 	}
 	chunks := (length-1)/chunkSteps + 1
 	steps := (length-1)/chunks + 1
-	return chunkedLoop{cell, steps, in.wantedStates(), engine.Extent{Iterations: chunks, Rows: steps * max(samples, 1), PerSample: samples == tf.Unknown}}
+	const stepsInAKernel = 2 // on average: most take one, and a few the whole chunk
+	return chunkedLoop{cell, steps, in.wantedStates(), engine.Extent{Iterations: chunks, Rows: stepsInAKernel * max(samples, 1), PerSample: samples == tf.Unknown}}
 }
 
 // chunkedInputs are the operands of a chunkedLoop after the first, or their gradients.
