@@ -89,11 +89,14 @@ func isUsers(frame runtime.Frame) bool {
 // nativeNoise is what TensorFlow wraps its messages in, and the op's description repeats.
 var nativeNoise = regexp.MustCompile(`(?s)\{\{function_node [^}]*\}\} ?|\s*\[\[.*|\s*Stack trace for op definition.*|\s*All kernels registered for op.*| for '\{\{node .*| \[Op:\w+\].*`)
 
+var lineBreak = regexp.MustCompile(`\s*\n\s*`)
+
 // describe gives the code and cause of an error from the native library, a
 // context, or a check.
 func describe(err error) Failure {
 	if status, ok := errors.AsType[*libtf.StatusError](err); ok {
-		return Failure{Code: Code(status.Code), Cause: errors.New(nativeNoise.ReplaceAllString(status.Message, ""))}
+		message := lineBreak.ReplaceAllString(nativeNoise.ReplaceAllString(status.Message, ""), " ")
+		return Failure{Code: Code(status.Code), Cause: errors.New(message)}
 	}
 	switch {
 	case errors.Is(err, context.Canceled):
