@@ -67,7 +67,7 @@ func (c *Concrete) runHeld(s *Scope, args []*Tensor, countdown bool) ([]*Tensor,
 	}
 	defer c.done()
 	if p.stepUse != ignoresStep {
-		p.stepUse.enter()
+		p.stepUse.enter(s.Context())
 		defer p.stepUse.leave()
 	}
 	if !countdown {

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"context"
 	"regexp"
 	"sync"
+	"time"
 )
 
 // Tensor arrays, stacks and temporary variables belong to no call, but to a
@@ -46,16 +48,38 @@ func (d *definition) stepUse() stepUse {
 	return use
 }
 
+// Under steady load some call is always running. So once a clearing has waited for
+// clearingDelay, new calls wait for it, but no longer than that: a running call may
+// need one of them. If that was in vain, they are left alone for clearingRetry.
+const (
+	clearingDelay = time.Second
+	clearingRetry = 30 * time.Second
+)
+
 // stepUsers counts the running calls that use the container, and what waits for there to be none.
 var stepUsers struct {
 	sync.Mutex
 	running              int
 	littered, kernelsDue bool
+	cleared              chan struct{} // nil unless a clearing is waiting
+	overdue              time.Time
 }
 
-func (use stepUse) enter() {
+func (use stepUse) enter(ctx context.Context) {
 	stepUsers.Lock()
 	defer stepUsers.Unlock()
+	if cleared := stepUsers.cleared; cleared != nil && time.Now().After(stepUsers.overdue) {
+		stepUsers.Unlock()
+		select {
+		case <-cleared:
+		case <-ctx.Done():
+		case <-time.After(clearingDelay):
+		}
+		stepUsers.Lock()
+		if stepUsers.cleared == cleared && ctx.Err() == nil {
+			stepUsers.overdue = time.Now().Add(clearingRetry)
+		}
+	}
 	stepUsers.running++
 }
 
@@ -77,14 +101,20 @@ func dropKernels() {
 
 func clearIfUnused() {
 	if stepUsers.running > 0 {
+		if stepUsers.cleared == nil && (stepUsers.littered || stepUsers.kernelsDue) {
+			stepUsers.cleared, stepUsers.overdue = make(chan struct{}), time.Now().Add(clearingDelay)
+		}
 		return
 	}
-	context := global.started.Load().context
+	native := global.started.Load().context
 	if stepUsers.kernelsDue {
-		context.ClearCaches()
+		native.ClearCaches()
 	}
 	if stepUsers.littered {
-		context.ClearStepResources()
+		native.ClearStepResources()
 	}
-	stepUsers.littered, stepUsers.kernelsDue = false, false
+	if stepUsers.cleared != nil {
+		close(stepUsers.cleared)
+	}
+	stepUsers.littered, stepUsers.kernelsDue, stepUsers.cleared = false, false, nil
 }

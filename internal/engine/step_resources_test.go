@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/tfgopher/tfgopher/internal/expect"
+)
+
+func isLittered() bool {
+	stepUsers.Lock()
+	defer stepUsers.Unlock()
+	return stepUsers.littered
+}
+
+func TestCallsThatAlwaysOverlapAreStillCleanedUpAfter(t *testing.T) {
+	_, err := start()
+	expect.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		const call = 10 * time.Millisecond
+		littersStep.enter(t.Context())
+		var caller sync.WaitGroup
+		for range 2 * clearingDelay / call {
+			caller.Go(func() {
+				time.Sleep(call)
+				littersStep.leave()
+			})
+			littersStep.enter(t.Context())
+			if caller.Wait(); !isLittered() {
+				littersStep.leave()
+				return
+			}
+		}
+		littersStep.leave()
+		t.Error("what the calls left was never freed")
+	})
+}
+
+func TestAnEndlessCallHoldsOthersUpOnlyOnce(t *testing.T) {
+	_, err := start()
+	expect.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		borrowsStep.enter(t.Context())
+		defer borrowsStep.leave()
+		var waited time.Duration
+		for range 10 {
+			before := time.Now()
+			littersStep.enter(t.Context())
+			waited += time.Since(before)
+			littersStep.leave()
+			time.Sleep(clearingDelay * 2)
+		}
+		if waited != clearingDelay {
+			t.Errorf("calls waited for %v, want %v", waited, clearingDelay)
+		}
+	})
+}
