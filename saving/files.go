@@ -107,7 +107,7 @@ func readMessage(file string, message proto.Message) error {
 	if err != nil {
 		return err
 	}
-	if filepath.Ext(file) == ".pbtxt" {
+	if strings.EqualFold(filepath.Ext(file), ".pbtxt") {
 		return parseText(data, message)
 	}
 	if proto.Unmarshal(data, message) != nil {

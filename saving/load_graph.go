@@ -21,7 +21,7 @@ import (
 func loadFrozen(ctx context.Context, path string) (*Model, error) {
 	session, err := LoadGraph(ctx, path)
 	if err != nil {
-		if slices.Contains([]string{".keras", ".h5", ".hdf5"}, filepath.Ext(path)) {
+		if slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path))) {
 			err = fmt.Errorf("%w; keras.Load opens a Keras file, and tfgopher export makes a SavedModel of it", err)
 		}
 		return nil, err

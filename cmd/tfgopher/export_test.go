@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -21,4 +22,11 @@ func TestExportForInferenceOnlyHasNoVariablesAndTheSameAnswers(t *testing.T) {
 			t.Errorf("%s: got the variables %v, want %d", flag, got, variables)
 		}
 	}
+}
+
+func TestAKerasFileIsKnownByAnExtensionInCapitals(t *testing.T) {
+	model, x := saveClassifier(t, 3), writeArray(t, reference.Normal(1, tf.Float32, 4, 3))
+	want, renamed := predictArray(t, model, x), filepath.Join(t.TempDir(), "MODEL.KERAS")
+	must(t, os.Rename(model, renamed))
+	reference.Near(t, "prediction", predictArray(t, renamed, x), want, 0)
 }

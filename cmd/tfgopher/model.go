@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -45,7 +46,7 @@ func (m savedModel) signature(key string) (signature, error) { return m.Signatur
 
 // formatOf leaves what is no Keras file to savedModelFormat, whose errors say what a file is instead.
 func formatOf(path string) modelFormat {
-	if slices.Contains([]string{".keras", ".h5", ".hdf5"}, filepath.Ext(path)) {
+	if slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path))) {
 		return kerasFormat
 	}
 	return savedModelFormat

@@ -155,7 +155,7 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 // Check says whether the function can be called on these inputs.
 func (c *Concrete) Check(inputs []*Tensor) error {
 	if c.closed.Load() {
-		return errFunctionClosed
+		return errFunctionClosed()
 	}
 	if err := FirstError(inputs); err != nil {
 		return err

@@ -22,13 +22,13 @@ type plan struct {
 	err       error
 }
 
-var errFunctionClosed = Errorf(FailedPrecondition, "the function is closed")
+func errFunctionClosed() error { return Errorf(FailedPrecondition, "the function is closed") }
 
 func (p *plan) close() {
 	if p.hoisting.Do(func() {}); p.hoisted != nil {
 		p.hoisted.close()
 	}
-	if p.routing.Do(func() { p.err = errFunctionClosed }); p.direct != nil {
+	if p.routing.Do(func() { p.err = errFunctionClosed() }); p.direct != nil {
 		p.direct.close()
 	}
 }

@@ -142,7 +142,7 @@ func (h *hoisting) refresh(writes uint64) error {
 	defer h.mu.Unlock()
 	switch {
 	case h.closed:
-		return errFunctionClosed
+		return errFunctionClosed()
 	case h.prepared != nil && h.writes >= writes:
 		return nil
 	}
