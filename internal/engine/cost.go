@@ -44,6 +44,8 @@ type kernelCost struct {
 	batched    bool
 }
 
+func (k kernelCost) at(sizes scale) float64 { return float64(k.work) * float64(sizes[k.grows]) }
+
 // A growth says by which size of a call's inputs a kernel's work is multiplied.
 type growth int
 
@@ -55,6 +57,17 @@ const (
 
 // A scale holds those sizes.
 type scale [withElements + 1]int
+
+func (c *Concrete) scaleOf(args []*Tensor) scale {
+	var samples, elements, unit int // unit is the elements when the unknown dimensions are 1
+	for i, declared := range c.args[:len(c.args)-len(c.bound)] {
+		if !declared.Shape().Known() {
+			samples = max(samples, args[i].Shape().Dim(0))
+			elements, unit = elements+args[i].Shape().Size(), unit+leastSize(declared.Shape())
+		}
+	}
+	return scale{constant: 1, withSamples: max(1, samples), withElements: max(1, elements/max(unit, 1))}
+}
 
 var (
 	optimizableOp  = regexp.MustCompile(`Conv[23]D|DepthwiseConv|Pool|FusedBatchNorm`)
@@ -95,7 +108,7 @@ func (c *cost) add(d *definition, extent Extent) {
 func (c *cost) heavy(sizes scale) bool {
 	gain := -float64(wakingWork) // for the call itself
 	for _, k := range c.kernels {
-		work := float64(k.work) * float64(sizes[k.grows])
+		work := k.at(sizes)
 		if k.batched && work >= largeBatchedWork {
 			return true
 		}
@@ -104,6 +117,15 @@ func (c *cost) heavy(sizes scale) bool {
 		}
 	}
 	return gain > 0
+}
+
+// outweighsWaking reports whether a call without loops has enough work to wake a thread for.
+func (c *cost) outweighsWaking(sizes scale) bool {
+	var total float64
+	for _, k := range c.kernels {
+		total += k.at(sizes)
+	}
+	return total >= wakingWork
 }
 
 func (n *Node) cost(extent Extent) kernelCost {

@@ -22,8 +22,6 @@ type directCall struct {
 	countdown  bool
 	cond, body *Concrete
 	cost       cost
-	varying    []int // the inputs that have unknown dimensions
-	unit       int   // their elements, when those dimensions are 1
 	retire     func()
 }
 
@@ -33,11 +31,6 @@ func newDirectCall(c *Concrete, args []*Tensor, countdown bool) *directCall {
 		d.call.leading = append(xslices.Map(c.outputs, func(t *Tensor) *Tensor { return placeholderOf(t.DType()) }), placeholderOf(Bool))
 	}
 	params := slices.Concat(xslices.Map(d.call.leading, func(t *Tensor) *value { return symbolicValue(Spec{DType: t.DType()}) }), c.params(args))
-	for i, arg := range c.args[:len(c.args)-len(c.bound)] {
-		if !arg.Shape().Known() {
-			d.varying, d.unit = append(d.varying, i), d.unit+leastSize(arg.Shape())
-		}
-	}
 	if FirstError(d.call.leading) != nil || d.build(c, params) != nil {
 		return nil // the optimized call reports whatever is wrong
 	}
@@ -94,17 +87,6 @@ func (d *directCall) build(c *Concrete, params []*value) (err error) {
 	d.call.attrs, err = serializeAttrs(
 		Attr{"T", xslices.Map(vars, (*Tensor).DType)}, Attr{"cond", onThisThread(d.cond)}, Attr{"body", onThisThread(d.body)})
 	return err
-}
-
-// suits reports whether a call is better made directly than through the optimizer.
-func (d *directCall) suits(args []*Tensor) bool {
-	sizes := scale{1, 1, 0}
-	for _, i := range d.varying {
-		sizes[withSamples] = max(sizes[withSamples], args[i].Shape().Dim(0))
-		sizes[withElements] += args[i].Shape().Size()
-	}
-	sizes[withElements] = max(1, sizes[withElements]/max(d.unit, 1))
-	return !d.cost.heavy(sizes)
 }
 
 func (d *directCall) run(s *Scope, args []*Tensor) ([]*Tensor, error) {

@@ -59,7 +59,7 @@ func (c *Concrete) runHeld(s *Scope, args []*Tensor, countdown bool) ([]*Tensor,
 	if p.routing.Do(func() { p.err = c.route(args, countdown) }); p.err != nil {
 		return nil, p.err
 	}
-	if p.direct != nil && p.direct.countdown == countdown && p.direct.suits(args) {
+	if p.direct != nil && p.direct.countdown == countdown && !p.direct.cost.heavy(c.scaleOf(args)) {
 		return p.direct.run(s, args)
 	}
 	if err := c.use(); err != nil {
@@ -86,8 +86,12 @@ func (c *Concrete) route(args []*Tensor, countdown bool) (err error) {
 	case c.xla:
 		attrs = []Attr{{"_XlaMustCompile", true}}
 	case c.fitsOneThread():
-		attrs = []Attr{{"executor_type", singleThreaded}}
-		if cost := c.estimate(); !cost.optimizable && !cost.initializes && cost.constantBytes <= maxDirectConstants {
+		cost := c.estimate()
+		// A training step has ops that can run side by side, such as the gradients of a layer's input and weights.
+		if branches := c.ChangesState() && !cost.loops && cost.outweighsWaking(c.scaleOf(args)); !branches {
+			attrs = []Attr{{"executor_type", singleThreaded}}
+		}
+		if !cost.optimizable && !cost.initializes && cost.constantBytes <= maxDirectConstants {
 			p.direct = newDirectCall(c, args, countdown)
 		}
 	}

@@ -62,8 +62,29 @@ func TestThreadsAreUsedOnlyWhereTheyGain(t *testing.T) {
 			}
 			return x
 		})
-		if direct := f.plan.direct.suits([]*Tensor{floatZeros(c.rows, 64)}); direct != c.direct {
+		if direct := !f.plan.direct.cost.heavy(f.scaleOf([]*Tensor{floatZeros(c.rows, 64)})); direct != c.direct {
 			t.Errorf("%s: direct is %v", name, direct)
+		}
+	}
+}
+
+func TestOnlyAHeavyUpdateRunsItsOpsSideBySide(t *testing.T) {
+	total, err := NewVariable(FromBytes(Float32, nil, make([]byte, 4)), "total", "")
+	expect.NoError(t, err)
+	for _, c := range []struct {
+		rows                int
+		updates, sideBySide bool
+	}{{10, true, false}, {10_000, false, false}, {10_000, true, true}} {
+		f := calledOnce(t, Shape{-1, 64}, floatZeros(c.rows, 64), func(s *Scope, x *Tensor) *Tensor {
+			sum := apply(s, "Sum", []*Tensor{apply(s, "Tanh", []*Tensor{x}), Int32s(0, 1)})
+			if c.updates {
+				expect.NoError(t, total.Update(s, "AssignAddVariableOp", sum))
+			}
+			return sum
+		})
+		oneThread := slices.ContainsFunc(f.plan.optimized.attrs, func(a Attr) bool { return a.Name == "executor_type" })
+		if oneThread == c.sideBySide {
+			t.Errorf("%+v: its ops run in turn: %v", c, oneThread)
 		}
 	}
 }
