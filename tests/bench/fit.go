@@ -189,7 +189,7 @@ func compareBFloat16(b *bench) error {
 	half.BFloat16 = true
 	keras := newPython(pythonSettings{}) // a new one, so that both models start untrained
 	defer keras.stop()
-	epochs := size(50, 1)
+	epochs := size(100, 1)
 	ours, ourErr := b.ours.ask(half, epochs, 0)
 	theirs, theirErr := keras.ask(full, epochs, 0)
 	if err := errors.Join(ourErr, theirErr); err != nil {
@@ -199,8 +199,8 @@ func compareBFloat16(b *bench) error {
 	steps, err := perStep(full, times, err)
 	if err == nil {
 		line{
-			work: fmt.Sprintf("%s (accuracy %.3f after %d epochs)", work, ours.Accuracy, epochs), ours: steps[0],
-			other: fmt.Sprintf("float32 Keras (accuracy %.3f)", theirs.Accuracy), theirs: steps[1], atLeast: 1.5,
+			work: fmt.Sprintf("%s (best accuracy %.3f in %d epochs)", work, ours.Accuracy, epochs), ours: steps[0],
+			other: fmt.Sprintf("float32 Keras (best accuracy %.3f)", theirs.Accuracy), theirs: steps[1], atLeast: 1.5,
 		}.print()
 	}
 	return err

@@ -31,7 +31,7 @@ type request struct {
 
 type reply struct {
 	Seconds  float64 `json:"seconds"`
-	Accuracy float64 `json:"accuracy"` // in the last epoch
+	Accuracy float64 `json:"accuracy"` // in the best epoch, since it swings from one to the next
 }
 
 // A runner does a prepared job so many times.

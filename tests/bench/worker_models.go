@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/zoo"
@@ -96,7 +97,7 @@ func prepareFit(j job) (runner, error) {
 		if err != nil {
 			return reply{}, err
 		}
-		return reply{time.Since(start).Seconds(), history.Logs[count-1]["accuracy"]}, nil
+		return reply{time.Since(start).Seconds(), slices.Max(history.Series("accuracy"))}, nil
 	}, err
 }
 
