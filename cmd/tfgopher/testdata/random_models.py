@@ -16,6 +16,7 @@ ROWS, BATCH = 14, 8
 class Drawer:
     def __init__(self, seed):
         self.random = random.Random(seed)
+        self.first_kind = None
 
     def pick(self, *options):
         return self.random.choice(options)
@@ -47,16 +48,21 @@ class Drawer:
         inner = keras.Input(x.shape[1:])
         return keras.Model(inner, self.merged(inner))(x)
 
+    def of_one_kind(self, kind, x, y):
+        """Keras 3.16 lets a call's training=False leak to later layers, so no model has both it and a BatchNormalization."""
+        self.first_kind = self.first_kind or kind
+        return y if self.first_kind == kind else x
+
     def any_rank(self):
         return [
             lambda x: self.dense()(x), self.merged, self.shared, self.nested,
             lambda x: keras.Sequential([self.dense(), L.PReLU(shared_axes=list(range(1, len(x.shape) - 1)) or None)])(x),
-            lambda x: L.BatchNormalization(momentum=0.8, scale=self.flag())(L.Activation("tanh")(x)),
+            lambda x: self.of_one_kind("normalization", x, L.BatchNormalization(momentum=0.8, scale=self.flag())(L.Activation("tanh")(x))),
             lambda x: L.LayerNormalization(center=self.flag())(self.dense(6)(x)),
             lambda x: L.GroupNormalization(self.pick(1, 2))(self.dense(6)(x)),
             lambda x: self.pick(L.RMSNormalization, L.UnitNormalization)()(L.Dense(4, bias_initializer="ones")(x)),
             lambda x: self.pick(L.ELU(0.5), L.LeakyReLU(0.1), L.ReLU(2.0, 0.1), L.Softmax(), L.Identity(), L.Rescaling(0.5, 0.1))(x),
-            lambda x: self.pick(L.Dropout, L.GaussianNoise, L.GaussianDropout)(0.3)(x, training=False),
+            lambda x: self.of_one_kind("noise", x, self.pick(L.Dropout, L.GaussianNoise, L.GaussianDropout)(0.3)(x, training=False)),
             lambda x: L.ActivityRegularization(0.001, 0.01)(x),
             lambda x: L.Normalization(mean=0.1, variance=2.0, axis=None)(x),
             lambda x: ops.concatenate([x * 0.5 - 1, ops.tanh(x[..., :1])], axis=-1),
