@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/expect"
 	"github.com/tfgopher/tfgopher/internal/reference"
 	"github.com/tfgopher/tfgopher/internal/zoo"
 	"github.com/tfgopher/tfgopher/keras"
@@ -31,12 +32,7 @@ const (
 	float32Rounding     = 1e-5
 )
 
-func succeed(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var succeed = expect.NoError
 
 // seededModel builds a model with repeatable weights, and returns them too.
 func seededModel(t testing.TB, build func() (*keras.Model, error)) (*keras.Model, []*tf.Tensor) {
@@ -151,27 +147,29 @@ func TestModelsAgreeWithKerasOverTenSteps(t *testing.T) {
 				t.Errorf("want %s parameters in\n%s", c.parameters, summary)
 			}
 			wants := map[int64]*kerasTenSteps{}
+			startFrom := func(t *testing.T, seed int64) *kerasTenSteps {
+				succeed(t, model.Initialize(seed))
+				if wants[seed] == nil {
+					wants[seed] = &kerasTenSteps{}
+					reference.Call(t, modelTrainingScript, "ten_steps", map[string]any{"name": c.name, "weights": weightsNow(t, model), "x": c.x, "y": c.y, "batch": batch}, wants[seed])
+				}
+				return wants[seed]
+			}
 			eagerlyAndTraced(t, func(t *testing.T, eager bool) {
-				for seed := int64(1); ; seed++ {
-					succeed(t, model.Initialize(seed))
-					initial := weightsNow(t, model)
-					if wants[seed] == nil {
-						wants[seed] = &kerasTenSteps{}
-						reference.Call(t, modelTrainingScript, "ten_steps", map[string]any{"name": c.name, "weights": initial, "x": c.x, "y": c.y, "batch": batch}, wants[seed])
-					}
-					want := wants[seed]
-					output, grads := outputAndGradients(t, model, eager, c.x.Slice(tf.To(batch)), func(output *tf.Tensor) *tf.Tensor {
-						return losses.Compute(c.loss, c.y.Slice(tf.To(batch)), output, nil, nil)
-					})
-					reference.Near(t, "output", output, want.Output, float32Rounding)
+				first := startFrom(t, 1)
+				output, grads := outputAndGradients(t, model, eager, c.x.Slice(tf.To(batch)), func(output *tf.Tensor) *tf.Tensor {
+					return losses.Compute(c.loss, c.y.Slice(tf.To(batch)), output, nil, nil)
+				})
+				reference.Near(t, "output", output, first.Output, float32Rounding)
+				nearEach(t, "gradient", grads, first.Gradients, float32Rounding)
 
-					succeed(t, model.SetWeights(initial))
+				for seed := int64(1); ; seed++ {
+					want := startFrom(t, seed)
 					succeed(t, model.Compile(keras.CompileOptions{Optimizer: c.optimizer(), Loss: c.loss, Eager: eager}))
 					history, err := model.Fit(t.Context(), data.FromTensors(c.x, c.y), keras.FitOptions{BatchSize: batch, NoShuffle: true, Progress: io.Discard})
 					succeed(t, err)
 					tolerance := max(float32Rounding, 10*want.SelfDifference)
 					err = errors.Join(
-						firstDifference("gradient", grads, want.Gradients, float32Rounding),
 						firstDifference("weight", weightsNow(t, model), want.Weights, tolerance),
 						reference.Compare(tf.Scalar(history.Logs[0]["loss"]), tf.Scalar(want.Loss), tolerance))
 					if err == nil {
