@@ -87,9 +87,6 @@ func auditSignature(index *graphdef.Index, inputs, outputs graphdef.Ports) audit
 	return a
 }
 
-// maxListLength is the engine's limit on a list of tensors.
-const maxListLength = 1 << 20
-
 // checkNodes refuses unknown ops, and lengths of lists that TensorFlow would take memory for unchecked.
 func checkNodes(index *graphdef.Index, nodes []*tfpb.NodeDef) error {
 	if err := checkRegistered(index.Ops(nodes, index.Callees(nodes...))); err != nil {
@@ -98,8 +95,8 @@ func checkNodes(index *graphdef.Index, nodes []*tfpb.NodeDef) error {
 	for node := range graphdef.Walk(nodes, slices.Collect(maps.Values(index.Functions))) {
 		def, _ := engine.OpDef(node.Op) // A function's name has none.
 		for _, arg := range slices.Concat(def.GetInputArg(), def.GetOutputArg()) {
-			if length := node.Attr[arg.NumberAttr].GetI(); length > maxListLength {
-				return tf.Errorf(tf.DataLoss, "node %.200q claims a list of %d tensors, and the limit is %d", node.Name, length, maxListLength)
+			if length := node.Attr[arg.NumberAttr].GetI(); length > engine.MaxListLength {
+				return tf.Errorf(tf.DataLoss, "node %.200q claims a list of %d tensors, and the limit is %d", node.Name, length, engine.MaxListLength)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
@@ -21,7 +22,7 @@ import (
 func loadFrozen(ctx context.Context, path string) (*Model, error) {
 	session, err := LoadGraph(ctx, path)
 	if err != nil {
-		if slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path))) {
+		if filecheck.NamesKerasFile(path) {
 			err = fmt.Errorf("%w; keras.Load opens a Keras file, and tfgopher export makes a SavedModel of it", err)
 		}
 		return nil, err

@@ -2,12 +2,10 @@ package main
 
 import (
 	"context"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -46,7 +44,7 @@ func (m savedModel) signature(key string) (signature, error) { return m.Signatur
 
 // formatOf leaves what is no Keras file to savedModelFormat, whose errors say what a file is instead.
 func formatOf(path string) modelFormat {
-	if slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path))) {
+	if filecheck.NamesKerasFile(path) {
 		return kerasFormat
 	}
 	return savedModelFormat

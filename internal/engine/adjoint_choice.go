@@ -146,5 +146,5 @@ func fillerLike(s *Scope, t *Tensor) *Tensor {
 			break
 		}
 	}
-	return apply(s, "EmptyTensorList", []*Tensor{elementShape(held.Shape), capacity}, Attr{"element_dtype", held.DType})
+	return apply(s, "EmptyTensorList", []*Tensor{ElementShape(held.Shape), capacity}, Attr{"element_dtype", held.DType})
 }

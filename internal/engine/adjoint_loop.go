@@ -176,7 +176,7 @@ func (l *loopAdjoint) keepInLists() (count *Tensor, lists []*Tensor, err error) 
 	before := len(home.nodes)
 	inputs, err := home.within(func() []*Tensor {
 		return append([]*Tensor{Int32Scalar(0)}, xslices.Map(l.kept, func(t *Tensor) *Tensor {
-			return apply(l.scope, "EmptyTensorList", []*Tensor{elementShape(t.Shape()), capacity}, Attr{"element_dtype", t.DType()})
+			return apply(l.scope, "EmptyTensorList", []*Tensor{ElementShape(t.Shape()), capacity}, Attr{"element_dtype", t.DType()})
 		})...)
 	})
 	if err != nil {
@@ -220,7 +220,7 @@ func (l *loopAdjoint) backwardBody(s *Scope, _ *Tensor, vars []*Tensor) []*Tenso
 	}
 	for k, t := range l.kept {
 		list := &vars[len(l.carried)+k]
-		popped := Call{Op: "TensorListPopBack", Scope: s, Inputs: []*Tensor{*list, elementShape(t.Shape())}, Attrs: []Attr{{"element_dtype", t.DType()}}}.Fixed(2)
+		popped := Call{Op: "TensorListPopBack", Scope: s, Inputs: []*Tensor{*list, ElementShape(t.Shape())}, Attrs: []Attr{{"element_dtype", t.DType()}}}.Fixed(2)
 		*list, args = popped[0], append(args, popped[1])
 	}
 	outputs, err := l.step.replay(s, append(args, l.invariants...))

@@ -120,7 +120,7 @@ func (c Call) failedLength(arg int) int {
 	if length == 0 && len(c.Lists) == 1 {
 		length = c.Lists[0]
 	}
-	if length < 1 || length > maxOutputs {
+	if length < 1 || length > MaxListLength {
 		return 1
 	}
 	return length

@@ -124,14 +124,15 @@ func (n *Node) complete(given []Attr) (outputs int, err error) {
 	}
 	for _, arg := range n.op.def.OutputArg {
 		count := n.argLength(arg)
-		if outputs += count; count < 0 || count > maxOutputs {
-			return 0, fmt.Errorf("the output %s cannot have %d tensors: the limit is %d", arg.Name, count, maxOutputs)
+		if outputs += count; count < 0 || count > MaxListLength {
+			return 0, fmt.Errorf("the output %s cannot have %d tensors: the limit is %d", arg.Name, count, MaxListLength)
 		}
 	}
 	return outputs, nil
 }
 
-const maxOutputs = 1 << 20
+// MaxListLength is the limit on a list of tensors.
+const MaxListLength = 1 << 20
 
 func (n *Node) argLength(arg *argDef) int {
 	switch {

@@ -114,10 +114,10 @@ func traceScan(s *Scope, init, xs []*Tensor, rows int, reverse bool, step Step) 
 		count = apply(s, "GatherV2", []*Tensor{apply(s, "Shape", xs[:1]), Int32Scalar(0), Int32Scalar(0)})
 	}
 	sources := xslices.Map(xs, func(x *Tensor) *Tensor {
-		return apply(s, "TensorListFromTensor", []*Tensor{x, elementShape(rowOf(x).Shape)})
+		return apply(s, "TensorListFromTensor", []*Tensor{x, ElementShape(rowOf(x).Shape)})
 	})
 	lists := xslices.Map(results, func(row Spec) *Tensor {
-		return apply(s, "TensorListReserve", []*Tensor{elementShape(row.Shape), count}, Attr{"element_dtype", row.DType})
+		return apply(s, "TensorListReserve", []*Tensor{ElementShape(row.Shape), count}, Attr{"element_dtype", row.DType})
 	})
 	vars, err := While(s, Loop{Init: slices.Concat(init, lists), Limit: count, Body: func(s *Scope, row *Tensor, vars []*Tensor) []*Tensor {
 		if reverse {
@@ -125,7 +125,7 @@ func traceScan(s *Scope, init, xs []*Tensor, rows int, reverse bool, step Step) 
 		}
 		args := slices.Clone(vars[:len(init)])
 		for i, x := range xs {
-			args = append(args, apply(s, "TensorListGetItem", []*Tensor{sources[i], row, elementShape(rowOf(x).Shape)}, Attr{"element_dtype", x.DType()}))
+			args = append(args, apply(s, "TensorListGetItem", []*Tensor{sources[i], row, ElementShape(rowOf(x).Shape)}, Attr{"element_dtype", x.DType()}))
 		}
 		next, err := body.replay(s, append(args, captures...))
 		if err != nil {
@@ -140,14 +140,14 @@ func traceScan(s *Scope, init, xs []*Tensor, rows int, reverse bool, step Step) 
 		return nil, nil, err
 	}
 	for i, row := range results {
-		ys = append(ys, apply(s, "TensorListStack", []*Tensor{vars[len(init)+i], elementShape(row.Shape)},
+		ys = append(ys, apply(s, "TensorListStack", []*Tensor{vars[len(init)+i], ElementShape(row.Shape)},
 			Attr{"element_dtype", row.DType}, Attr{"num_elements", rows}))
 	}
 	return vars[:len(init):len(init)], ys, FirstError(ys)
 }
 
-// elementShape returns a shape as the ops on tensor lists take it.
-func elementShape(shape Shape) *Tensor {
+// ElementShape returns a shape as the ops on tensor lists take it.
+func ElementShape(shape Shape) *Tensor {
 	if shape == nil {
 		return Int32Scalar(-1)
 	}

@@ -13,6 +13,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -94,6 +96,11 @@ func Detect(head []byte) Format {
 		return HTML
 	}
 	return ""
+}
+
+// NamesKerasFile reports whether a path ends as those of Keras's model files do, in any case.
+func NamesKerasFile(path string) bool {
+	return slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path)))
 }
 
 func endsInSignature(head []byte) bool {

@@ -26,7 +26,9 @@ func splitInto(x *tf.Tensor, count, axis int) []*tf.Tensor {
 }
 
 // listShape returns the shape of a list's elements as the ops on lists take it.
-func listShape(element tf.Shape) *tf.Tensor { return (*tf.Tensor)(engine.Int32s(element...)) }
+func listShape(element tf.Shape) *tf.Tensor {
+	return (*tf.Tensor)(engine.ElementShape(engine.Shape(element)))
+}
 
 func emptyList(s *tf.Scope, element tf.Shape, dtype tf.DType) *tf.Tensor {
 	return op.EmptyTensorList(listShape(element).In(s), tf.Scalar(int32(-1)), dtype)
