@@ -137,7 +137,7 @@ func TestARecurrentStepHasFewOpsAndNoneForItsMask(t *testing.T) {
 		name          string
 		build         func(steps, units int) (*keras.Model, error)
 		ops, products int
-	}{{"LSTM", zoo.LSTM, 28, 2}, {"GRU", zoo.GRU, 28, 2}} {
+	}{{"LSTM", zoo.LSTM, 19, 2}, {"GRU", zoo.GRU, 20, 2}} {
 		count := func(steps int) (map[string]int, int) {
 			model, _ := seededModel(t, func() (*keras.Model, error) { return c.build(steps, 4) })
 			return tracedGradientOps(t, model, tf.Spec{DType: tf.Int32, Shape: tf.Shape{8, steps}}, func(y *tf.Tensor) *tf.Tensor { return y.Sum() })

@@ -34,26 +34,29 @@ func (l chunkedLoop) backward(s *tf.Scope, samples *tf.Tensor, in chunkedInputs,
 		sums := chunkedInputsOf(vars)
 		sums.state = xslices.Map(sums.state, func(x *tf.Tensor) *tf.Tensor { return withRows(x, c.samples) })
 		stacked := op.TensorListGetItem(kept, c.index, listShape(l.keptShape(in)), dtype)
-		steps := transposed(slices.Collect(slices.Chunk(stacked.Unstack(0), l.steps)))
+		columns := stacked.Reshape(len(in.state)+l.cell.kept, -1, in.recurrent.Shape()[0]).Unstack(0)
+		slopes := l.cell.slopes(columns[:len(in.state)], columns[len(in.state):])
 		given := xslices.Map(seeds, func(rows *tf.Tensor) []*tf.Tensor { return l.bySteps(c.rowsOf(rows)) })
-		ofAddends, ofProducts := make([]*tf.Tensor, l.steps), make([]*tf.Tensor, l.steps)
-		for t, step := range slices.Backward(steps) {
+		ofOutputs, ofProducts := make([]*tf.Tensor, l.steps), make([]*tf.Tensor, l.steps)
+		for t, step := range slices.Backward(transposed(xslices.Map(slopes, l.bySteps))) {
 			for i := range given {
 				sums.state[i] = sums.state[i].Add(given[i][t])
 			}
-			ofAddends[t], ofProducts[t], sums.state = l.cell.backward(sums.state, step[:len(in.state)], step[len(in.state):], recurrent)
+			ofOutputs[t] = sums.state[0]
+			ofProducts[t], sums.state = l.cell.backward(sums.state, step, recurrent)
 		}
 		ofProduct := tf.Concat(0, ofProducts...)
 		ofAddend := ofProduct
-		if ofAddends[0] != ofProducts[0] {
-			ofAddend, sums.resetBias = tf.Concat(0, ofAddends...), sums.resetBias.Add(op.BiasAddGrad(ofProduct))
+		if l.cell.ofAddend != nil {
+			ofAddend = l.cell.ofAddend(tf.Concat(0, ofOutputs...), ofProduct, slopes)
+			sums.resetBias = sums.resetBias.Add(op.BiasAddGrad(ofProduct))
 		}
 		if wantsX {
 			sums.x = op.TensorListSetItem(sums.x, c.index, ofAddend.MatMul(kernel))
 		}
 		sums.bias = sums.bias.Add(op.BiasAddGrad(ofAddend))
 		sums.kernel = sums.kernel.Add(op.MatMul(c.rowsOf(in.x), ofAddend, op.MatMulTransposeA(true)))
-		sums.recurrent = sums.recurrent.Add(op.MatMul(mergeSteps(rowsOf(stacked, 0, l.steps)), ofProduct, op.MatMulTransposeA(true)))
+		sums.recurrent = sums.recurrent.Add(op.MatMul(columns[0], ofProduct, op.MatMulTransposeA(true)))
 		return sums.list()
 	})
 	if err != nil {

@@ -10,9 +10,13 @@ type fusedCell struct {
 	kept int // how many tensors of the state's shape forward keeps for backward
 	// forward takes the share of the input and that of the state in the sums of all gates.
 	forward func(addend, product, resetBias *tf.Tensor, state []*tf.Tensor) (next, kept []*tf.Tensor)
-	// backward takes the gradient of the next state, and the recurrent kernel transposed.
-	// It returns one tensor twice if the two shares are simply added.
-	backward func(ofNext, state, kept []*tf.Tensor, recurrent *tf.Tensor) (ofAddend, ofProduct *tf.Tensor, ofState []*tf.Tensor)
+	// slopes takes the states and the kept tensors of several steps, as rows. It returns the
+	// factors of the gradient, so that few ops are left which must go step by step.
+	slopes func(state, kept []*tf.Tensor) []*tf.Tensor
+	// backward takes the gradient of the next state, one step's slopes, and the recurrent kernel transposed.
+	backward func(ofNext, slopes []*tf.Tensor, recurrent *tf.Tensor) (ofProduct *tf.Tensor, ofState []*tf.Tensor)
+	// ofAddend is nil if the two shares are simply added. It takes the rows of several steps.
+	ofAddend func(ofOutput, ofProduct *tf.Tensor, slopes []*tf.Tensor) *tf.Tensor
 }
 
 var fusedSimple = &fusedCell{
@@ -21,9 +25,10 @@ var fusedSimple = &fusedCell{
 		h := product.Add(addend).Tanh()
 		return []*tf.Tensor{h}, []*tf.Tensor{h}
 	},
-	backward: func(ofNext, _, kept []*tf.Tensor, recurrent *tf.Tensor) (ofAddend, ofProduct *tf.Tensor, ofState []*tf.Tensor) {
-		ofSum := op.TanhGrad(kept[0], ofNext[0])
-		return ofSum, ofSum, []*tf.Tensor{ofSum.MatMul(recurrent)}
+	slopes: func(_, kept []*tf.Tensor) []*tf.Tensor { return kept },
+	backward: func(ofNext, slopes []*tf.Tensor, recurrent *tf.Tensor) (ofProduct *tf.Tensor, ofState []*tf.Tensor) {
+		ofProduct = op.TanhGrad(slopes[0], ofNext[0])
+		return ofProduct, []*tf.Tensor{ofProduct.MatMul(recurrent)}
 	},
 }
 
@@ -36,12 +41,16 @@ var fusedLSTM = &fusedCell{
 		shown := memory.Tanh()
 		return []*tf.Tensor{output.Mul(shown), memory}, []*tf.Tensor{input, forget, candidate, output, shown}
 	},
-	backward: func(ofNext, state, kept []*tf.Tensor, recurrent *tf.Tensor) (ofAddend, ofProduct *tf.Tensor, ofState []*tf.Tensor) {
+	slopes: func(state, kept []*tf.Tensor) []*tf.Tensor {
 		input, forget, candidate, output, shown := kept[0], kept[1], kept[2], kept[3], kept[4]
-		ofMemory := op.TanhGrad(shown, ofNext[0].Mul(output)).Add(ofNext[1])
-		ofSums := tf.Concat(1, op.SigmoidGrad(input, ofMemory.Mul(candidate)), op.SigmoidGrad(forget, ofMemory.Mul(state[1])),
-			op.TanhGrad(candidate, ofMemory.Mul(input)), op.SigmoidGrad(output, ofNext[0].Mul(shown)))
-		return ofSums, ofSums, []*tf.Tensor{ofSums.MatMul(recurrent), ofMemory.Mul(forget)}
+		gates := tf.Concat(1, op.SigmoidGrad(input, candidate), op.SigmoidGrad(forget, state[1]), op.TanhGrad(candidate, input), op.SigmoidGrad(output, shown))
+		return []*tf.Tensor{gates, op.TanhGrad(shown, output), forget}
+	},
+	backward: func(ofNext, slopes []*tf.Tensor, recurrent *tf.Tensor) (ofProduct *tf.Tensor, ofState []*tf.Tensor) {
+		gates, memory, forget := slopes[0], slopes[1], slopes[2]
+		ofMemory := ofNext[0].Mul(memory).Add(ofNext[1])
+		ofProduct = tf.Concat(1, ofMemory, ofMemory, ofMemory, ofNext[0]).Mul(gates)
+		return ofProduct, []*tf.Tensor{ofProduct.MatMul(recurrent), ofMemory.Mul(forget)}
 	},
 }
 
@@ -55,12 +64,19 @@ var fusedGRU = &fusedCell{
 		gap := state[0].Sub(candidate)
 		return []*tf.Tensor{update.Mul(gap).Add(candidate)}, []*tf.Tensor{update, reset, candidate, gap, ofState[2]}
 	},
-	backward: func(ofNext, _, kept []*tf.Tensor, recurrent *tf.Tensor) (ofAddend, ofProduct *tf.Tensor, ofState []*tf.Tensor) {
+	slopes: func(_, kept []*tf.Tensor) []*tf.Tensor {
 		update, reset, candidate, gap, beforeReset := kept[0], kept[1], kept[2], kept[3], kept[4]
-		passed := ofNext[0].Mul(update)
-		ofCandidate := op.TanhGrad(candidate, ofNext[0].Sub(passed))
-		ofUpdate, ofReset := op.SigmoidGrad(update, ofNext[0].Mul(gap)), op.SigmoidGrad(reset, ofCandidate.Mul(beforeReset))
-		ofProduct = tf.Concat(1, ofUpdate, ofReset, ofCandidate.Mul(reset))
-		return tf.Concat(1, ofUpdate, ofReset, ofCandidate), ofProduct, []*tf.Tensor{ofProduct.MatMul(recurrent).Add(passed)}
+		ofCandidate := op.TanhGrad(candidate, update.OnesLike().Sub(update))
+		gates := tf.Concat(1, op.SigmoidGrad(update, gap), op.SigmoidGrad(reset, ofCandidate.Mul(beforeReset)), ofCandidate.Mul(reset))
+		return []*tf.Tensor{gates, update, ofCandidate}
+	},
+	backward: func(ofNext, slopes []*tf.Tensor, recurrent *tf.Tensor) (ofProduct *tf.Tensor, ofState []*tf.Tensor) {
+		gates, update := slopes[0], slopes[1]
+		ofProduct = tf.Concat(1, ofNext[0], ofNext[0], ofNext[0]).Mul(gates)
+		return ofProduct, []*tf.Tensor{ofProduct.MatMul(recurrent).Add(ofNext[0].Mul(update))}
+	},
+	ofAddend: func(ofOutput, ofProduct *tf.Tensor, slopes []*tf.Tensor) *tf.Tensor {
+		ofUpdateAndReset := ofProduct.Slice(tf.Ellipsis, tf.Span(0, 2*ofOutput.Shape()[1]))
+		return tf.Concat(1, ofUpdateAndReset, ofOutput.Mul(slopes[2]))
 	},
 }
