@@ -41,7 +41,7 @@ func (o *Adafactor) Init(state *State) (Update, error) {
 			return step.set(v, v.Read(s).Mul(keep).Add(x.Mul(take)))
 		}
 		return step.each(func(w *tf.Variable, g gradient) error {
-			squared := g.squared()
+			squared := g.squared().Dense()
 			velocity := squared.Add(o.Epsilon1)
 			if rows[w] == nil {
 				velocity = average(velocities[w], velocity)

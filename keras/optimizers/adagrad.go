@@ -24,7 +24,7 @@ func (o *Adagrad) Init(state *State) (Update, error) {
 				return g.Values.Mul(step.LearningRate).Mul(sum.Add(o.Epsilon).Rsqrt())
 			}
 			if !g.sparse() {
-				return w.AssignSub(s, change(step.set(sums[w], sums[w].Read(s).Add(g.squared()))))
+				return w.AssignSub(s, change(step.set(sums[w], sums[w].Read(s).Add(g.squared().Dense()))))
 			}
 			if err := op.ResourceScatterAdd(s, sums[w].Handle(s), g.Indices, g.Values.Square()); err != nil {
 				return err
@@ -59,7 +59,7 @@ func (o *Ftrl) Init(state *State) (Update, error) {
 				return op.ResourceApplyFtrlV2(s, w.Handle(s), sums[w].Handle(s), linears[w].Handle(s), g.Values, rate, l1, l2, shrinkage, power)
 			}
 			sum := sums[w].Read(s)
-			before, after := stiffness(sum), stiffness(step.set(sums[w], sum.Add(g.squared())))
+			before, after := stiffness(sum), stiffness(step.set(sums[w], sum.Add(g.squared().Dense())))
 			pull := before.Sub(after).Add(2 * o.L2Shrinkage).Mul(w.Read(s))
 			linear := step.set(linears[w], linears[w].Read(s).Add(g.Dense().Add(pull)))
 			return w.Assign(s, linear.Clip(-o.L1, o.L1).Sub(linear).Div(after.Add(ridge)))

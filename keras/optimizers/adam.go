@@ -113,8 +113,8 @@ func (o *Adamax) Init(state *State) (Update, error) {
 				return op.ResourceApplyAdaMax(s, w.Handle(s), momenta[w].Handle(s), norms[w].Handle(s),
 					k.power1, k.rate, k.keep1, k.keep2, k.epsilon, g.Values)
 			}
-			momentum := step.average(momenta[w], k.beta1, g.Dense())
-			norm := step.set(norms[w], norms[w].Read(s).Mul(k.beta2).Maximum(g.spread(g.Values.Abs())))
+			momentum := step.average(momenta[w], k.beta1, g)
+			norm := step.set(norms[w], norms[w].Read(s).Mul(k.beta2).Maximum(g.with(g.Values.Abs()).Dense()))
 			return w.AssignSub(s, momentum.Mul(k.rate.Div(step.unbiased(k.beta1))).Div(norm.Add(k.epsilon)))
 		})
 	}, nil

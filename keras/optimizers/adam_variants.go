@@ -37,8 +37,7 @@ func (o *Nadam) Init(state *State) (Update, error) {
 		ofGradient := maths.From(1, now).Div(maths.From(1, all)).Mul(step.LearningRate)
 		unbiased := step.unbiased(o.Beta2)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			dense := g.Dense()
-			ahead := step.average(momenta[w], *o.Beta1, dense).Mul(ofMomentum).Add(dense.Mul(ofGradient))
+			ahead := step.average(momenta[w], *o.Beta1, g).Mul(ofMomentum).Add(g.with(g.Values.Mul(ofGradient)).Dense())
 			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(unbiased).Sqrt()
 			return w.AssignSub(s, ahead.Div(spread.Add(o.Epsilon)))
 		})
@@ -61,7 +60,7 @@ func (o *Lamb) Init(state *State) (Update, error) {
 		unbiased1, unbiased2 := step.unbiased(*o.Beta1), step.unbiased(o.Beta2)
 		return step.each(func(w *tf.Variable, g gradient) error {
 			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(unbiased2).Sqrt()
-			change := step.average(momenta[w], *o.Beta1, g.Dense()).Div(unbiased1).Div(spread.Add(o.Epsilon))
+			change := step.average(momenta[w], *o.Beta1, g).Div(unbiased1).Div(spread.Add(o.Epsilon))
 			size, length := w.Read(step.Scope).Norm(), change.Norm()
 			trust := tf.Where(size.Minimum(length).Greater(0), size.Div(length), 1)
 			return w.AssignSub(step.Scope, change.Mul(trust.Mul(step.LearningRate)))

@@ -129,9 +129,13 @@ func (s *Step) set(v *tf.Variable, value *tf.Tensor) *tf.Tensor {
 	return value
 }
 
-// average moves a variable toward x, keeping the share beta, and returns its new value.
-func (s *Step) average(v *tf.Variable, beta float64, x *tf.Tensor) *tf.Tensor {
-	return s.set(v, v.Read(s.Scope).Mul(beta).Add(x.Mul(1-beta)))
+// average moves a variable toward g, keeping the share beta, and returns its new value.
+func (s *Step) average(v *tf.Variable, beta float64, g gradient) *tf.Tensor {
+	kept, added := v.Read(s.Scope).Mul(beta), g.Values.Mul(1-beta)
+	if g.sparse() {
+		return s.set(v, op.TensorScatterAdd(kept, g.Indices.Reshape(-1, 1), added))
+	}
+	return s.set(v, kept.Add(added))
 }
 
 // gradient adds what the built-in updates need to treat both forms alike.
@@ -139,10 +143,10 @@ type gradient struct{ gradients.Gradient }
 
 func (g gradient) sparse() bool { return g.Indices != nil }
 
-// spread puts a function of the gradient's values in their places.
-func (g gradient) spread(values *tf.Tensor) *tf.Tensor {
+// with puts a function of the gradient's values in their places.
+func (g gradient) with(values *tf.Tensor) gradient {
 	g.Values = values
-	return g.Dense()
+	return g
 }
 
-func (g gradient) squared() *tf.Tensor { return g.spread(g.Values.Square()) }
+func (g gradient) squared() gradient { return g.with(g.Values.Square()) }

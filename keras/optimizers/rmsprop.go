@@ -48,13 +48,13 @@ func (o *RMSprop) updateSparse(step *Step, w *tf.Variable, g gradient, velocity,
 	s := step.Scope
 	variance := step.average(velocity, o.Rho, g.squared())
 	if o.Centered {
-		variance = variance.Sub(step.average(mean, o.Rho, g.Dense()).Square())
+		variance = variance.Sub(step.average(mean, o.Rho, g).Square())
 	}
 	change := g.Values.Mul(step.LearningRate).Mul(variance.Gather(g.Indices, 0).Add(o.Epsilon).Rsqrt())
 	if o.Momentum == 0 {
 		return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change)
 	}
-	return w.AssignSub(s, step.set(momentum, momentum.Read(s).Mul(o.Momentum).Add(g.spread(change))))
+	return w.AssignSub(s, step.set(momentum, momentum.Read(s).Mul(o.Momentum).Add(g.with(change).Dense())))
 }
 
 // Adadelta scales each gradient by the ratio of recent changes to recent gradients.
@@ -77,7 +77,7 @@ func (o *Adadelta) Init(state *State) (Update, error) {
 			}
 			ratio := changes[w].Read(s).Add(epsilon).Div(step.average(squares[w], o.Rho, g.squared()).Add(epsilon))
 			change := g.Values.Mul(ratio.Gather(g.Indices, 0).Sqrt())
-			if err := step.average(changes[w], o.Rho, g.spread(change.Square())).Err(); err != nil {
+			if err := step.average(changes[w], o.Rho, g.with(change.Square())).Err(); err != nil {
 				return err
 			}
 			return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change.Mul(step.LearningRate))

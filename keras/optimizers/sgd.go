@@ -53,7 +53,7 @@ func (o *Lion) Init(state *State) (Update, error) {
 		return step.each(func(w *tf.Variable, g gradient) error {
 			dense := g.Dense()
 			direction := momenta[w].Read(step.Scope).Mul(o.Beta1).Add(dense.Mul(1 - o.Beta1)).Sign()
-			if err := step.average(momenta[w], o.Beta2, dense).Err(); err != nil {
+			if err := step.average(momenta[w], o.Beta2, g).Err(); err != nil {
 				return err
 			}
 			return w.AssignSub(step.Scope, direction.Mul(step.LearningRate))
