@@ -21,6 +21,12 @@ type team struct {
 	group   *distribute.Group
 	traces  map[*stepper]*traceCache
 	mirrors map[mirrorKey]*mirror
+	steps   map[stepKey]*engine.Concrete // the traces, bound to mirrors
+}
+
+type stepKey struct {
+	trace  *engine.Concrete
+	device string
 }
 
 type mirrorKey struct {
@@ -55,7 +61,7 @@ func (t *trainer) fitTogether(ctx context.Context) (err error) {
 		}
 	}
 	if group.Size() > 1 {
-		t.team = &team{group: group, traces: map[*stepper]*traceCache{}, mirrors: map[mirrorKey]*mirror{}}
+		t.team = &team{group: group, traces: map[*stepper]*traceCache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*engine.Concrete{}}
 		defer t.team.close()
 		if err := t.align(ctx); err != nil {
 			return err
@@ -161,11 +167,20 @@ func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func
 	if err != nil {
 		return nil, err
 	}
+	// This also brings the mirrors up to date, so it is done for each step.
 	captures := xslices.Map(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return t.mirrored(captured, r.Device) })
-	return func(s *tf.Scope) ([]*tf.Tensor, error) {
-		_, err := concrete.CallWith((*engine.Scope)(s), bridge.Unwrap(in), captures)
+	if err := engine.FirstError(captures); err != nil {
 		return nil, err
-	}, engine.FirstError(captures)
+	}
+	key := stepKey{concrete, r.Device}
+	if t.steps[key] == nil {
+		t.steps[key] = concrete.WithCaptures(captures)
+	}
+	bound := t.steps[key]
+	return func(s *tf.Scope) ([]*tf.Tensor, error) {
+		_, err := bound.Call((*engine.Scope)(s), bridge.Unwrap(in))
+		return nil, err
+	}, nil
 }
 
 // mirrored returns what a replica on a device uses for a captured resource. Tables are shared.

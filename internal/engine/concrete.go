@@ -181,11 +181,8 @@ func (c *Concrete) callNode(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	}}.Run()
 }
 
-// CallWith is like Call, with other tensors in place of the captures.
-func (c *Concrete) CallWith(s *Scope, inputs, captures []*Tensor) ([]*Tensor, error) {
-	if err := FirstError(captures); err != nil {
-		return nil, err
-	}
-	rebound := &Concrete{definition: c.definition, bound: captures, inputNames: c.inputNames}
-	return rebound.Call(s, inputs)
+// WithCaptures returns the function with other tensors in place of its captures.
+// It borrows them and the definition, so it is not closed.
+func (c *Concrete) WithCaptures(captures []*Tensor) *Concrete {
+	return &Concrete{definition: c.definition, bound: captures, inputNames: c.inputNames}
 }
