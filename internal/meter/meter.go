@@ -1,4 +1,4 @@
-// Package meter measures what this process holds, on Linux.
+// Package meter measures what a process holds, on Linux.
 package meter
 
 import (
@@ -9,13 +9,19 @@ import (
 
 // Private returns the bytes of resident memory that no file backs. The pages of
 // files are left out because the system may drop them, which would hide growth.
-func Private() (int, error) { return kibibytes("RssAnon") }
+func Private() (int, error) { return PrivateOf(os.Getpid()) }
+
+// PrivateOf is Private for any process.
+func PrivateOf(pid int) (int, error) { return kibibytes(pid, "RssAnon") }
+
+// PeakOf returns the most bytes that a process has had resident.
+func PeakOf(pid int) (int, error) { return kibibytes(pid, "VmHWM") }
 
 // Data returns the bytes that count against RLIMIT_DATA.
-func Data() (int, error) { return kibibytes("VmData") }
+func Data() (int, error) { return kibibytes(os.Getpid(), "VmData") }
 
 // Threads returns the number of OS threads, native ones included.
-func Threads() (int, error) { return status("Threads") }
+func Threads() (int, error) { return status(os.Getpid(), "Threads") }
 
 // OpenFiles returns the number of open file descriptors.
 func OpenFiles() (int, error) {
@@ -23,13 +29,13 @@ func OpenFiles() (int, error) {
 	return len(entries), err
 }
 
-func kibibytes(field string) (int, error) {
-	n, err := status(field)
+func kibibytes(pid int, field string) (int, error) {
+	n, err := status(pid, field)
 	return n << 10, err
 }
 
-func status(field string) (n int, err error) {
-	text, err := os.ReadFile("/proc/self/status")
+func status(pid int, field string) (n int, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, err
 	}

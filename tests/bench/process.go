@@ -16,6 +16,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/tfgopher/tfgopher/internal/meter"
 )
 
 // A bench holds the workers and files that rows share.
@@ -165,20 +167,14 @@ func (w *worker) ask(j job, count int, limit time.Duration) (r reply, err error)
 }
 
 // peakBytes returns the most resident memory that the running worker has had.
-func (w *worker) peakBytes() (float64, error) { return w.memory("VmHWM") }
+func (w *worker) peakBytes() (float64, error) { return w.memory(meter.PeakOf) }
 
 // privateBytes returns its resident memory without the pages of files, which processes share.
-func (w *worker) privateBytes() (float64, error) { return w.memory("RssAnon") }
+func (w *worker) privateBytes() (float64, error) { return w.memory(meter.PrivateOf) }
 
-func (w *worker) memory(field string) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.cmd.Process.Pid))
-	if err != nil {
-		return 0, err
-	}
-	_, value, _ := strings.Cut(string(status), field+":")
-	var kibibytes float64
-	_, err = fmt.Sscan(value, &kibibytes)
-	return kibibytes * 1024, err
+func (w *worker) memory(read func(pid int) (int, error)) (float64, error) {
+	bytes, err := read(w.cmd.Process.Pid)
+	return float64(bytes), err
 }
 
 // freeAddresses returns so many different unused addresses on loopback.
