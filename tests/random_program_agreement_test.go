@@ -40,6 +40,14 @@ func TestPythonKnowsTheShapesInAnExport(t *testing.T) {
 	}}, 1, true)
 }
 
+func TestPythonDifferentiatesAMaskInOneBranch(t *testing.T) {
+	masks := programBlock{Steps: []programStep{{Op: "mask", Args: []int{0}}}, Results: []int{4}}
+	ignores := programBlock{Results: []int{2}}
+	checkProgram(t, programBlock{Results: []int{4}, Steps: []programStep{
+		{Op: "switch", Args: []int{3}, Blocks: []programBlock{ignores, ignores, masks}},
+	}}, 1, true)
+}
+
 // Python's loader forgets what the variables of a loop hold, whoever wrote the model, so the script mends
 // that for the programs that it affects. If this fails, TensorFlow has, and docs/saving.md is out of date.
 func TestPythonCannotDifferentiateItsOwnExportOfAConditionInALoop(t *testing.T) {

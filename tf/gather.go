@@ -35,6 +35,9 @@ func (t *Tensor) BooleanMask(mask *Tensor) *Tensor {
 	if shape := t.Shape(); shape != nil && !mask.Shape().Compatible(shape[:min(mask.Rank(), len(shape))]) {
 		return t.refuse("BooleanMask: the mask %v does not match the leading axes of %v", mask.Shape(), shape)
 	}
+	if mask.Rank() == 1 { // in a branch of an export, Python could not differentiate GatherND of rows
+		return t.Gather(mask.ArgWhere().Squeeze(1), 0)
+	}
 	return t.GatherND(mask.ArgWhere())
 }
 
