@@ -7,6 +7,7 @@ package libtf
 
 void tfg_set_defaults(bool pinned_wheel);
 void* tfg_open(const char* path, char** problem);
+void tfg_trim(void);
 */
 import "C"
 
@@ -54,6 +55,7 @@ var loadOnce = sync.OnceValue(func() error {
 	if missing != nil {
 		return fmt.Errorf("%s lacks the function %s: %s", located.Path, C.GoString(missing), reinstall)
 	}
+	C.tfg_trim()
 	return nil
 })
 

@@ -14,8 +14,16 @@ func Private() (int, error) { return PrivateOf(os.Getpid()) }
 // PrivateOf is Private for any process.
 func PrivateOf(pid int) (int, error) { return kibibytes(pid, "RssAnon") }
 
+// ResidentOf returns the bytes that a process has resident, the pages of files included.
+func ResidentOf(pid int) (int, error) { return kibibytes(pid, "VmRSS") }
+
 // PeakOf returns the most bytes that a process has had resident.
 func PeakOf(pid int) (int, error) { return kibibytes(pid, "VmHWM") }
+
+// ResetPeakOf lowers a process's peak to what it has resident now.
+func ResetPeakOf(pid int) error {
+	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", pid), []byte("5"), 0)
+}
 
 // Data returns the bytes that count against RLIMIT_DATA.
 func Data() (int, error) { return kibibytes(os.Getpid(), "VmData") }
