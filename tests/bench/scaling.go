@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+
+	"github.com/tfgopher/tfgopher/internal/meter"
 )
 
 // A growth is work that is done at one size and at ten times that.
@@ -50,11 +52,30 @@ func measureScaling(b *bench) error {
 			return err
 		}
 	}
-	return nil
+	return compareChainWithParts(b)
 }
 
-// measure gives each size a new process. Its memory is the growth of the peak from
-// when the runtime has started to when the work has been done once.
+// compareChainWithParts tells the cost of depth from that of outgrowing the cache:
+// ten short chains that step in turn have the work and the memory of one long chain.
+func compareChainWithParts(b *bench) error {
+	short := job{Work: "turns", Model: "chain", Length: size(100, 2), Batch: 32, Steps: 1, Data: b.path("chain-step")}
+	if err := writeData(short); err != nil {
+		return err
+	}
+	long := short
+	long.Work, long.Length = "fit", 10*short.Length
+	parts, whole := b.newOurs(), b.newOurs()
+	defer parts.stop()
+	defer whole.stop()
+	times, err := alternate(newTask(short, parts).round, newTask(long, whole).round)
+	if err == nil {
+		work := fmt.Sprintf("A step of each of ten chains of %d layers in turn", short.Length)
+		line{work: work, ours: times[0], other: fmt.Sprint("one chain of ", long.Length), theirs: times[1]}.print()
+	}
+	return err
+}
+
+// measure gives each size a new process.
 func (g growth) measure(b *bench) error {
 	var contenders []contender
 	var memory []sample
@@ -65,18 +86,11 @@ func (g growth) measure(b *bench) error {
 		}
 		w := b.newOurs()
 		defer w.stop()
-		peakAfter := func(j job) (float64, error) {
-			if _, err := w.ask(j, 1, 0); err != nil {
-				return 0, err
-			}
-			return w.peakBytes()
-		}
-		idle, idleErr := peakAfter(job{Work: "add"})
-		busy, busyErr := peakAfter(j)
-		if err := errors.Join(idleErr, busyErr); err != nil {
+		grown, err := peakGrowth(w, j)
+		if err != nil {
 			return err
 		}
-		contenders, memory = append(contenders, newTask(j, w).round), append(memory, sample{busy - idle})
+		contenders, memory = append(contenders, newTask(j, w).round), append(memory, sample{grown})
 	}
 	times, err := alternate(contenders...)
 	if err != nil {
@@ -86,4 +100,18 @@ func (g growth) measure(b *bench) error {
 	line{work: work, ours: times[0], other: other, theirs: times[1], atMost: 10}.print()
 	line{work: work + ": memory", ours: memory[0], other: other, theirs: memory[1], atMost: 10, format: megabytes}.print()
 	return nil
+}
+
+// peakGrowth returns by how much doing a job once raises a worker's memory above that of the started runtime.
+func peakGrowth(w *worker, j job) (float64, error) {
+	if _, err := w.ask(job{Work: "add"}, 1, 0); err != nil {
+		return 0, err
+	}
+	resetErr := meter.ResetPeakOf(w.cmd.Process.Pid) // that of loading the library would hide the job's
+	idle, idleErr := w.peakBytes()
+	if _, err := w.ask(j, 1, 0); err != nil {
+		return 0, err
+	}
+	busy, busyErr := w.peakBytes()
+	return busy - idle, errors.Join(resetErr, idleErr, busyErr)
 }

@@ -38,7 +38,7 @@ type reply struct {
 type runner func(count int) (reply, error)
 
 var preparers = map[string]func(job) (runner, error){
-	"fit": prepareFit, "trace": prepareTrace, "export": prepareExport,
+	"fit": prepareFit, "turns": prepareTurns, "trace": prepareTrace, "export": prepareExport,
 	"predict": preparePredict, "callers": prepareCallers, "session": prepareSession,
 	"add": prepareAdd, "tape": prepareTape, "matmul": prepareMatMul,
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/internal/zoo"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
@@ -99,6 +100,15 @@ func prepareFit(j job) (runner, error) {
 		}
 		return reply{time.Since(start).Seconds(), slices.Max(history.Series("accuracy"))}, nil
 	}, err
+}
+
+// prepareTurns repeats an epoch of each of ten such models in turn.
+func prepareTurns(j job) (runner, error) {
+	fits, err := xslices.TryMap(slices.Repeat([]job{j}, 10), prepareFit)
+	return repeating(func() error {
+		_, err := xslices.TryMap(fits, func(fit runner) (reply, error) { return fit(1) })
+		return err
+	}), err
 }
 
 // prepareTrace repeats all that comes before a model's second step.
