@@ -101,5 +101,12 @@ func ctcLossGrad(b *Backward) tensors {
 }
 
 func biasAddGrad(b *Backward) tensors {
-	return b.each(given(b.Grad(0)), func() *tf.Tensor { return b.run("BiasAddGrad", b.Grad(0)) })
+	return b.each(given(b.Grad(0)), func() *tf.Tensor {
+		g := b.Grad(0)
+		// As a matrix it is not merged into a convolution's gradient, where oneDNN sums it much more slowly.
+		if channels := g.Shape().Dim(-1); g.Rank() > 3 && channels > 0 && b.Str("data_format") != "NCHW" {
+			g = g.Reshape(-1, channels)
+		}
+		return b.run("BiasAddGrad", g)
+	})
 }

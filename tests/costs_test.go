@@ -55,8 +55,9 @@ func TestCostOfAFitStepInOps(t *testing.T) {
 	}{
 		// No gradient for the input, and one fused update for each weight.
 		{"MLP", zoo.MLP, 52, map[string]int{"MatMul": 5, "ResourceApplyAdam": 4}},
-		{"ResNet", func() (*keras.Model, error) { return zoo.ResNet(0.5) }, 150, map[string]int{
-			"Conv2D": 7, "Conv2DBackpropFilter": 7, "Conv2DBackpropInput": 6, "MatMul": 6, "ResourceApplyAdam": 18,
+		// Each convolution's bias sums its gradient as a matrix.
+		{"ResNet", func() (*keras.Model, error) { return zoo.ResNet(0.5) }, 153, map[string]int{
+			"Conv2D": 7, "Conv2DBackpropFilter": 7, "Conv2DBackpropInput": 6, "Reshape": 7, "MatMul": 6, "ResourceApplyAdam": 18,
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
