@@ -27,6 +27,22 @@ func TestAFailedOpDoesNotFailTheNextCall(t *testing.T) {
 	}
 }
 
+// Small eager ops stay prepared by name and attributes, in a table that overflows here.
+func TestPreparedOpsKeepTheirOwnAttributes(t *testing.T) {
+	for slope := range 300 {
+		for _, x := range []float32{-1, -2} {
+			succeed(t, allAre(op.LeakyRelu(tf.Scalar(x), op.LeakyReluAlpha(float32(slope))), x*float32(slope)))
+		}
+	}
+	rows := tf.FromSlice([]float32{3, 5}, 2)
+	for range 3 {
+		succeed(t, allAre(rows.Gather(tf.Scalar[int32](1), 0), 5))
+		if rows.Gather(tf.Scalar[int32](7), 0).Err() == nil {
+			t.Fatal("a row that is not there was gathered")
+		}
+	}
+}
+
 // throughAnArray returns a function that keeps its input in a tensor array of
 // TensorFlow 1 while it counts. Such arrays belong to the context, not to the call.
 func throughAnArray(t *testing.T, count int32) *tf.Function {

@@ -15,7 +15,7 @@ import (
 
 const (
 	replySize   = 32 << 10
-	maxPrepared = 32
+	maxPrepared = 128
 )
 
 // sizeTable is DataType.Size for C.

@@ -27,6 +27,8 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	// A plain kernel cannot be stopped, so it is not worth watching the context for.
 	interruptible := len(callees) > 0 || n.op.def.IsStateful && n.Op != "ReadVariableOp"
 	call := nativeCall{name: n.Op, attrs: n.Attrs, interruptible: interruptible, ExecuteOptions: libtf.ExecuteOptions{Outputs: count}}
+	// Preparing is a good part of a small op's cost. A prepared call may hold on to its operands, so none may be large.
+	call.Repeated = !interruptible && len(n.Inputs) > 0 && !slices.ContainsFunc(n.Inputs, func(t *Tensor) bool { return t.v.native != nil })
 	var outputs []*Tensor
 	var err error
 	if n.isEmptyConvolution() {
