@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/tf"
 )
 

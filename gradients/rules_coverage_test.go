@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 )
 
 // testedApart are the ops whose rules no table of cases can express.

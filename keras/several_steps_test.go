@@ -6,8 +6,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/expect"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/layers"

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/expect"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
 )

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/internal/tensorjson"
+	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )

@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/meter"
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
 )

@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"

@@ -17,7 +17,7 @@ import (
 
 	"golang.org/x/exp/apidiff"
 
-	"github.com/tfgopher/tfgopher/internal/promise"
+	"github.com/tfgopher/tfgopher/internal/testing/promise"
 )
 
 // publicPackages returns what users may import, except the generated protobuf

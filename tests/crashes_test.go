@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/killtest"
+	"github.com/tfgopher/tfgopher/internal/testing/killtest"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfgopher/tfgopher/internal/reference"
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"

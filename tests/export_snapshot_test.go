@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/reference"
-	"github.com/tfgopher/tfgopher/internal/zoo"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/zoo"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/losses"

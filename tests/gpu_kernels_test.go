@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/redist"
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/gpukernels"
+	"github.com/tfgopher/tfgopher/internal/testing/gpukernels"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/hdf5"
-	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
+	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf/data"

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/servingtest"
-	"github.com/tfgopher/tfgopher/internal/tensorjson"
+	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
 )

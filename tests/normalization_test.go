@@ -3,7 +3,7 @@ package tests
 import (
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/layers"

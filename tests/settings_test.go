@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/meter"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
 	"github.com/tfgopher/tfgopher/tf"
 )
 

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/promise"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/promise"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/callbacks"

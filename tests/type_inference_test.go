@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
-	"github.com/tfgopher/tfgopher/internal/reference"
-	"github.com/tfgopher/tfgopher/internal/zoo"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/zoo"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/layers"

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )

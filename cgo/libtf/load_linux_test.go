@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
-	"github.com/tfgopher/tfgopher/internal/meter"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
 )
 
 func TestLoadingReleasesTheLinkersTables(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/killtest"
+	"github.com/tfgopher/tfgopher/internal/testing/killtest"
 )
 
 const victimEnv = "REDIST_TEST_VICTIM"

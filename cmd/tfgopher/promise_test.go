@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/tfgopher/tfgopher/internal/promise"
+	"github.com/tfgopher/tfgopher/internal/testing/promise"
 )
 
 func TestPromisedCommandsAndFlagsAreKept(t *testing.T) {

@@ -16,8 +16,8 @@ import (
 
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/tfgopher/tfgopher/internal/reference"
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 )
 
 func freePort(t *testing.T) string {

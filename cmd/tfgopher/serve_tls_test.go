@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 )
 
 // An identity is a self-signed certificate for 127.0.0.1 and its key, as PEM.

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/csvtable"
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 )
 
 func TestWhichLabelsAreNames(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 )
 
 func TestServiceLearnsFromDeliveries(t *testing.T) {

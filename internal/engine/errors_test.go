@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 )
 
 func TestAMessageOfTensorFlowIsOneLine(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 

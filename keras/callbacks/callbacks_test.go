@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/expect"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"

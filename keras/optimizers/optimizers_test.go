@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
-	"github.com/tfgopher/tfgopher/internal/expect"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"

@@ -18,7 +18,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/reflect/protoregistry"
 
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
 	servinggrpc "github.com/tfgopher/tfgopher/serving/grpc"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"

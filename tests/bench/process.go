@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/meter"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
 )
 
 // A bench holds the workers and files that rows share.

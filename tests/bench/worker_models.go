@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/testing/zoo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
-	"github.com/tfgopher/tfgopher/internal/zoo"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/callbacks"

@@ -1,4 +1,4 @@
-"""The models of internal/zoo, in Keras."""
+"""The models of internal/testing/zoo, in Keras."""
 
 import keras
 from keras import layers

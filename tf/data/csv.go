@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
-	"github.com/tfgopher/tfgopher/internal/csvtable"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
 	"github.com/tfgopher/tfgopher/tf"
 )
 

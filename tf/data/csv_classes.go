@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/csvtable"
+	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
 	"github.com/tfgopher/tfgopher/tf"
 )
 

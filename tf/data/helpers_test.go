@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )

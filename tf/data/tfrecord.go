@@ -18,7 +18,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )

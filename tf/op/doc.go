@@ -35,4 +35,4 @@
 // Use [tf.Variable], or the op's namesake for resources, such as [AssignVariableOp].
 package op
 
-//go:generate go run ../../internal/opgen ../..
+//go:generate go run ../../internal/gen/opgen ../..

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
-	"github.com/tfgopher/tfgopher/internal/expect"
-	"github.com/tfgopher/tfgopher/internal/gpukernels"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/gpukernels"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 )

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
-	"github.com/tfgopher/tfgopher/internal/gpukernels"
-	"github.com/tfgopher/tfgopher/internal/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/gpukernels"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 )

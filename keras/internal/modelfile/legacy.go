@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 )
 
 func isLegacy(root *hdf5.Object) bool {

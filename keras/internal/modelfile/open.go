@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 )
 

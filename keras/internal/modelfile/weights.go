@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/tf"
 )
 

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/hdf5"
+	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 )

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 )
 
 func FuzzIndex(f *testing.F) {

@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/tfrecord"
+	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 )
 
 // The index is a LevelDB table: blocks of sorted entries, a block that lists

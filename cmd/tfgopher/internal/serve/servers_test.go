@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/servingtest"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/meter"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
 	"github.com/tfgopher/tfgopher/tf"
 )
 

@@ -20,7 +20,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfgopher/tfgopher/internal/pyscript"
+	"github.com/tfgopher/tfgopher/internal/gen/pyscript"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 

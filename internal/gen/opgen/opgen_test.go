@@ -8,7 +8,7 @@ import (
 )
 
 func TestCommittedWrappersAreWhatGenerateGives(t *testing.T) {
-	root := filepath.Join("..", "..")
+	root := filepath.Join("..", "..", "..")
 	files, err := generate(root)
 	if err != nil {
 		t.Fatal(err)

@@ -19,7 +19,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 	"google.golang.org/protobuf/types/pluginpb"
 
-	"github.com/tfgopher/tfgopher/internal/pyscript"
+	"github.com/tfgopher/tfgopher/internal/gen/pyscript"
 )
 
 //go:embed descriptors.py

@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 )
 
 // Run calls function(**args) of a Python script and stores what it returns in

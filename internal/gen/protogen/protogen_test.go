@@ -7,7 +7,7 @@ import (
 )
 
 func TestCommittedBindingsAreWhatGenerateGives(t *testing.T) {
-	root := filepath.Join("..", "..")
+	root := filepath.Join("..", "..", "..")
 	files, err := readDescriptors(root)
 	if err != nil {
 		t.Fatal(err)
