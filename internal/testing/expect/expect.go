@@ -2,6 +2,7 @@
 package expect
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -22,3 +23,16 @@ func Error(t testing.TB, err error, parts ...string) {
 		t.Errorf("got the error %v, want one with %q", err, parts)
 	}
 }
+
+// OneLine checks that err is one line of moderate length, with all of the parts.
+func OneLine(t *testing.T, err error, parts ...string) {
+	t.Helper()
+	text := fmt.Sprint(err)
+	lacks := func(part string) bool { return !strings.Contains(text, part) }
+	if err == nil || len(text) > 2000 || strings.Contains(text, "\n") || slices.ContainsFunc(parts, lacks) {
+		t.Errorf("want one line with %q, got %.2500q", parts, text)
+	}
+}
+
+// ErrorOf drops the first of two results.
+func ErrorOf[T any](_ T, err error) error { return err }

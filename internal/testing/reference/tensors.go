@@ -122,3 +122,24 @@ func draw(seed int64, dtype tf.DType, dims []int, next func(*rand.Rand) float64)
 	}
 	return tf.FromBytes(dtype, data, dims...)
 }
+
+// NearEach is [Near] for two lists.
+func NearEach(t *testing.T, label string, got, want []*tf.Tensor, tolerance float64) {
+	t.Helper()
+	if err := CompareEach(label, got, want, tolerance); err != nil {
+		t.Error(err)
+	}
+}
+
+// CompareEach is like [NearEach], but returns the first difference.
+func CompareEach(label string, got, want []*tf.Tensor, tolerance float64) error {
+	if len(got) != len(want) {
+		return fmt.Errorf("%s: got %d tensors, want %d", label, len(got), len(want))
+	}
+	for i := range got {
+		if err := Compare(got[i], want[i], tolerance); err != nil {
+			return fmt.Errorf("%s %d: %w", label, i, err)
+		}
+	}
+	return nil
+}

@@ -1,5 +1,5 @@
 // Package zoo builds the models that tests and benchmarks share. Their twins in
-// Python are in tests/testdata/zoo.py.
+// Python are in tests/agreement/testdata/zoo.py.
 package zoo
 
 import (

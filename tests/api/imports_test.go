@@ -1,0 +1,163 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"go/build/constraint"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const modulePath = "github.com/tfgopher/tfgopher"
+
+// layoutRows goes from the bottom up. A package may import its own row and lower
+// ones. A name that ends in /... stands for a whole tree.
+var layoutRows = [][]string{
+	{"third_party/..."},
+	{"cgo/redist"},
+	{"cgo/libtf"},
+	{"tf"},
+	{"tf/op"},
+	{"tf/nn", "tf/image", "tf/data", "tf/distribute"},
+	{"gradients"},
+	{"saving"},
+	{
+		"keras/layers", "keras/activations", "keras/initializers", "keras/regularizers", "keras/constraints",
+		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks",
+	},
+	{"keras"},
+	{"serving", "serving/grpc", "keras/plot"},
+	{"cmd/..."},
+	{"examples/...", "scripts/...", "tests/..."},
+}
+
+// lightModules are all that a program may get by importing tf and saving.
+var lightModules = []string{modulePath, "google.golang.org/protobuf", "golang.org/x/sys", "github.com/x448/float16"}
+
+func inTree(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
+
+func isInternal(pkg string) bool { return slices.Contains(strings.Split(pkg, "/"), "internal") }
+
+// layoutRow returns the row of a package of this module, or -1.
+func layoutRow(pkg string) int {
+	return slices.IndexFunc(layoutRows, func(row []string) bool {
+		return slices.ContainsFunc(row, func(name string) bool {
+			root, tree := strings.CutSuffix(modulePath+"/"+name, "/...")
+			return pkg == root || tree && inTree(pkg, root)
+		})
+	})
+}
+
+type listedPackage struct {
+	ImportPath string
+	Standard   bool
+	Deps       []string // transitive, so internal packages hide nothing
+}
+
+func listPackages(t *testing.T) []listedPackage {
+	t.Helper()
+	var stderr bytes.Buffer
+	cmd := exec.Command("go", "list", "-deps", "-json=ImportPath,Standard,Deps", modulePath+"/...")
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go list: %v\n%s", err, &stderr)
+	}
+	var packages []listedPackage
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		var p listedPackage
+		if err := decoder.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		packages = append(packages, p)
+	}
+	return packages
+}
+
+func layoutFaults(packages []listedPackage) (faults []string) {
+	standard := map[string]bool{}
+	for _, p := range packages {
+		standard[p.ImportPath] = p.Standard
+	}
+	for _, p := range packages {
+		name, ours := strings.CutPrefix(p.ImportPath, modulePath+"/")
+		if !ours || isInternal(name) {
+			continue
+		}
+		row := layoutRow(p.ImportPath)
+		if row < 0 {
+			faults = append(faults, name+" has no row in the layout")
+			continue
+		}
+		mayUseGRPC := name == "serving/grpc" || row >= layoutRow(modulePath+"/cmd")
+		mustBeLight := name == "tf" || name == "saving"
+		for _, dep := range p.Deps {
+			light := standard[dep] || slices.ContainsFunc(lightModules, func(m string) bool { return inTree(dep, m) })
+			switch {
+			case !isInternal(dep) && layoutRow(dep) > row:
+				faults = append(faults, name+" depends on the higher "+dep)
+			case dep == "google.golang.org/grpc" && !mayUseGRPC:
+				faults = append(faults, name+" depends on gRPC")
+			case mustBeLight && !light:
+				faults = append(faults, name+" depends on the heavy "+dep)
+			}
+		}
+	}
+	return faults
+}
+
+func TestImportOrder(t *testing.T) {
+	for _, fault := range layoutFaults(listPackages(t)) {
+		t.Errorf("%s (`go mod why` and `go list -deps` show how)", fault)
+	}
+}
+
+func TestImportOrderNoticesFaults(t *testing.T) {
+	for _, c := range []struct{ pkg, dep, want string }{
+		{"keras/layers", modulePath + "/keras", "higher"},
+		{"tf", modulePath + "/tf/op", "higher"},
+		{"serving", "google.golang.org/grpc", "gRPC"},
+		{"saving", "gonum.org/v1/plot", "heavy"},
+		{"stray", modulePath + "/tf", "no row"},
+	} {
+		faults := layoutFaults([]listedPackage{{ImportPath: modulePath + "/" + c.pkg, Deps: []string{c.dep}}})
+		if len(faults) != 1 || !strings.Contains(faults[0], c.want) {
+			t.Errorf("%s importing %s gives %q, want one fault with %q", c.pkg, c.dep, faults, c.want)
+		}
+	}
+}
+
+// This reads the files itself, because go list leaves out those of other builds.
+func TestCgoAndCUDATagEachHaveOnePackage(t *testing.T) {
+	err := filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || filepath.Ext(path) != ".go" || strings.Contains(path, "/testdata/") || strings.Contains(path, "/.") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly|parser.ParseComments)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			if spec.Path.Value == `"C"` && filepath.Dir(path) != "../../cgo/libtf" {
+				t.Errorf(`%s imports "C", which only cgo/libtf may`, path)
+			}
+		}
+		for _, group := range file.Comments {
+			for _, line := range group.List {
+				if constraint.IsGoBuild(line.Text) && strings.Contains(line.Text, "cuda") && filepath.Dir(path) != "../../cgo/redist" {
+					t.Errorf("%s has the cuda tag, which only cgo/redist may", path)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
