@@ -20,7 +20,7 @@ func TestPythonRestoresOurCheckpoint(t *testing.T) {
 	check(t, kernel.Assign(nil, floats(1, 2)))
 	check(t, saving.WriteCheckpoint(t.Context(), dir, variables))
 	var got tf.Named
-	reference.Run(t, "testdata/consume.py", "restored", map[string]any{"folder": dir}, &got)
+	reference.Call(t, "testdata/consume.py", "restored", map[string]any{"folder": dir}, &got)
 	wantOutputs(t, "Python", got, tf.Named{"dense/kernel": floats(1, 2), "step": tf.Scalar[int64](7)})
 
 	wantError(t, saving.WriteCheckpoint(t.Context(), filepath.Dir(dir), variables), "would be lost")

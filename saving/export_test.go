@@ -35,7 +35,7 @@ func TestEveryConsumerTakesAnExport(t *testing.T) {
 			wantOutputs(t, consumer, consume(t, consumer, dir, inputs), want)
 		}
 		var stepped []*tf.Tensor
-		reference.Run(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": inputs, "output": "y", "rate": 0.5}, &stepped)
+		reference.Call(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": inputs, "output": "y", "rate": 0.5}, &stepped)
 		if len(stepped) != 2 {
 			t.Fatalf("Python sees %d trainable variables, want 2", len(stepped))
 		}
@@ -121,7 +121,7 @@ func TestControlFlowAndEffectsAreExported(t *testing.T) {
 	})
 	wantOutputs(t, "Python", consume(t, "in_python", dir, inputs), want)
 	var stepped []*tf.Tensor
-	reference.Run(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": inputs, "output": "y", "rate": 1}, &stepped)
+	reference.Call(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": inputs, "output": "y", "rate": 1}, &stepped)
 	reference.Near(t, "w - 4w³", stepped[0], floats(2-32, 3-108), 1e-5)
 }
 

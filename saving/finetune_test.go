@@ -41,7 +41,7 @@ func TestFineTuningGivesPythonsWeights(t *testing.T) {
 			Weights    tf.Named
 			Prediction *tf.Tensor
 		}
-		reference.Run(t, "testdata/produce.py", "fine_tuned", map[string]any{"path": path, "kind": kind, "x": x, "y": y, "steps": steps, "rate": rate}, &want)
+		reference.Call(t, "testdata/produce.py", "fine_tuned", map[string]any{"path": path, "kind": kind, "x": x, "y": y, "steps": steps, "rate": rate}, &want)
 		for _, mode := range []string{"eager", "traced"} {
 			t.Run(kind+"/"+mode, func(t *testing.T) {
 				m := load(t, path, saving.LoadOptions{})
@@ -80,7 +80,7 @@ func wantSameNextStep(t *testing.T, dir string, x *tf.Tensor) {
 	t.Helper()
 	const outputs = 8 // Python's loss is their sum, and ours their mean.
 	var want []*tf.Tensor
-	reference.Run(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": tf.Named{"x": x}, "output": "output_0", "rate": 0.5}, &want)
+	reference.Call(t, "testdata/consume.py", "after_step", map[string]any{"path": dir, "inputs": tf.Named{"x": x}, "output": "output_0", "rate": 0.5}, &want)
 	m := load(t, dir, saving.LoadOptions{})
 	check(t, descend(nil, m, x, tf.Scalar[float32](0), 0.5*outputs))
 	for i, v := range trainable(m) {

@@ -18,8 +18,12 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	producedFolder = must(os.MkdirTemp("", "saving-test-"))
-	defer func() { _ = os.RemoveAll(producedFolder) }()
+	scratch := must(os.MkdirTemp("", "saving-test-"))
+	defer func() { _ = os.RemoveAll(scratch) }()
+	producedFolder = filepath.Join(scratch, "produced") // a fixed last name lets the reference cache it
+	if err := os.Mkdir(producedFolder, 0o777); err != nil {
+		panic(err)
+	}
 	m.Run()
 }
 
@@ -27,7 +31,7 @@ func TestMain(m *testing.M) {
 func fromPython(t *testing.T, name string) string {
 	t.Helper()
 	produce.Do(func() {
-		reference.Run(t, "testdata/produce.py", "everything", map[string]any{"folder": producedFolder}, nil)
+		reference.Call(t, "testdata/produce.py", "everything", map[string]any{"folder": producedFolder}, nil)
 	})
 	return filepath.Join(producedFolder, name)
 }
@@ -130,7 +134,7 @@ func exportAgain(t *testing.T, m *saving.Model) string {
 // consume runs a function of consume.py.
 func consume(t *testing.T, function, path string, inputs tf.Named) (outputs tf.Named) {
 	t.Helper()
-	reference.Run(t, "testdata/consume.py", function, map[string]any{"path": path, "inputs": inputs}, &outputs)
+	reference.Call(t, "testdata/consume.py", function, map[string]any{"path": path, "inputs": inputs}, &outputs)
 	return outputs
 }
 

@@ -132,7 +132,7 @@ func TestServeTakesTensorFlowServingsFiles(t *testing.T) {
 func TestServeLoadsCustomOps(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "words")
 	var library string
-	reference.Run(t, "../../tests/api/testdata/faulty_models.py", "tokenizer", map[string]any{"path": dir}, &library)
+	reference.Call(t, "../../tests/api/testdata/faulty_models.py", "tokenizer", map[string]any{"path": dir}, &library)
 	address, _ := startServe(t, dir, "--port=0", "--op-library", library)
 	wantServed(t, address+"/v1/models/words:predict", `{"inputs": ["to be"]}`, `{"outputs":["to","be"]}`)
 }

@@ -25,7 +25,7 @@ func TestRandomModelsTrainAsInPython(t *testing.T) {
 				About          string
 				InOneGo, InTwo []*tf.Tensor
 			}
-			reference.Run(t, script, "draw", map[string]any{"seed": seed, "folder": dir}, &drawn)
+			reference.Call(t, script, "draw", map[string]any{"seed": seed, "folder": dir}, &drawn)
 			t.Log(drawn.About)
 			trainFor := func(epochs string) string {
 				out := filepath.Join(dir, epochs+".keras")
@@ -45,7 +45,7 @@ func TestRandomModelsTrainAsInPython(t *testing.T) {
 			got, err := model.PredictDataset(t.Context(), data.FromNPY(drawn.X...), keras.PredictOptions{BatchSize: 32})
 			must(t, err)
 			var resumed []*tf.Tensor
-			reference.Run(t, script, "resume", map[string]any{"path": trainFor("1"), "x": drawn.X, "y": drawn.Y}, &resumed)
+			reference.Call(t, script, "resume", map[string]any{"path": trainFor("1"), "x": drawn.X, "y": drawn.Y}, &resumed)
 			for i := range drawn.InOneGo {
 				reference.Near(t, "two epochs in Go", got[i], drawn.InOneGo[i], 1e-4)
 				reference.Near(t, "one in Go and one in Python", resumed[i], drawn.InTwo[i], 1e-4)

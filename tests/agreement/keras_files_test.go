@@ -78,7 +78,7 @@ func TestTrainingGoesOnFromPythonsFilesAndBack(t *testing.T) {
 				X, Y        []*tf.Tensor
 				Predictions [3][]*tf.Tensor
 			}
-			reference.Run(t, kerasFilesScript, "write", map[string]any{
+			reference.Call(t, kerasFilesScript, "write", map[string]any{
 				"build": c.build, "version": c.version, "optimizer": c.optimizer, "paths": []string{path, weights},
 			}, &want)
 
@@ -89,7 +89,7 @@ func TestTrainingGoesOnFromPythonsFilesAndBack(t *testing.T) {
 
 			succeed(t, model.Save(t.Context(), back))
 			var resumed []*tf.Tensor
-			reference.Run(t, kerasFilesScript, "resume", map[string]any{"path": back, "x": want.X, "y": want.Y}, &resumed)
+			reference.Call(t, kerasFilesScript, "resume", map[string]any{"path": back, "x": want.X, "y": want.Y}, &resumed)
 			reference.NearEach(t, "after another in Python", resumed, want.Predictions[2], 1e-4)
 
 			succeed(t, model.LoadWeights(t.Context(), weights))
@@ -140,14 +140,14 @@ func TestPythonGoesOnFromAModelBuiltInGo(t *testing.T) {
 	succeed(t, model.SaveWeights(t.Context(), weights))
 
 	var resumed []*tf.Tensor
-	reference.Run(t, kerasFilesScript, "resume", map[string]any{"path": path, "x": x, "y": y}, &resumed)
+	reference.Call(t, kerasFilesScript, "resume", map[string]any{"path": path, "x": x, "y": y}, &resumed)
 	reference.NearEach(t, "Python from the archive", resumed, fixture.PredictAll(t, model, x), 1e-4)
 	loaded := loadKerasFile(t, path)
 	trainOneEpoch(t, loaded, x, y)
 	reference.NearEach(t, "Go from the archive", fixture.PredictAll(t, loaded, x), fixture.PredictAll(t, model, x), 1e-5)
 
 	trainOneEpoch(t, model, x, y)
-	reference.Run(t, kerasFilesScript, "resume", map[string]any{"path": path, "weights": weights, "x": x, "y": y}, &resumed)
+	reference.Call(t, kerasFilesScript, "resume", map[string]any{"path": path, "weights": weights, "x": x, "y": y}, &resumed)
 	reference.NearEach(t, "Python from the weights", resumed, fixture.PredictAll(t, model, x), 1e-4)
 }
 
@@ -165,7 +165,7 @@ func TestEveryLayerPassesThroughAFileBothWays(t *testing.T) {
 		succeed(t, model.Save(t.Context(), ours))
 		want := fixture.PredictAll(t, model, x)
 		var got []*tf.Tensor
-		reference.Run(t, kerasFilesScript, "resave", map[string]any{"path": ours, "x": x, "out": theirs}, &got)
+		reference.Call(t, kerasFilesScript, "resave", map[string]any{"path": ours, "x": x, "out": theirs}, &got)
 		reference.NearEach(t, "in Python", got, want, 1e-4)
 		reference.NearEach(t, "back in Go", fixture.PredictAll(t, loadKerasFile(t, theirs), x), want, 1e-6)
 	})
@@ -177,7 +177,7 @@ func TestWhatCannotRunHereIsNamed(t *testing.T) {
 		"activation": {`"culprit"`, "square", "Register"}, "operation": {`"median`, "not implemented"},
 	} {
 		path := filepath.Join(t.TempDir(), kind+".keras")
-		reference.Run(t, kerasFilesScript, "write_refused", map[string]any{"kind": kind, "path": path}, nil)
+		reference.Call(t, kerasFilesScript, "write_refused", map[string]any{"kind": kind, "path": path}, nil)
 		_, err := keras.Load(t.Context(), path)
 		for _, word := range append(words, path) {
 			if err == nil || !strings.Contains(err.Error(), word) {
@@ -196,7 +196,7 @@ func TestApplicationsAgreeWithPythonAndFineTune(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "model.keras")
 			var want struct{ X, Y *tf.Tensor }
-			reference.Run(t, kerasFilesScript, "write_application", map[string]any{"name": name, "size": size, "path": path}, &want)
+			reference.Call(t, kerasFilesScript, "write_application", map[string]any{"name": name, "size": size, "path": path}, &want)
 			if spread, err := tf.Value[float32](want.Y.Std(0).Min()); err != nil || spread < 0.005 {
 				t.Fatalf("the outputs hardly depend on the image: %v, %v", spread, err)
 			}

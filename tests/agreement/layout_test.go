@@ -74,7 +74,7 @@ func TestLayoutOptimizerAcceptsOurTrainingSteps(t *testing.T) {
 				shapes = append(shapes, (*tf.Variable)(captured.Variable()).Shape())
 			}
 			var formats []string
-			reference.Run(t, "testdata/layout.py", "our_step", map[string]any{"function": function, "variables": shapes}, &formats)
+			reference.Call(t, "testdata/layout.py", "our_step", map[string]any{"function": function, "variables": shapes}, &formats)
 			if want := map[bool]string{false: "NCHW", true: "NHWC"}[c.fails]; !slices.Equal(formats, []string{want}) {
 				t.Errorf("the convolutions have the formats %v, want %s", formats, want)
 			}

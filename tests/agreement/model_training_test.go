@@ -247,7 +247,7 @@ func TestPythonRunsAnExportedModel(t *testing.T) {
 		Outputs  []*tf.Tensor
 		Improved bool
 	}
-	reference.Run(t, modelTrainingScript, "consume_export", map[string]any{"path": dir, "x": x}, &got)
+	reference.Call(t, modelTrainingScript, "consume_export", map[string]any{"path": dir, "x": x}, &got)
 	reference.NearEach(t, "load, TFSMLayer, TFLite:", got.Outputs, []*tf.Tensor{want, want, want}, float32Rounding)
 	if !got.Improved {
 		t.Error("a gradient step in Python did not lower the loss")

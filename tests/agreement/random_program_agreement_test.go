@@ -52,7 +52,7 @@ func TestPythonDifferentiatesAMaskInOneBranch(t *testing.T) {
 // that for the programs that it affects. If this fails, TensorFlow has, and docs/saving.md is out of date.
 func TestPythonCannotDifferentiateItsOwnExportOfAConditionInALoop(t *testing.T) {
 	var failure string
-	reference.Run(t, programScript, "own_export_fails", map[string]any{"folder": t.TempDir()}, &failure)
+	reference.Call(t, programScript, "own_export_fails", map[string]any{"folder": t.TempDir()}, &failure)
 	if !strings.Contains(failure, "without handle data") {
 		t.Errorf("got %s", failure)
 	}

@@ -176,12 +176,12 @@ func TestRecurrentModelsPassBothWaysWithTheirMasks(t *testing.T) {
 		return model
 	}
 	var want, got *tf.Tensor
-	reference.Run(t, recurrentScript, "save_translator", map[string]any{"path": theirs, "x": x}, &want)
+	reference.Call(t, recurrentScript, "save_translator", map[string]any{"path": theirs, "x": x}, &want)
 	model := load(theirs)
 	reference.Near(t, "loaded", predict(model), want, layerTolerance)
 	succeed(t, model.Save(t.Context(), again))
 	reference.Near(t, "loaded again", predict(load(again)), want, layerTolerance)
-	reference.Run(t, recurrentScript, "predict", map[string]any{"path": again, "x": x, "keep_masks": false}, &got)
+	reference.Call(t, recurrentScript, "predict", map[string]any{"path": again, "x": x, "keep_masks": false}, &got)
 	reference.Near(t, "back in Python", got, want, layerTolerance)
 
 	model, _ = fixture.SeededModel(t, func() (*keras.Model, error) {
@@ -195,7 +195,7 @@ func TestRecurrentModelsPassBothWaysWithTheirMasks(t *testing.T) {
 	want = predict(model)
 	succeed(t, model.Save(t.Context(), ours))
 	reference.Near(t, "our own", predict(load(ours)), want, layerTolerance)
-	reference.Run(t, recurrentScript, "predict", map[string]any{"path": ours, "x": x, "keep_masks": true}, &got)
+	reference.Call(t, recurrentScript, "predict", map[string]any{"path": ours, "x": x, "keep_masks": true}, &got)
 	reference.Near(t, "our own in Python", got, want, layerTolerance)
 }
 
@@ -209,7 +209,7 @@ func TestPythonTrainsAndConvertsAnExportedLSTM(t *testing.T) {
 		Outputs  []*tf.Tensor
 		Improved bool
 	}
-	reference.Run(t, recurrentScript, "consume_export", map[string]any{"path": dir, "x": x}, &python)
+	reference.Call(t, recurrentScript, "consume_export", map[string]any{"path": dir, "x": x}, &python)
 	reference.NearEach(t, "output", python.Outputs, []*tf.Tensor{want, want}, float32Rounding)
 	if !python.Improved {
 		t.Error("a gradient step in Python did not lower the loss")

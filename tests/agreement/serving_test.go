@@ -70,7 +70,7 @@ func TestTensorFlowServingClientsGetPublishedAnswers(t *testing.T) {
 
 func TestTensorFlowServingClientsClassifyRegressAndInspect(t *testing.T) {
 	dir := t.TempDir()
-	reference.Run(t, servingClient, "export_half_plus_two", map[string]string{"path": dir}, nil)
+	reference.Call(t, servingClient, "export_half_plus_two", map[string]string{"path": dir}, nil)
 	url, address := serveOnLoopback(t, servingtest.NewManager(t, serving.Options{}, serving.ModelConfig{Name: "m", Path: dir}))
 	reference.Run(t, servingClient, "check_other_methods", map[string]string{"rest": url, "address": address}, nil)
 }
@@ -79,7 +79,7 @@ func TestServerKeepsAVersionWhoseSuccessorBreaksASignature(t *testing.T) {
 	base := t.TempDir()
 	export := func(version, fault string) string {
 		dir := filepath.Join(base, version)
-		reference.Run(t, servingClient, "export_faulty", map[string]string{"path": dir, "fault": fault}, nil)
+		reference.Call(t, servingClient, "export_faulty", map[string]string{"path": dir, "fault": fault}, nil)
 		return dir
 	}
 	ask := func(url, signature string) (int, string) {

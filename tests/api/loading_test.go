@@ -17,7 +17,7 @@ import (
 func faultyModel(t *testing.T, name string, result any) string {
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), name)
-	reference.Run(t, "testdata/faulty_models.py", name, map[string]any{"path": dir}, result)
+	reference.Call(t, "testdata/faulty_models.py", name, map[string]any{"path": dir}, result)
 	return dir
 }
 

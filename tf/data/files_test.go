@@ -70,7 +70,7 @@ func TestArraysGoThroughNumPy(t *testing.T) {
 		arrays[dtype.String()] = tf.FromSlice([]float32{0, 1, 2, 3}, 2, 2).Cast(dtype)
 	}
 	check(t, data.WriteNPZ(source, arrays))
-	reference.Run(t, "testdata/data.py", "double_arrays", map[string]any{"source": source, "target": target}, new(any))
+	reference.Call(t, "testdata/data.py", "double_arrays", map[string]any{"source": source, "target": target}, new(any))
 	got, err := data.ReadNPZ(target)
 	check(t, err)
 	for name, x := range arrays {
@@ -131,7 +131,7 @@ func TestImageFolderAgreesWithKeras(t *testing.T) {
 			Images, Labels *tf.Tensor
 			Classes        []string
 		}
-		reference.Run(t, "testdata/data.py", "image_folder", map[string]any{"folder": dir, "height": 4, "width": 6, "mode": mode}, &want)
+		reference.Call(t, "testdata/data.py", "image_folder", map[string]any{"folder": dir, "height": 4, "width": 6, "mode": mode}, &want)
 		d, classes := data.FromImageFolder(dir, data.ImageOptions{Height: 4, Width: 6, Channels: channels})
 		if n, _ := d.Len(); n != 4 || !slices.Equal(classes, want.Classes) {
 			t.Fatalf("got %d images of %v (%v), want 4 of %v", n, classes, d.Err(), want.Classes)

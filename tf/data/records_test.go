@@ -34,7 +34,7 @@ func TestPythonReadsOurRecords(t *testing.T) {
 	for name, compression := range map[string]string{"plain.tfrecord": "", "packed.tfrecord.gz": "GZIP"} {
 		path := writeExamples(t, filepath.Join(t.TempDir(), name), 3, sample)
 		var got []data.Feature
-		reference.Run(t, "testdata/data.py", "read_examples", map[string]any{"path": path, "compression": compression}, &got)
+		reference.Call(t, "testdata/data.py", "read_examples", map[string]any{"path": path, "compression": compression}, &got)
 		var want []data.Feature
 		for i := range 3 {
 			e := sample(i)
@@ -49,7 +49,7 @@ func TestPythonReadsOurRecords(t *testing.T) {
 func TestWeReadPythonsRecords(t *testing.T) {
 	for _, compression := range []string{"", "GZIP", "ZLIB"} {
 		path := filepath.Join(t.TempDir(), "records")
-		reference.Run(t, "testdata/data.py", "write_examples", map[string]any{"path": path, "compression": compression}, new(any))
+		reference.Call(t, "testdata/data.py", "write_examples", map[string]any{"path": path, "compression": compression}, new(any))
 		wantText(t, data.FromExamples(sampleFields, path).Take(1), "[0 0.5]|1152921504606846976|n0")
 		wantText(t, data.FromExamples(sampleFields, path, path).Skip(2).Take(2).Batch(2),
 			"[[2 2.5] [0 0.5]]|[1152921504606846978 1152921504606846976]|[n2 n0]")

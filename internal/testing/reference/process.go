@@ -17,8 +17,11 @@ import (
 //go:embed driver.py
 var driver string
 
-// startDir is the package's folder, taken before any test changes directory.
-var startDir, _ = os.Getwd()
+// The package's folder and the environment, taken before any test changes them.
+var (
+	startDir, _ = os.Getwd()
+	startEnv    = os.Environ()
+)
 
 var findPython = sync.OnceValues(func() (string, error) {
 	if python := os.Getenv("TFGOPHER_TEST_PYTHON"); python != "" {
@@ -31,7 +34,7 @@ var findPython = sync.OnceValues(func() (string, error) {
 		return "", fmt.Errorf("finding the module's root: %w", err)
 	}
 	setup := exec.Command(filepath.Join(filepath.Dir(strings.TrimSpace(string(goMod))), "scripts", "reference"))
-	setup.Stderr = os.Stderr
+	setup.Env, setup.Stderr = startEnv, os.Stderr
 	python, err := setup.Output()
 	if err != nil {
 		return "", fmt.Errorf("scripts/reference: %w", err)
@@ -44,6 +47,7 @@ type request struct {
 	Script   string          `json:"script"`
 	Function string          `json:"function"`
 	Args     json.RawMessage `json:"args"`
+	paths    []string        // the absolute ones in Args
 }
 
 // process is a running driver.py. It ends when its standard input closes, and so
@@ -70,7 +74,7 @@ func start() (*process, error) {
 		return nil, err
 	}
 	cmd := exec.Command(python, "-c", driver)
-	cmd.Stderr = output
+	cmd.Env, cmd.Stderr = startEnv, output
 	requests, inErr := cmd.StdinPipe()
 	answers, outErr := cmd.StdoutPipe()
 	if err := errors.Join(inErr, outErr, os.Remove(output.Name())); err != nil {

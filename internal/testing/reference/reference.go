@@ -1,45 +1,32 @@
 package reference
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 )
 
-// Run calls function(**args) of a Python script and stores what it returns in
+// Call calls function(**args) of a Python script and stores what it returns in
 // result, a pointer or nil. Args is a map, a struct or nil. An exception fails the
 // test with its traceback.
-func Run(t testing.TB, script, function string, args, result any) {
-	t.Helper()
-	store(t, execute(t, newRequest(t, script, function, args)), result)
-}
-
-// Call is [Run] for a function whose result depends on its arguments alone. If
-// $TFGOPHER_TEST_CACHE names a folder, results are kept there.
+//
+// The answer is cached. The function may depend on its arguments and on the
+// folders of the absolute paths among them, and may write in those folders.
 func Call(t testing.TB, script, function string, args, result any) {
 	t.Helper()
-	cache := os.Getenv("TFGOPHER_TEST_CACHE")
-	if cache == "" {
-		Run(t, script, function, args, result)
-		return
-	}
+	store(t, cachedAnswer(t, newRequest(t, script, function, args)), result)
+}
+
+// Run is [Call] without the cache, for a function that depends on more, such as a server.
+func Run(t testing.TB, script, function string, args, result any) {
+	t.Helper()
 	r := newRequest(t, script, function, args)
-	entry := filepath.Join(cache, cacheKey(r))
-	answer, err := os.ReadFile(entry)
-	if err != nil || !json.Valid(answer) { // A half-written entry is not valid.
-		answer = execute(t, r)
-		expect.NoError(t, os.MkdirAll(cache, 0o755))
-		expect.NoError(t, os.WriteFile(entry, answer, 0o644))
-	}
-	store(t, answer, result)
+	_, _ = scriptSources(r.Script) // so that go test knows its own cached result to depend on them
+	store(t, execute(t, r), result)
 }
 
 // Python returns the path of the reference's interpreter.
@@ -80,7 +67,7 @@ func newRequest(t testing.TB, script, function string, args any) request {
 	}
 	encoded, err := json.Marshal(plain)
 	expect.NoError(t, err)
-	return request{Dir: dir, Script: script, Function: function, Args: encoded}
+	return request{Dir: dir, Script: script, Function: function, Args: encoded, paths: absolutePaths(plain)}
 }
 
 func execute(t testing.TB, r request) json.RawMessage {
@@ -103,18 +90,4 @@ func store(t testing.TB, answer json.RawMessage, result any) {
 	if err := fromWire(answer, reflect.ValueOf(result).Elem()); err != nil {
 		t.Fatalf("storing Python's result in %T: %v", result, err)
 	}
-}
-
-var importLine = regexp.MustCompile(`(?m)^\s*(?:import|from) (\w+)`)
-
-// cacheKey covers the request, the script, and the neighbours that it imports.
-func cacheKey(r request) string {
-	hash := sha256.New()
-	text, _ := os.ReadFile(r.Script) // Python reports a missing script.
-	_, _ = fmt.Fprintln(hash, driver, string(text), r.Function, string(r.Args))
-	for _, match := range importLine.FindAllSubmatch(text, -1) {
-		neighbour, _ := os.ReadFile(filepath.Join(filepath.Dir(r.Script), string(match[1])+".py"))
-		hash.Write(neighbour)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }

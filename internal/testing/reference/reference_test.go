@@ -29,7 +29,7 @@ func TestEveryDTypeTravels(t *testing.T) {
 }
 
 func TestPythonSeesTheValues(t *testing.T) {
-	t.Setenv("TFGOPHER_TEST_CACHE", t.TempDir())
+	withEmptyCache(t)
 	for range 2 {
 		var got struct {
 			DType      string

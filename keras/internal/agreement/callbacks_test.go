@@ -83,7 +83,7 @@ func TestTensorBoardReadsOurFiles(t *testing.T) {
 		"validation": {"epoch_loss": {{0, 7}, {1, 7}, {2, 7}}},
 	} {
 		var got series
-		reference.Run(t, "testdata/families.py", "events", args{"folder": filepath.Join(dir, folder)}, &got)
+		reference.Call(t, "testdata/families.py", "events", args{"folder": filepath.Join(dir, folder)}, &got)
 		if !reflect.DeepEqual(got, want) {
 			t.Errorf("%s:\n got %v\nwant %v", folder, got, want)
 		}
