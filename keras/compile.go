@@ -53,7 +53,7 @@ type compiled struct {
 	heads       []head
 	trainable   []*tf.Variable
 	train, test *stepper
-	closed      bool // guarded by the model's stepping
+	closed      bool // guarded by the model's inUse
 }
 
 // A head is an output that has a target.
@@ -96,8 +96,11 @@ func (m *Model) Compile(options CompileOptions) error {
 		return fmt.Errorf("compile: %w", err)
 	}
 
-	m.stepping.Lock()
-	defer m.stepping.Unlock()
+	if err := m.waitForSteps("Compile"); err != nil {
+		c.close()
+		return err
+	}
+	defer m.inUse.Unlock()
 	m.prediction.close()
 	if old := m.compiled.Swap(c); old != nil {
 		old.close()
@@ -162,6 +165,11 @@ func (c *compiled) optimizerVariables() []*tf.Variable {
 		return nil
 	}
 	return optimizers.Variables(c.options.Optimizer)
+}
+
+// state lists the variables that training a model may change, but for those of metrics.
+func (c *compiled) state(m *Model) []*tf.Variable {
+	return slices.Concat(m.Variables(), m.StateVariables(), c.optimizerVariables(), c.options.State)
 }
 
 func (c *compiled) close() {

@@ -10,6 +10,6 @@
 // layers.Apply or layers.NewCall calls it directly, also under a tape.
 //
 // A model is safe for concurrent use. What is predicted, read, exported or saved
-// while it trains sees the weights between two steps. A model never closes a
+// while it trains, or while another model trains its layers, sees the weights between two steps. A model never closes a
 // tensor that it was given.
 package keras

@@ -40,7 +40,8 @@ func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options Evaluate
 }
 
 func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed, limit int) (map[string]float64, error) {
-	if err := m.evaluating.take(ctx); err != nil {
+	ctx, err := m.evaluating.take(ctx)
+	if err != nil {
 		return nil, err
 	}
 	defer m.evaluating.release()

@@ -18,7 +18,7 @@ type ExportOptions struct {
 
 	// InferenceOnly writes the weights as constants, with each batch normalization
 	// folded into the convolution or dense layer before it. The result predicts
-	// faster, and cannot be fine-tuned. Training waits while it is written.
+	// faster, and cannot be fine-tuned.
 	InferenceOnly bool
 }
 
@@ -42,6 +42,22 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	if err != nil {
 		return err
 	}
+	module := saving.Module{Variables: m.Variables()}
+	if options.InferenceOnly {
+		// The constants, and the variables that remain, must be of the same step.
+		copies, err := copyCaptures(traced)
+		defer closeVariables(copies)
+		if err != nil {
+			return err
+		}
+		captures := slices.Clone(traced.Captures())
+		for i, v := range copies {
+			if v != nil {
+				captures[i] = (*engine.Variable)(v).Handle(nil)
+			}
+		}
+		traced, module.Variables = traced.WithCaptures(captures), nil
+	}
 	serve := tf.NewFunction(func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		outputs, err := traced.Fold((*engine.Scope)(s), bridge.Unwrap(inputs), options.InferenceOnly)
 		return bridge.Wrap(outputs), err
@@ -49,13 +65,20 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	defer serve.Close()
 
 	keys := xslices.Map(m.outputs, func(output tf.Spec) string { return output.Name })
-	module := saving.Module{Signatures: map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: keys}}}
-	if options.InferenceOnly {
-		// The constants, and the variables that remain, must be of the same step.
-		m.stepping.RLock()
-		defer m.stepping.RUnlock()
-	} else {
-		module.Variables, module.Lock = m.Variables(), m.stepping.RLocker()
-	}
+	module.Signatures = map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: keys}}
 	return saving.Export(ctx, dir, module)
+}
+
+// copyCaptures returns a copy of each variable that a trace captures, all from one step, and nil for each other capture.
+func copyCaptures(traced *engine.Concrete) (copies []*tf.Variable, err error) {
+	defer traced.VariableLock().RLock().Unlock()
+	copies = make([]*tf.Variable, len(traced.Captures()))
+	for i, capture := range traced.Captures() {
+		if v := (*tf.Variable)(capture.Variable()); v != nil && err == nil {
+			value := v.Read(nil)
+			copies[i], err = tf.NewVariable(value, tf.VariableOptions{Name: v.Name(), Frozen: !v.Trainable(), Device: v.Device()})
+			value.Close()
+		}
+	}
+	return copies, err
 }

@@ -78,7 +78,8 @@ func (h History) Series(name string) (values []float64) {
 // and sequence lengths may vary.
 //
 // When ctx ends, Fit finishes the current step, or a few milliseconds of light ones, and
-// returns ctx's error. With any error it returns the history so far. Calls of Fit on one model take turns.
+// returns ctx's error. With any error it returns the history so far. Calls of Fit on one model take
+// turns, so a callback cannot call it. A panic in a callback or in the data reaches Fit's caller.
 func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (History, error) {
 	if err := m.unmade(); err != nil {
 		return History{}, err
@@ -86,9 +87,6 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 	c := m.compiled.Load()
 	if c == nil {
 		return History{}, errNotCompiled
-	}
-	if ctx.Value(fitting{m}) != nil {
-		return History{}, invalid("a callback cannot call Fit on the model that is being fitted")
 	}
 	if !slices.Equal(c.trainable, m.TrainableVariables()) {
 		return History{}, tf.Errorf(tf.FailedPrecondition, "layers were frozen or unfrozen since Compile: call Compile again")
@@ -117,18 +115,15 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 		}
 	}
 
-	if err := m.training.take(ctx); err != nil {
+	if ctx, err = m.training.take(ctx); err != nil {
 		return History{}, err
 	}
 	defer m.training.release()
 	t := &trainer{model: m, compiled: c, options: options, reader: reader{feed: training}, validation: validation}
 	defer t.reader.close()
-	err = t.fitTogether(context.WithValue(ctx, fitting{m}, true))
+	err = t.fitTogether(ctx)
 	return t.history, err
 }
-
-// fitting marks the context that a model's callbacks get.
-type fitting struct{ model *Model }
 
 func (o FitOptions) check() error {
 	for _, setting := range []struct {

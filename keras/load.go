@@ -136,8 +136,6 @@ func (m *Model) restore(ctx context.Context, f *modelfile.File, sameFile bool, l
 			cmp.Or(logger, slog.Default()).Warn("the optimizer starts afresh, since the state in the file does not fit it", "cause", skipped)
 		}
 	}
-	m.stepping.Lock()
-	defer m.stepping.Unlock()
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -27,10 +27,11 @@ type Model struct {
 	// outputs, around their indices. They are nil for a model that was built in Go.
 	inputNesting, outputNesting any
 
-	// stepping is locked by whatever changes the weights, and read-locked by whatever wants those of one step.
-	stepping sync.RWMutex
+	// inUse is read-locked by steps and saves, and locked by Compile, MoveTo and Close.
+	// The weights have locks of their own, since other models may share them.
+	inUse sync.RWMutex
 
-	training, evaluating turn
+	training, evaluating *turn
 
 	compiled   atomic.Pointer[compiled]
 	prediction traceCache
@@ -86,7 +87,7 @@ func newModel(g *graph, sequential bool) (*Model, error) {
 	m := &Model{
 		graph: g, sequential: sequential,
 		inputs: g.specs(g.inputs, "input"), outputs: g.specs(g.outputs, "output"),
-		training: newTurn(), evaluating: newTurn(),
+		training: newTurn("Fit"), evaluating: newTurn("Evaluate"),
 	}
 	if err := layers.Build(m, m.inputs...); err != nil {
 		return nil, err
@@ -179,8 +180,6 @@ func (m *Model) Weights() ([]*tf.Tensor, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	m.stepping.RLock()
-	defer m.stepping.RUnlock()
 	return m.Base.Weights()
 }
 
@@ -189,8 +188,6 @@ func (m *Model) SetWeights(values []*tf.Tensor) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
-	m.stepping.Lock()
-	defer m.stepping.Unlock()
 	return m.Base.SetWeights(values)
 }
 
@@ -201,14 +198,41 @@ func (m *Model) Close() error {
 	if m == nil {
 		return m.unmade()
 	}
-	m.stepping.Lock()
-	defer m.stepping.Unlock()
+	if err := m.waitForSteps("Close"); err != nil {
+		return err
+	}
+	defer m.inUse.Unlock()
 	m.prediction.close()
 	if c := m.compiled.Swap(nil); c != nil {
 		c.close()
 		closeVariables(c.optimizerVariables())
 	}
 	return m.Base.Close()
+}
+
+func (m *Model) callerIsInStep() bool {
+	return m.training.callerIsInStep() || m.evaluating.callerIsInStep()
+}
+
+// use read-locks inUse. It reports false if it need not, since the caller's own step has.
+func (m *Model) use() bool {
+	if m.inUse.TryRLock() {
+		return true
+	}
+	if m.callerIsInStep() {
+		return false
+	}
+	m.inUse.RLock()
+	return true
+}
+
+// waitForSteps locks inUse, unless a step of the model is what calls the method.
+func (m *Model) waitForSteps(method string) error {
+	if m.callerIsInStep() {
+		return tf.Errorf(tf.FailedPrecondition, "%s waits for the model's step to end, so that step cannot call it", method)
+	}
+	m.inUse.Lock()
+	return nil
 }
 
 // invalid is the error for a bad setting or input.

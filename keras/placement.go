@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -20,8 +21,10 @@ func (m *Model) MoveTo(device string) error {
 	if err != nil {
 		return err
 	}
-	m.stepping.Lock()
-	defer m.stepping.Unlock()
+	if err := m.waitForSteps("MoveTo"); err != nil {
+		return err
+	}
+	defer m.inUse.Unlock()
 	m.device.Store(&device)
 	return moveAll(slices.Concat(m.Variables(), m.StateVariables()), device)
 }
@@ -43,6 +46,7 @@ func (m *Model) place(s *tf.Scope) *tf.Scope {
 }
 
 func moveAll(variables []*tf.Variable, device string) error {
+	defer stepwise.LockOf(variables).Lock().Unlock()
 	for _, v := range variables {
 		if err := v.MoveTo(device); err != nil {
 			return err

@@ -5,6 +5,8 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -105,14 +107,24 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 	if err := s.Context().Err(); err != nil {
 		return nil, err
 	}
-	m.stepping.RLock()
-	defer m.stepping.RUnlock()
+	if m.use() {
+		defer m.inUse.RUnlock()
+	}
 	c := m.compiled.Load()
 	if c != nil && c.options.Eager {
+		defer stepwise.LockOf(c.state(m)).Own().Unlock()
 		return eagerly(s, m.infer, inputs)
 	}
 	options := tf.FunctionOptions{Name: "predict_step", XLA: c != nil && c.options.XLA}
-	return m.prediction.call(s, m.infer, options, inputs)
+	traced, err := m.prediction.traceFor(m.infer, options, inputs)
+	if err != nil {
+		return nil, err
+	}
+	if traced.ChangesState() { // any other takes the lock itself
+		defer traced.VariableLock().RLock().Unlock()
+	}
+	outputs, err := traced.Call((*engine.Scope)(s), bridge.Unwrap(inputs))
+	return bridge.Wrap(outputs), err
 }
 
 // joinBatches returns each output whole, in a tensor that no context can end.

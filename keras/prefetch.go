@@ -3,6 +3,7 @@ package keras
 import (
 	"context"
 	"iter"
+	"runtime"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -27,21 +28,31 @@ func (f *feed) prefetched(ctx context.Context, seed int64, number int) iter.Seq2
 	return func(yield func(batch, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		ready := make(chan result)
+		var returned bool
+		var panicked any
 		go func() {
 			defer close(ready)
+			defer func() { panicked = recover() }()
 			for b, err := range f.onHost(ctx, seed, number) {
 				if err == nil {
 					b, err = f.deal(ctx, b)
 				}
 				if ready <- (result{b, err}); err != nil {
-					return
+					break
 				}
 			}
+			returned = true
 		}()
 		defer func() {
 			cancel()
 			for unused := range ready {
 				closeShards(unused.shards)
+			}
+			// The user's data ends this goroutine as it would have without prefetching.
+			if panicked != nil {
+				panic(panicked)
+			} else if !returned {
+				runtime.Goexit()
 			}
 		}()
 		for r := range ready {

@@ -53,8 +53,9 @@ func (m *Model) snapshot(whole bool) (_ *modelfile.Snapshot, err error) {
 	l := newLayout(m)
 	places, keepers := l.places()
 
-	m.stepping.RLock()
-	defer m.stepping.RUnlock()
+	if m.use() {
+		defer m.inUse.RUnlock()
+	}
 	c := m.compiled.Load()
 	snapshot := modelfile.NewSnapshot(append(places, l.optimizerPlaces(c)...))
 	if !whole {

@@ -14,8 +14,8 @@ import (
 
 // A Step is one batch on its way through a training or test step of your own.
 // The step's function is traced, so it runs once and not for each batch, unless
-// the model is compiled with Eager. It must not call the methods of the model
-// that wait for the step, such as Weights and Predict.
+// the model is compiled with Eager. It cannot call the methods of the model that
+// wait for the step: Fit, Compile, MoveTo and Close.
 type Step struct {
 	// Inputs has a tensor for each input of the model. Targets has one for each
 	// output with a loss or metric; if there is none, it has the rest of the

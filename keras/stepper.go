@@ -3,10 +3,10 @@ package keras
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -20,8 +20,9 @@ type stepper struct {
 	name     string
 	step     func(*Step) error
 	custom   bool // whether step is the user's
-	lock     sync.Locker
+	turn     *turn
 	board    *board
+	state    engine.VariableLock // of all variables that the model and its optimizer list
 
 	direct     traceCache // of steps that take a batch
 	gathering  traceCache // of steps that take whole arrays, and gather their own batch
@@ -29,10 +30,10 @@ type stepper struct {
 }
 
 func newStepper(m *Model, c *compiled, training bool) (*stepper, error) {
-	st := &stepper{model: m, compiled: c, name: "test_step", step: testStep, lock: m.stepping.RLocker()}
+	st := &stepper{model: m, compiled: c, name: "test_step", step: testStep, turn: m.evaluating}
 	custom := c.options.TestStep
 	if training {
-		st.name, st.step, st.lock, custom = "train_step", trainStep, &m.stepping, c.options.TrainStep
+		st.name, st.step, st.turn, custom = "train_step", trainStep, m.training, c.options.TrainStep
 	}
 	if custom != nil {
 		st.step, st.custom = custom, true
@@ -42,16 +43,27 @@ func newStepper(m *Model, c *compiled, training bool) (*stepper, error) {
 	return st, err
 }
 
-var errRecompiled = errors.New("the model was closed or compiled again while it was in use")
+var errRecompiled = errors.New("the model was closed or compiled again while Fit or Evaluate was using it: do that after they return")
 
-// locked runs f between two steps, unless the stepper is closed.
+// locked runs f, which may call the user's code, unless the stepper is closed. It stays open meanwhile.
 func (st *stepper) locked(f func() error) error {
-	st.lock.Lock()
-	defer st.lock.Unlock()
+	if st.model.use() {
+		defer st.model.inUse.RUnlock()
+	}
+	st.turn.inStep.Store(true)
+	defer st.turn.inStep.Store(false)
 	if st.compiled.closed {
 		return errRecompiled
 	}
 	return f()
+}
+
+// exclusively is like locked, and keeps everything else from the model's variables.
+func (st *stepper) exclusively(f func() error) error {
+	return st.locked(func() error {
+		defer stepwise.LockOf(st.compiled.state(st.model)).Own().Unlock()
+		return f()
+	})
 }
 
 // prepare builds the metrics for batches like b.
@@ -64,6 +76,7 @@ func (st *stepper) prepare(b batch) error {
 		if err := st.board.build(bridge.Specs(step.Targets), !st.custom); err != nil {
 			return err
 		}
+		st.state = stepwise.LockOf(st.compiled.state(st.model))
 		return st.follow()
 	})
 }
@@ -71,43 +84,48 @@ func (st *stepper) prepare(b batch) error {
 // run takes a step on the batch, and one on each of its followers.
 func (st *stepper) run(s *tf.Scope, b batch) error {
 	return st.locked(func() error {
+		eager := st.compiled.options.Eager
+		if eager || b.team != nil {
+			defer st.state.Own().Unlock()
+		}
 		if b.team != nil {
 			return b.team.run(s.Context(), st, b.shards)
 		}
-		if s = st.model.place(s); b.order == nil {
-			return st.call(s, &st.direct, st.onBatch, b.tensors)
+		s = st.model.place(s)
+		cache, step, in := &st.direct, st.onBatch, b.tensors
+		if b.order != nil {
+			if st.gatherSize != b.size {
+				st.gathering.close()
+				st.gatherSize = b.size
+			}
+			cache, step, in = &st.gathering, st.onArrays, b.arguments()
 		}
-		if st.gatherSize != b.size {
-			st.gathering.close()
-			st.gatherSize = b.size
+		if eager {
+			_, err := eagerly(s, step, in)
+			return err
 		}
-		in := b.arguments()
-		if st.compiled.options.Eager {
-			return st.call(s, nil, st.onArrays, in)
-		}
-		function, err := st.gathering.function(st.onArrays, st.functionOptions(), bridge.Specs(in))
+		traced, err := cache.traceFor(step, tf.FunctionOptions{Name: st.name, XLA: st.compiled.options.XLA}, in)
 		if err != nil {
 			return err
 		}
-		traced, err := (*engine.Function)(function).Concrete(nil)
-		if err != nil {
-			return err
+		defer st.lockVariables(traced).Unlock()
+		if b.order != nil {
+			return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
 		}
-		return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
+		_, err = traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
+		return err
 	})
 }
 
-func (st *stepper) functionOptions() tf.FunctionOptions {
-	return tf.FunctionOptions{Name: st.name, XLA: st.compiled.options.XLA}
-}
-
-func (st *stepper) call(s *tf.Scope, cache *traceCache, b body, in []*tf.Tensor) (err error) {
-	if st.compiled.options.Eager {
-		_, err = eagerly(s, b, in)
-	} else {
-		_, err = cache.call(s, b, st.functionOptions(), in)
+// lockVariables waits until a trace can have the variables that it captures, whichever model they belong to.
+func (st *stepper) lockVariables(traced *engine.Concrete) engine.HeldLock {
+	switch {
+	case !traced.ChangesState(): // its call takes the lock
+		return engine.HeldLock{}
+	case st == st.compiled.train:
+		return traced.VariableLock().Lock()
 	}
-	return err
+	return traced.VariableLock().RLock()
 }
 
 // arguments are the inputs of onArrays.

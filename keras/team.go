@@ -1,7 +1,9 @@
 package keras
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"slices"
@@ -49,9 +51,10 @@ func (t *trainer) fitTogether(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	returned := false
 	defer func() {
-		if err != nil {
-			group.Abort(err)
+		if err != nil || !returned {
+			group.Abort(cmp.Or(err, errUnwound))
 		}
 		_ = group.Close()
 	}()
@@ -72,8 +75,12 @@ func (t *trainer) fitTogether(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return t.fit(ctx)
+	err = t.fit(ctx)
+	returned = true
+	return err
 }
+
+var errUnwound = errors.New("training ended in a panic or in runtime.Goexit")
 
 // align gives every worker the chief's variables.
 func (t *trainer) align(ctx context.Context) error {
@@ -86,7 +93,7 @@ func (t *trainer) align(ctx context.Context) error {
 	case m.inputs[0].Shape.Dim(0) != tf.Unknown:
 		return invalid("replicas cannot share the batches of a model whose input fixes the batch size")
 	}
-	state := slices.Concat(m.Variables(), m.StateVariables(), c.optimizerVariables(), c.options.State)
+	state := c.state(m)
 	layout := xslices.Map(state, func(v *tf.Variable) string { return fmt.Sprint(v.DType(), v.Shape()) })
 	if err := t.team.agree(ctx, "have different models or optimizers", layout, len(c.trainable)); err != nil {
 		return err
@@ -96,7 +103,7 @@ func (t *trainer) align(ctx context.Context) error {
 		t.reader.feed.extent(), t.validation.extent(), o.Epochs, o.InitialEpoch, o.StepsPerEpoch, o.ValidationSteps, o.ValidationEvery); err != nil {
 		return err
 	}
-	return c.train.locked(func() error { return group.Broadcast(ctx, state) })
+	return c.train.exclusively(func() error { return group.Broadcast(ctx, state) })
 }
 
 // extent describes what decides the batches of a feed, which may be nil.
@@ -156,16 +163,18 @@ func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func
 	if t.traces[st] == nil {
 		t.traces[st] = &traceCache{}
 	}
-	function, err := t.traces[st].function(step, tf.FunctionOptions{Name: st.name}, bridge.Specs(in))
+	concrete, err := t.traces[st].traceFor(step, tf.FunctionOptions{Name: st.name}, in)
 	if err != nil {
 		return nil, err
+	}
+	call := func(traced *engine.Concrete) func(*tf.Scope) ([]*tf.Tensor, error) {
+		return func(s *tf.Scope) ([]*tf.Tensor, error) {
+			_, err := traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
+			return nil, err
+		}
 	}
 	if r.Local == 0 {
-		return func(s *tf.Scope) ([]*tf.Tensor, error) { return function.Call(s, in...) }, nil
-	}
-	concrete, err := (*engine.Function)(function).Concrete(nil)
-	if err != nil {
-		return nil, err
+		return call(concrete), nil
 	}
 	// This also brings the mirrors up to date, so it is done for each step.
 	captures := xslices.Map(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return t.mirrored(captured, r.Device) })
@@ -176,11 +185,7 @@ func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func
 	if t.steps[key] == nil {
 		t.steps[key] = concrete.WithCaptures(captures)
 	}
-	bound := t.steps[key]
-	return func(s *tf.Scope) ([]*tf.Tensor, error) {
-		_, err := bound.Call((*engine.Scope)(s), bridge.Unwrap(in))
-		return nil, err
-	}, nil
+	return call(t.steps[key]), nil
 }
 
 // mirrored returns what a replica on a device uses for a captured resource. Tables are shared.

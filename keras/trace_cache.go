@@ -29,26 +29,20 @@ type traceCache struct {
 type trace struct {
 	inputs   []tf.Spec
 	function *tf.Function
+	traced   *engine.Concrete
 }
 
-// call runs the body through a trace that accepts the tensors.
-func (c *traceCache) call(s *tf.Scope, b body, options tf.FunctionOptions, tensors []*tf.Tensor) ([]*tf.Tensor, error) {
+// traceFor returns a trace of the body that accepts the tensors.
+func (c *traceCache) traceFor(b body, options tf.FunctionOptions, tensors []*tf.Tensor) (*engine.Concrete, error) {
 	if err := bridge.FirstError(tensors); err != nil {
 		return nil, err
 	}
-	function, err := c.function(b, options, bridge.Specs(tensors))
-	if err != nil {
-		return nil, err
-	}
-	return function.Call(s, tensors...)
-}
-
-func (c *traceCache) function(b body, options tf.FunctionOptions, specs []tf.Spec) (*tf.Function, error) {
+	specs := bridge.Specs(tensors)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.traces {
 		if slices.EqualFunc(t.inputs, specs, accepts) {
-			return t.function, nil
+			return t.traced, nil
 		}
 	}
 	if len(c.traces) >= exactTraces {
@@ -59,11 +53,12 @@ func (c *traceCache) function(b body, options tf.FunctionOptions, specs []tf.Spe
 	options.Inputs = specs
 	function := tf.NewFunction(b, options)
 	// Trace now, so that shapes which the body refuses are not kept, and relax no others.
-	if _, err := (*engine.Function)(function).Concrete(nil); err != nil {
+	traced, err := (*engine.Function)(function).Concrete(nil)
+	if err != nil {
 		return nil, err
 	}
-	c.traces = append(c.traces, trace{specs, function})
-	return function, nil
+	c.traces = append(c.traces, trace{specs, function, traced})
+	return traced, nil
 }
 
 func accepts(traced, given tf.Spec) bool {

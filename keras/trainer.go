@@ -72,7 +72,7 @@ func (t *trainer) begin(ctx context.Context) error {
 	}
 	t.run = &callbacks.Run{
 		Model: m, Optimizer: c.options.Optimizer, Metrics: maps.Clone(c.train.board.all),
-		State:  slices.Concat(m.Variables(), m.StateVariables(), c.optimizerVariables(), c.options.State, c.train.board.variables()),
+		State:  slices.Concat(c.state(m), c.train.board.variables()),
 		Epochs: t.options.Epochs, Epoch: t.options.InitialEpoch, Seed: seed,
 		Logs: map[string]float64{}, Logger: t.options.Logger, Validates: t.validation != nil,
 	}
@@ -213,7 +213,7 @@ func (t *trainer) finalize() error {
 	if optimizer == nil || len(t.history.Epochs) == 0 {
 		return nil
 	}
-	return t.compiled.train.locked(func() error {
+	return t.compiled.train.exclusively(func() error {
 		_, err := eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			return nil, optimizers.Finalize(s, optimizer)
 		}, nil)

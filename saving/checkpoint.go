@@ -18,6 +18,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -153,6 +154,7 @@ func (c *Checkpoint) Restore(ctx context.Context, variables map[string]*tf.Varia
 				c.prefix, name, value.DType(), value.Shape(), v.DType(), v.Shape())
 		}
 	}
+	defer stepwise.LockOf(slices.Collect(maps.Values(variables))).Lock().Unlock()
 	for name, value := range values {
 		if err := variables[name].Assign(nil, value); err != nil {
 			return fmt.Errorf("restoring %q: %w", name, err)

@@ -11,6 +11,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -22,16 +24,17 @@ import (
 //
 // It creates missing folders and replaces an earlier checkpoint of its own
 // atomically. It refuses a folder that holds anything else.
+//
+// The values are those of one step, even while keras's Fit trains the variables.
 func WriteCheckpoint(ctx context.Context, dir string, variables map[string]*tf.Variable) error {
 	names := slices.Sorted(maps.Keys(variables))
-	values := make([]*tf.Tensor, len(names))
-	defer bridge.CloseAll(values)
-	for i, name := range names {
+	for _, name := range names {
 		if variables[name] == nil || slices.Contains(strings.Split(name, "/"), "") {
 			return tf.Errorf(tf.InvalidArgument, "a checkpoint needs a variable, and a name with no empty part, for %q", name)
 		}
-		values[i] = variables[name].Read(nil)
 	}
+	values := stepwise.Read(xslices.Map(names, func(name string) *tf.Variable { return variables[name] }))
+	defer bridge.CloseAll(values)
 	return replaceFolder(ctx, dir, "a checkpoint", []string{"variables.index", "variables.data-*", stateFile}, func(staged string) error {
 		if err := writeBundle(filepath.Join(staged, "variables"), names, values); err != nil {
 			return err

@@ -25,7 +25,8 @@ type Module struct {
 	// variables, tables and assets that the functions use are found without it.
 	Variables []*tf.Variable
 	// Lock, if set, is held while the variables are read, and no longer. Hold it
-	// during each training step, and the export has the weights of one step.
+	// during each step of a training loop of your own, and the export has the weights of
+	// one step. Variables that keras's Fit trains need none.
 	Lock sync.Locker
 }
 

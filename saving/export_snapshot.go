@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -31,6 +32,7 @@ func takeSnapshot(listed []*tf.Variable, signatures map[string]tracedEndpoint, l
 		lock.Lock()
 		defer lock.Unlock()
 	}
+	defer stepwise.LockOf(s.variables).RLock().Unlock()
 	// A read shares the variable's memory until the next assignment, so this is quick.
 	for _, v := range s.variables {
 		s.values = append(s.values, v.Read(nil))

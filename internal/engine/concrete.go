@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -17,6 +18,8 @@ type Concrete struct {
 	inputNames []string
 	closed     atomic.Bool
 	plan       plan
+	lock       VariableLock
+	lockOnce   sync.Once
 }
 
 // A definition is what the Concretes that bind one function share.
@@ -133,6 +136,9 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 		return nil, s.err
 	}
 	args := append(append(make([]*Tensor, 0, len(c.args)), inputs...), c.bound...)
+	if !s.Tracing() && !c.ChangesState() {
+		defer c.VariableLock().RLock().Unlock()
+	}
 	switch {
 	case anyFree(inputs):
 		return nil, Errorf(InvalidArgument, "a function cannot be called on a model's symbolic tensors: call it in a layer")

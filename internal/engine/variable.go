@@ -18,6 +18,7 @@ type Variable struct {
 	assignments atomic.Uint64 // by Update, outside traces
 	writes      atomic.Uint64 // native calls that may have changed it
 	aliased     atomic.Bool   // whether calls can change it without its own handle
+	step        stepMutex
 }
 
 // NewVariable returns a trainable variable that starts with the values of initial.
@@ -47,6 +48,7 @@ func DeclareVariable(spec Spec, device string) (*Variable, error) {
 		return nil, err
 	}
 	v := &Variable{spec: spec, handle: handle, device: device}
+	v.step.order = variableSerial.Add(1)
 	handle.scope, handle.v.variable, handle.v.handleData = nil, v, handleDataFor(spec)
 	handle.v.recount(max(spec.Shape.Size(), 0) * spec.DType.Size())
 	return v, nil

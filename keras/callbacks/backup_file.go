@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -55,11 +57,12 @@ func writeBackup(w io.Writer, run *Run, epoch, step int) error {
 		}
 		return err
 	}
+	values := stepwise.Read(run.backedUp())
+	defer bridge.CloseAll(values)
 	for i, v := range run.backedUp() {
 		m.Variables = append(m.Variables, layout{v.Name(), v.DType().String(), v.Shape()})
-		value := v.Read(nil)
-		data, err := value.Bytes()
-		value.Close()
+		data, err := values[i].Bytes()
+		values[i].Close()
 		if err := add(strconv.Itoa(i), data, err); err != nil {
 			return fmt.Errorf("backing up %q: %w", v.Name(), err)
 		}
@@ -97,10 +100,8 @@ func restoreBackup(path string, run *Run) error {
 			return fmt.Errorf("variable %q: %w", v.Name(), err)
 		}
 	}
-	for i, v := range variables {
-		if err := v.Assign(nil, values[i]); err != nil {
-			return err
-		}
+	if err := stepwise.Assign(variables, values); err != nil {
+		return err
 	}
 	for i, saved := range m.Watches {
 		*run.watches[i] = *saved

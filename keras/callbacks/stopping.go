@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -93,15 +95,9 @@ func duplicate(variables []*tf.Variable) ([]*tf.Variable, error) {
 }
 
 func copyValues(to, from []*tf.Variable) error {
-	for i, v := range from {
-		value := v.Read(nil)
-		err := to[i].Assign(nil, value)
-		value.Close()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	values := stepwise.Read(from)
+	defer bridge.CloseAll(values)
+	return stepwise.Assign(to, values)
 }
 
 // TerminateOnNaN ends training when the loss is NaN or infinite.

@@ -2,8 +2,10 @@ package layers
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -50,16 +52,13 @@ func (b *Base) StateVariables() (variables []*tf.Variable) {
 	return variables
 }
 
-// Weights returns the present values of Variables.
+// Weights returns the present values of Variables, all from between the same two steps of training.
 func (b *Base) Weights() ([]*tf.Tensor, error) {
-	var values []*tf.Tensor
-	for _, v := range b.Variables() {
-		values = append(values, v.Read(nil))
-	}
+	values := stepwise.Read(b.Variables())
 	return values, bridge.FirstFailure(values)
 }
 
-// SetWeights assigns values to Variables. If one does not fit, none is assigned.
+// SetWeights assigns values to Variables, between two steps of training. If one does not fit, none is assigned.
 func (b *Base) SetWeights(values []*tf.Tensor) error {
 	variables := b.Variables()
 	if len(values) != len(variables) {
@@ -73,16 +72,12 @@ func (b *Base) SetWeights(values []*tf.Tensor) error {
 			return invalid("want %v %v for weight %d (%s), got %v %v", v.DType(), v.Shape(), i, v.Name(), spec.DType, spec.Shape)
 		}
 	}
-	for i, v := range variables {
-		if err := v.Assign(nil, values[i]); err != nil {
-			return err
-		}
-	}
-	return nil
+	return stepwise.Assign(variables, values)
 }
 
 // ResetState sets the state of stateful recurrent layers back to zero.
 func (b *Base) ResetState() error {
+	defer stepwise.LockOf(b.StateVariables()).Lock().Unlock()
 	order, _ := walk(b)
 	for _, m := range order {
 		for _, v := range m.States {
@@ -101,6 +96,7 @@ func (b *Base) Initialize(seed int64) error {
 	if b.built() == nil {
 		return invalid("the layer has no weights to initialize before it is built")
 	}
+	defer stepwise.LockOf(slices.Concat(b.Variables(), b.StateVariables())).Own().Unlock()
 	seeds := rand.New(rand.NewPCG(uint64(seed), 1))
 	order, frozen := walk(b)
 	for _, m := range order {
@@ -120,6 +116,7 @@ func (b *Base) Initialize(seed int64) error {
 // Reseed restarts the random numbers of dropout and the like, and a model's
 // shuffling, from one seed. A layer with a seed of its own restarts from that.
 func (b *Base) Reseed(seed int64) error {
+	defer stepwise.LockOf(b.StateVariables()).Lock().Unlock()
 	seeds := rand.New(rand.NewPCG(uint64(seed), 2))
 	order, _ := walk(b)
 	for _, m := range order {

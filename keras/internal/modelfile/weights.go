@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -27,14 +29,10 @@ type Place struct {
 // Values are what a file has for variables.
 type Values map[*tf.Variable]*tf.Tensor
 
-// Assign gives each variable its value.
+// Assign gives each variable its value, between two steps.
 func (values Values) Assign() error {
-	for v, value := range values {
-		if err := v.Assign(nil, value); err != nil {
-			return err
-		}
-	}
-	return nil
+	list := slices.Collect(maps.Keys(values))
+	return stepwise.Assign(list, xslices.Map(list, func(v *tf.Variable) *tf.Tensor { return values[v] }))
 }
 
 // Close frees the values.

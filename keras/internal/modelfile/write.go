@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -26,14 +27,17 @@ type Snapshot struct {
 	values Values
 }
 
-// NewSnapshot reads the variables.
+// NewSnapshot reads the variables, between two steps.
 func NewSnapshot(places []Place) *Snapshot {
 	s := &Snapshot{Assets: map[string][]byte{}, places: places, values: Values{}}
+	var all []*tf.Variable
 	for _, place := range places {
-		for _, v := range place.Variables {
-			if s.values[v] == nil {
-				s.values[v] = v.Read(nil)
-			}
+		all = append(all, place.Variables...)
+	}
+	defer stepwise.LockOf(all).RLock().Unlock()
+	for _, v := range all {
+		if s.values[v] == nil {
+			s.values[v] = v.Read(nil)
 		}
 	}
 	return s
