@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -12,7 +13,19 @@ type lifetime struct {
 	calls  sync.RWMutex
 	closed bool
 	owned  []func()
-	device string // where calls run, if MoveTo has chosen
+	device string         // where calls run, if MoveTo has chosen
+	tenant *engine.Tenant // whose threads they use, if the load's context had one
+}
+
+// scope returns s as the model's own calls need it.
+func (l *lifetime) scope(s *engine.Scope) *engine.Scope {
+	if l.device != "" {
+		s = s.WithDevice(l.device)
+	}
+	if l.tenant != nil {
+		s = s.WithContext(engine.WithTenant(s.Context(), l.tenant))
+	}
+	return s
 }
 
 // own hands over something to free. The caller keeps other calls of own away.

@@ -41,14 +41,14 @@ type objectLoader struct {
 
 func loadObjects(ctx context.Context, src *source) (*Model, error) {
 	l := &objectLoader{
-		source: src, life: &lifetime{}, nodes: src.meta.ObjectGraphDef.Nodes,
+		source: src, life: &lifetime{tenant: engine.TenantOf(ctx)}, nodes: src.meta.ObjectGraphDef.Nodes,
 		resources: map[int32]*resource{}, captures: map[int32]*engine.Tensor{}, problems: map[int32]error{},
 		functions: map[string]*Signature{},
 	}
 	m := &Model{lifetime: l.life, objects: l}
 	restoreVariables := func() error { return l.restoreVariables(ctx) }
 	restoreResources := func() error { return l.restoreResources(ctx) }
-	for _, step := range []func() error{l.checkOps, l.findTraces, restoreVariables, l.importLibrary, restoreResources, ctx.Err} {
+	for _, step := range []func() error{l.checkOps, l.findTraces, l.chooseTenant, restoreVariables, l.importLibrary, restoreResources, ctx.Err} {
 		if err := step(); err != nil {
 			return nil, m.abandon(err)
 		}

@@ -118,7 +118,7 @@ func (l *objectLoader) restoreVariable(id int32) error {
 			l.checkpoint.prefix, spec.Name, value.DType(), value.Shape(), spec.DType, spec.Shape)
 	}
 	// Unlike tf.NewVariable, this keeps a dimension that the model may change unknown.
-	v, err := engine.DeclareVariable(engine.Spec{Name: spec.Name, DType: engine.DType(spec.DType), Shape: engine.Shape(spec.Shape)}, "")
+	v, err := engine.DeclareVariableIn(l.life.scope(nil), engine.Spec{Name: spec.Name, DType: engine.DType(spec.DType), Shape: engine.Shape(spec.Shape)}, "")
 	if err != nil {
 		return l.damaged("variable %q: %w", spec.Name, err)
 	}
@@ -142,7 +142,7 @@ func (l *objectLoader) restoreResources(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if err := runAndDiscard(ctx, initialize); err != nil {
+			if err := runAndDiscard(l.life.scope(engine.NewScope(ctx)), initialize); err != nil {
 				return fmt.Errorf("%s: initializing %q: %w", l.dir, l.paths[int32(id)], err)
 			}
 			l.resources[int32(id)].initialize = initialize
@@ -161,7 +161,7 @@ func (l *objectLoader) createResource(id int32) (*engine.Tensor, error) {
 		return nil, err
 	}
 	r := l.resources[id]
-	if err := r.start(create); err != nil {
+	if err := r.start(l.life.scope(nil), create); err != nil {
 		return nil, fmt.Errorf("%s: creating %q: %w", l.dir, l.paths[id], err)
 	}
 	l.life.own(r.close)
@@ -200,15 +200,10 @@ func (l *objectLoader) restoreContents(id int32) error {
 // scopeSharedNames gives this load's resources names of their own, since equal
 // names would be one resource for every model in the process.
 func (l *objectLoader) scopeSharedNames() {
-
-	suffix := uniqueName("_load")
-	creators := map[string]bool{}
+	suffix, creators := uniqueName("_load"), l.creators()
 	for id, node := range l.nodes {
 		if node.GetResource() != nil {
 			l.resources[int32(id)] = &resource{}
-			for _, function := range l.functionsAt(l.child(int32(id), "_create_resource")) {
-				creators[function] = true
-			}
 		}
 	}
 	for name, function := range l.index.Functions {
@@ -229,6 +224,32 @@ func (l *objectLoader) scopeSharedNames() {
 			}
 		}
 	}
+}
+
+// creators returns the functions that make the model's resources.
+func (l *objectLoader) creators() map[string]bool {
+	creators := map[string]bool{}
+	for id, node := range l.nodes {
+		if node.GetResource() != nil {
+			for _, function := range l.functionsAt(l.child(int32(id), "_create_resource")) {
+				creators[function] = true
+			}
+		}
+	}
+	return creators
+}
+
+// chooseTenant keeps a model in the main context if its functions find resources by name.
+func (l *objectLoader) chooseTenant() error {
+	creators := l.creators()
+	for name, function := range l.index.Functions {
+		if !creators[name] && slices.ContainsFunc(function.NodeDef, func(node *tfpb.NodeDef) bool {
+			return hasSharedName(node) && string(node.Attr["shared_name"].GetS()) != engine.Anonymous
+		}) {
+			l.life.tenant = l.life.tenant.InMainContext()
+		}
+	}
+	return nil
 }
 
 func hasSharedName(node *tfpb.NodeDef) bool {

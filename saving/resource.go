@@ -1,7 +1,6 @@
 package saving
 
 import (
-	"context"
 	"crypto/rand"
 	"runtime"
 	"strings"
@@ -28,8 +27,8 @@ type resource struct {
 }
 
 // start creates the native resource.
-func (r *resource) start(create *engine.Concrete) error {
-	results, err := create.Call(nil, nil)
+func (r *resource) start(s *engine.Scope, create *engine.Concrete) error {
+	results, err := create.Call(s, nil)
 	if err != nil {
 		return err
 	}
@@ -60,8 +59,8 @@ func destroy(handle *engine.Tensor) {
 // uniqueName returns a name that no other resource has, here or in any export.
 func uniqueName(prefix string) string { return prefix + "_" + rand.Text() }
 
-func runAndDiscard(ctx context.Context, f *engine.Concrete) error {
-	results, err := f.Call((*engine.Scope)(tf.NewScope(ctx)), nil)
+func runAndDiscard(s *engine.Scope, f *engine.Concrete) error {
+	results, err := f.Call(s, nil)
 	engine.CloseAll(results)
 	return err
 }

@@ -54,7 +54,7 @@ func LoadGraph(ctx context.Context, path string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSession(graph, "it is a plain graph")
+	s, err := newSession(graph, "it is a plain graph", engine.TenantOf(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -67,11 +67,11 @@ func NewSession(graphDef []byte) (*Session, error) {
 	if proto.Unmarshal(graphDef, &graph) != nil || len(graph.Node) == 0 {
 		return nil, tf.Errorf(tf.InvalidArgument, "the %d bytes are not a GraphDef with nodes", len(graphDef))
 	}
-	return newSession(&graph, "it is a plain graph")
+	return newSession(&graph, "it is a plain graph", nil)
 }
 
 // newSession takes graph over.
-func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
+func newSession(graph *tfpb.GraphDef, reason string, tenant *engine.Tenant) (*Session, error) {
 	graphdef.ClearDevices(graph)
 	index := graphdef.NewIndex(graph)
 	if err := checkNodes(index, graph.Node); err != nil {
@@ -80,7 +80,7 @@ func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
 	if name := index.Recursive(graph.Node); name != "" { // TensorFlow's shape inference would overflow its stack.
 		return nil, tf.Errorf(tf.Unimplemented, "the function %.200q calls itself", name)
 	}
-	native, err := engine.NewSession(graph)
+	native, err := engine.NewSession(graph, tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,8 @@ func newSession(graph *tfpb.GraphDef, reason string) (*Session, error) {
 			node.Attr = nil // In a frozen graph these are the weights.
 		}
 	}
-	return &Session{life: &lifetime{owned: []func(){native.Close}}, native: native, graph: graph, index: index, reason: reason}, nil
+	life := &lifetime{owned: []func(){native.Close}, tenant: tenant}
+	return &Session{life: life, native: native, graph: graph, index: index, reason: reason}, nil
 }
 
 // Operations lists the graph's nodes, in the order of its file.

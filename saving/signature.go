@@ -145,10 +145,7 @@ func (sig *Signature) Call(s *tf.Scope, inputs tf.Named) (tf.Named, error) {
 		return nil, err
 	}
 	defer sig.life.leave()
-	if sig.life.device != "" {
-		s = s.WithDevice(sig.life.device)
-	}
-	results, err := sig.run((*engine.Scope)(s), arguments)
+	results, err := sig.run(sig.life.scope(engine.ScopeOf((*engine.Scope)(s), arguments)), arguments)
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func NewTable(keys, values *tf.Tensor) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.start(create); err != nil {
+	if err := r.start(nil, create); err != nil {
 		create.Close()
 		return nil, err
 	}

@@ -131,5 +131,6 @@ func (m *model) close() {
 	m.updating.Lock()
 	defer m.updating.Unlock()
 	m.serve(nil)
+	m.tenant.Close()
 	m.manager.metrics.forget(m.name)
 }

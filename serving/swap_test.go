@@ -111,12 +111,21 @@ func BenchmarkLatencyBesideSwap(b *testing.B) {
 		serving.ModelConfig{Name: "m", Path: addVersions(b, b.TempDir(), 1)}, serving.ModelConfig{Name: "large", Path: base})
 	server := httptest.NewServer(serving.NewHandler(m))
 	defer server.Close()
+	version := 0
+	reportLatencyBeside(b, server.URL, func() error {
+		version++
+		return errors.Join(os.Symlink(large, filepath.Join(base, fmt.Sprint(version))), m.Refresh(b.Context()))
+	})
+}
+
+// reportLatencyBeside reports the 99th percentile of the model "m", in turn with and without other work.
+func reportLatencyBeside(b *testing.B, url string, work func() error) {
 	measure := func(work func() error) (latencies []time.Duration) {
 		done := make(chan error, 1)
 		go func() { done <- work() }()
 		for len(done) == 0 {
 			start := time.Now()
-			if status, text := servingtest.Send(server.URL+"/v1/models/m:predict", `{"instances": [1]}`); !strings.Contains(text, "1.0") {
+			if status, text := servingtest.Send(url+"/v1/models/m:predict", `{"instances": [1]}`); !strings.Contains(text, "predictions") {
 				b.Fatal(status, text)
 			}
 			latencies = append(latencies, time.Since(start))
@@ -124,22 +133,17 @@ func BenchmarkLatencyBesideSwap(b *testing.B) {
 		check(b, <-done)
 		return latencies
 	}
-	version := 0
-	swap := func() error {
-		version++
-		return errors.Join(os.Symlink(large, filepath.Join(base, fmt.Sprint(version))), m.Refresh(b.Context()))
-	}
-	measure(swap)
-	var quiet, swapping []time.Duration
+	measure(work)
+	var quiet, busy []time.Duration
 	for b.Loop() {
 		quiet = append(quiet, measure(func() error { time.Sleep(time.Second); return nil })...)
-		swapping = append(swapping, measure(swap)...)
+		busy = append(busy, measure(work)...)
 	}
 	percentile99 := func(latencies []time.Duration) float64 {
 		slices.Sort(latencies)
 		return float64(latencies[len(latencies)*99/100].Microseconds())
 	}
 	b.ReportMetric(percentile99(quiet), "quiet-p99-µs")
-	b.ReportMetric(percentile99(swapping), "swapping-p99-µs")
-	b.ReportMetric(percentile99(swapping)/percentile99(quiet), "ratio")
+	b.ReportMetric(percentile99(busy), "busy-p99-µs")
+	b.ReportMetric(percentile99(busy)/percentile99(quiet), "ratio")
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -19,8 +20,9 @@ import (
 type updater struct {
 	updating sync.Mutex
 	config   ModelConfig
-	source   int   // counts changes of the config's folder
-	highest  int64 // of all the numbers met
+	tenant   *engine.Tenant // gives the versions threads that other models cannot take; nil before the first load
+	source   int            // counts changes of the config's folder
+	highest  int64          // of all the numbers met
 	failures map[int64]failure
 	trouble  string // with the folder, as last logged
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
@@ -78,7 +79,13 @@ func (v *Version) open(ctx context.Context) (err error) {
 		return err
 	}
 	m, options := v.model, &v.model.manager.options
-	if v.saved, err = saving.LoadFS(ctx, v.folder.fsys, saving.LoadOptions{Tags: options.Tags, Name: v.folder.name}); err != nil {
+	if m.tenant == nil {
+		if m.tenant, err = engine.NewTenant(); err != nil {
+			return err
+		}
+	}
+	v.saved, err = saving.LoadFS(engine.WithTenant(ctx, m.tenant), v.folder.fsys, saving.LoadOptions{Tags: options.Tags, Name: v.folder.name})
+	if err != nil {
 		return err
 	}
 	if err := v.checkSignatures(); err != nil {

@@ -41,7 +41,7 @@ func (rt *nativeRuntime) join(cluster *Cluster) error {
 		return err
 	}
 	rt.cluster = cluster
-	return rt.context.EnableCollectives(server, cluster.Listen)
+	return rt.main.context.EnableCollectives(server, cluster.Listen)
 }
 
 // JoinedCluster starts the runtime, and returns the cluster that it is in, or nil.
@@ -55,8 +55,8 @@ func JoinedCluster() (*Cluster, error) {
 
 // Check asks whether another process is running, and has not restarted.
 func (*Cluster) Check(index int, timeout time.Duration) error {
-	return global.started.Load().context.CheckPeer(taskName(index), timeout)
+	return global.started.Load().main.context.CheckPeer(taskName(index), timeout)
 }
 
 // Abort fails this process's collective ops, for good.
-func (*Cluster) Abort(message string) { global.started.Load().context.AbortCollectives(message) }
+func (*Cluster) Abort(message string) { global.started.Load().main.context.AbortCollectives(message) }

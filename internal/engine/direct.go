@@ -89,16 +89,16 @@ func (d *directCall) build(c *Concrete, params []*value) (err error) {
 	return err
 }
 
-func (d *directCall) run(s *Scope, args []*Tensor) ([]*Tensor, error) {
-	if err := d.cond.use(); err != nil {
+func (d *directCall) run(in *eagerContext, s *Scope, args []*Tensor) ([]*Tensor, error) {
+	if err := d.cond.use(in); err != nil {
 		return nil, err
 	}
 	defer d.cond.done()
-	if err := d.body.use(); err != nil {
+	if err := d.body.use(in); err != nil {
 		return nil, err
 	}
 	defer d.body.done()
-	return d.call.execute(s, s.withoutContext(), args)
+	return d.call.execute(in, s, s.withoutContext(), args)
 }
 
 func (d *directCall) close() {

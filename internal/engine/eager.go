@@ -18,9 +18,13 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 		return nil, err
 	}
 	defer releaseAll(n.Inputs)
-	callees := n.Callees()
+	rt, err := start()
+	if err != nil {
+		return nil, err
+	}
+	in, callees := rt.contextFor(s, n.Inputs), n.Callees()
 	for _, callee := range callees {
-		if err := callee.register(); err != nil {
+		if err := callee.register(in); err != nil {
 			return nil, err
 		}
 	}
@@ -30,11 +34,10 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	// Preparing is a good part of a small op's cost. A prepared call may hold on to its operands, so none may be large.
 	call.Repeated = !interruptible && len(n.Inputs) > 0 && !slices.ContainsFunc(n.Inputs, func(t *Tensor) bool { return t.v.native != nil })
 	var outputs []*Tensor
-	var err error
 	if n.isEmptyConvolution() {
 		outputs, err = n.emptyOutputs(s)
 	} else {
-		outputs, err = call.execute(s, s, n.Inputs)
+		outputs, err = call.execute(in, s, s, n.Inputs)
 		noteCall(n.Inputs, outputs, n.ChangesState())
 	}
 	if err == nil && s.Taping() && anyDifferentiable(outputs) {
@@ -71,21 +74,20 @@ type nativeCall struct {
 }
 
 // execute runs the call on held inputs. The outputs are joined to resultScope.
-func (call *nativeCall) execute(s, resultScope *Scope, inputs []*Tensor) ([]*Tensor, error) {
-	rt, err := start()
-	if err != nil {
-		return nil, err
-	}
+func (call *nativeCall) execute(in *eagerContext, s, resultScope *Scope, inputs []*Tensor) ([]*Tensor, error) {
+	rt := global.started.Load()
 	ctx, device := s.Context(), s.orPlain().device
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	op, err := rt.takeOp(ctx)
-	if err != nil {
+	share := rt.tenantOf(ctx).share
+	if err := rt.slots.acquire(ctx, share); err != nil {
 		return nil, err
 	}
 	defer collectIfGrown()
-	defer rt.returnOp(op)
+	defer rt.slots.release(share)
+	op := in.takeOp()
+	defer in.returnOp(op)
 	op.Reset(call.name, device)
 	if err := cmp.Or(setAttrs(op, call.attrs), addInputs(op, call.leading), addInputs(op, inputs)); err != nil {
 		return nil, err
@@ -108,6 +110,9 @@ func (call *nativeCall) execute(s, resultScope *Scope, inputs []*Tensor) ([]*Ten
 	for i, result := range results {
 		outputs[i] = adopt(result)
 		outputs[i].scope = resultScope
+		if v := outputs[i].v; v.dtype == Resource {
+			v.native.owner = in
+		}
 		resultScope.orPlain().arena.add(outputs[i])
 	}
 	return outputs, nil

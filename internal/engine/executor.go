@@ -59,22 +59,27 @@ func (c *Concrete) runHeld(s *Scope, args []*Tensor, countdown bool) ([]*Tensor,
 	if p.routing.Do(func() { p.err = c.route(args, countdown) }); p.err != nil {
 		return nil, p.err
 	}
-	if p.direct != nil && p.direct.countdown == countdown && !p.direct.cost.heavy(c.scaleOf(args)) {
-		return p.direct.run(s, args)
+	rt, err := start()
+	if err != nil {
+		return nil, err
 	}
-	if err := c.use(); err != nil {
+	in := rt.contextFor(s, args)
+	if p.direct != nil && p.direct.countdown == countdown && !p.direct.cost.heavy(c.scaleOf(args)) {
+		return p.direct.run(in, s, args)
+	}
+	if err := c.use(in); err != nil {
 		return nil, err
 	}
 	defer c.done()
 	if p.stepUse != ignoresStep {
-		p.stepUse.enter(s.Context())
-		defer p.stepUse.leave()
+		p.stepUse.enter(s.Context(), in)
+		defer p.stepUse.leave(in)
 	}
 	if !countdown {
-		return p.optimized.execute(s, s.withoutContext(), args)
+		return p.optimized.execute(in, s, s.withoutContext(), args)
 	}
 	return nil, eachCount(args, func(args []*Tensor) error {
-		_, err := p.optimized.execute(s, nil, args)
+		_, err := p.optimized.execute(in, s, nil, args)
 		return err
 	})
 }

@@ -59,6 +59,7 @@ type native struct {
 	allocation
 	refs    atomic.Int32
 	cleanup runtime.Cleanup
+	owner   *eagerContext // that made it, if it is a resource
 }
 
 // retain adds a reference, and reports false if the value is already freed.

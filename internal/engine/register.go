@@ -11,37 +11,33 @@ import (
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
-// A registration tracks a function's presence in the native context. It is added
-// on first use, and removed when it is closed and idle, or is collected.
+// A registration tracks a function's presence in the eager contexts. It is added
+// to each on first use there, and removed when it is closed and idle, or is collected.
 type registration struct {
 	mu      sync.Mutex
-	present bool
+	present uint32 // a bit for each context
 	running int
 	leaving bool
 	cleanup runtime.Cleanup
 	shared  atomic.Bool // a trace calls it by name and may outlive it, so only the collector removes it
 }
 
-// register adds the function and its callees to the context.
-func (d *definition) register() error {
+// register adds the function and its callees to a context.
+func (d *definition) register(in *eagerContext) error {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.leaving = false
-	return d.registerLocked()
+	return d.registerLocked(in)
 }
 
-func (d *definition) registerLocked() error {
+func (d *definition) registerLocked(in *eagerContext) error {
 	r := &d.registration
-	if r.present {
+	if r.present&(1<<in.index) != 0 {
 		return nil
 	}
-	rt, err := start()
-	if err != nil {
-		return err
-	}
 	for _, callee := range d.callees() {
-		if err := callee.register(); err != nil {
+		if err := callee.register(in); err != nil {
 			return err
 		}
 	}
@@ -53,23 +49,28 @@ func (d *definition) registerLocked() error {
 	if err != nil {
 		return err
 	}
-	if err := rt.context.AddFunction(serialized); err != nil {
+	if err := in.AddFunction(serialized); err != nil {
 		return err
 	}
-	r.present, r.cleanup = true, runtime.AddCleanup(d, removeFunction, d.name)
+	if r.present == 0 {
+		r.cleanup = runtime.AddCleanup(d, removeFunction, d.name)
+	}
+	r.present |= 1 << in.index
 	return nil
 }
 
 func removeFunction(name string) {
-	_ = global.started.Load().context.RemoveFunction(name) // it fails only for an unknown name
+	for _, c := range *global.started.Load().contexts.Load() {
+		_ = c.RemoveFunction(name) // it fails only for an unknown name
+	}
 }
 
 // use registers the function and keeps it so until done is called.
-func (d *definition) use() error {
+func (d *definition) use(in *eagerContext) error {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := d.registerLocked(); err != nil {
+	if err := d.registerLocked(in); err != nil {
 		return err
 	}
 	r.running++
@@ -93,9 +94,9 @@ func (d *definition) unregister() {
 }
 
 func (d *definition) leaveIfIdle() {
-	if r := &d.registration; r.leaving && r.present && r.running == 0 {
+	if r := &d.registration; r.leaving && r.present != 0 && r.running == 0 {
 		r.cleanup.Stop()
-		r.present = false
+		r.present = 0
 		removeFunction(d.name)
 	}
 }

@@ -2,14 +2,11 @@ package engine
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
-
-	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -28,17 +25,17 @@ type Options struct {
 	GPUMemoryLimit     int64
 }
 
-// A nativeRuntime is the process's one eager context.
+// A nativeRuntime is the process's devices and eager contexts.
 type nativeRuntime struct {
-	context  *libtf.Context
+	main     Tenant // of every call that names none
 	config   *tfpb.ConfigProto
 	cluster  *Cluster // or nil
 	devices  []libtf.Device
-	hostOnly bool          // no device has memory of its own
-	slots    chan struct{} // bounds the calls, each of which holds an OS thread
+	hostOnly bool // no device has memory of its own
+	slots    callSlots
 
-	mu   sync.Mutex
-	idle []*libtf.Op
+	assigning sync.Mutex                      // held to give a tenant a context
+	contexts  atomic.Pointer[[]*eagerContext] // the main one first
 }
 
 var global struct {
@@ -82,15 +79,6 @@ func (o Options) config(gpus []int) *tfpb.ConfigProto {
 	}
 }
 
-// SessionConfig starts the runtime, and returns its settings for a session to share.
-func SessionConfig() (*tfpb.ConfigProto, error) {
-	rt, err := start()
-	if err != nil {
-		return nil, err
-	}
-	return proto.CloneOf(rt.config), nil
-}
-
 func start() (*nativeRuntime, error) {
 	if rt := global.started.Load(); rt != nil {
 		return rt, nil
@@ -121,13 +109,9 @@ func newRuntime(options Options) (*nativeRuntime, error) {
 	if err != nil {
 		return nil, err
 	}
-	rt := &nativeRuntime{slots: make(chan struct{}, cmp.Or(options.MaxConcurrentCalls, max(32, 4*runtime.GOMAXPROCS(0))))}
-	rt.config = options.config(gpus)
-	config, err := proto.Marshal(rt.config)
-	if err != nil {
-		return nil, err
-	}
-	if rt.context, err = libtf.NewContext(config); err != nil {
+	rt := &nativeRuntime{config: options.config(gpus), main: Tenant{share: new(slotShare)}}
+	rt.slots.free = cmp.Or(options.MaxConcurrentCalls, max(32, 4*runtime.GOMAXPROCS(0)))
+	if rt.main.context, err = rt.addMainContext(); err != nil {
 		return nil, err
 	}
 	if cluster != nil {
@@ -135,7 +119,7 @@ func newRuntime(options Options) (*nativeRuntime, error) {
 			return nil, err
 		}
 	}
-	if rt.devices, err = rt.context.Devices(); err != nil {
+	if rt.devices, err = rt.main.context.Devices(); err != nil {
 		return nil, err
 	}
 	if len(gpus) > 0 && !slices.ContainsFunc(rt.devices, isGPU) {
@@ -145,53 +129,4 @@ func newRuntime(options Options) (*nativeRuntime, error) {
 	}
 	rt.hostOnly = !slices.ContainsFunc(rt.devices, func(d libtf.Device) bool { return d.Type != "CPU" })
 	return rt, nil
-}
-
-func (rt *nativeRuntime) enter(ctx context.Context) error {
-	select {
-	case rt.slots <- struct{}{}:
-		return nil
-	default:
-	}
-	select {
-	case rt.slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// Bounded runs a native call that is not an op, once the limit on concurrent
-// calls allows it.
-func Bounded(ctx context.Context, call func() error) error {
-	rt, err := start()
-	if err != nil {
-		return err
-	}
-	if err := rt.enter(ctx); err != nil {
-		return Wrap(err)
-	}
-	defer func() { <-rt.slots }()
-	return call()
-}
-
-func (rt *nativeRuntime) takeOp(ctx context.Context) (*libtf.Op, error) {
-	if err := rt.enter(ctx); err != nil {
-		return nil, err
-	}
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	if last := len(rt.idle) - 1; last >= 0 {
-		op := rt.idle[last]
-		rt.idle = rt.idle[:last]
-		return op, nil
-	}
-	return rt.context.NewOp(), nil
-}
-
-func (rt *nativeRuntime) returnOp(op *libtf.Op) {
-	rt.mu.Lock()
-	rt.idle = append(rt.idle, op)
-	rt.mu.Unlock()
-	<-rt.slots
 }

@@ -29,9 +29,9 @@ func (n nativeSession) free() {
 	n.graph.Delete()
 }
 
-// NewSession starts a session with the runtime's settings.
-func NewSession(def *tfpb.GraphDef) (*Session, error) {
-	settings, err := SessionConfig()
+// NewSession starts a session with the runtime's settings, on the pools of a tenant unless that is nil.
+func NewSession(def *tfpb.GraphDef, tenant *Tenant) (*Session, error) {
+	settings, err := SessionConfig(tenant)
 	if err != nil {
 		return nil, err
 	}

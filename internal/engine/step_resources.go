@@ -57,7 +57,7 @@ const (
 )
 
 // stepUsers counts the running calls that use the container, and what waits for there to be none.
-var stepUsers struct {
+type stepUsers struct {
 	sync.Mutex
 	running              int
 	littered, kernelsDue bool
@@ -65,7 +65,8 @@ var stepUsers struct {
 	overdue              time.Time
 }
 
-func (use stepUse) enter(ctx context.Context) {
+func (use stepUse) enter(ctx context.Context, in *eagerContext) {
+	stepUsers := &in.stepUsers
 	stepUsers.Lock()
 	defer stepUsers.Unlock()
 	if cleared := stepUsers.cleared; cleared != nil && time.Now().After(stepUsers.overdue) {
@@ -83,35 +84,38 @@ func (use stepUse) enter(ctx context.Context) {
 	stepUsers.running++
 }
 
-func (use stepUse) leave() {
+func (use stepUse) leave(in *eagerContext) {
+	stepUsers := &in.stepUsers
 	stepUsers.Lock()
 	defer stepUsers.Unlock()
 	stepUsers.running--
 	stepUsers.littered = stepUsers.littered || use == littersStep
-	clearIfUnused()
+	in.clearIfUnused()
 }
 
 // dropKernels frees all cached kernels, as soon as that is safe.
 func dropKernels() {
-	stepUsers.Lock()
-	defer stepUsers.Unlock()
-	stepUsers.kernelsDue = true
-	clearIfUnused()
+	for _, c := range *global.started.Load().contexts.Load() {
+		c.stepUsers.Lock()
+		c.stepUsers.kernelsDue = true
+		c.clearIfUnused()
+		c.stepUsers.Unlock()
+	}
 }
 
-func clearIfUnused() {
+func (c *eagerContext) clearIfUnused() {
+	stepUsers := &c.stepUsers
 	if stepUsers.running > 0 {
 		if stepUsers.cleared == nil && (stepUsers.littered || stepUsers.kernelsDue) {
 			stepUsers.cleared, stepUsers.overdue = make(chan struct{}), time.Now().Add(clearingDelay)
 		}
 		return
 	}
-	native := global.started.Load().context
 	if stepUsers.kernelsDue {
-		native.ClearCaches()
+		c.ClearCaches()
 	}
 	if stepUsers.littered {
-		native.ClearStepResources()
+		c.ClearStepResources()
 	}
 	if stepUsers.cleared != nil {
 		close(stepUsers.cleared)

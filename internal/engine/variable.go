@@ -42,8 +42,13 @@ func NewVariable(initial *Tensor, name, device string) (*Variable, error) {
 
 // DeclareVariable returns a variable with no value yet, whose shape may be partly unknown.
 func DeclareVariable(spec Spec, device string) (*Variable, error) {
+	return DeclareVariableIn(nil, spec, device)
+}
+
+// DeclareVariableIn is [DeclareVariable] for the tenant of an eager scope.
+func DeclareVariableIn(s *Scope, spec Spec, device string) (*Variable, error) {
 	spec.Shape = slices.Clone(spec.Shape)
-	handle := apply(plain.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", Anonymous})
+	handle := apply(s.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", Anonymous})
 	if err := handle.Err(); err != nil {
 		return nil, err
 	}

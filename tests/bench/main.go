@@ -34,7 +34,7 @@ var rows = []row{
 	{"resnet", resnet.compare}, {"unet", unet.compare}, {"transformer", transformer.compare}, {"bfloat16", compareBFloat16},
 	{"predict", comparePredict}, {"mobilenet", compareMobileNet}, {"eager", compareEager},
 	{"start", compareStart}, {"memory", compareTrainingMemory},
-	{"rest", compareREST}, {"batching", compareBatching}, {"swap", measureSwap},
+	{"rest", compareREST}, {"batching", compareBatching}, {"swap", measureSwap}, {"fairness", measureFairness},
 	{"cluster", compareCluster}, {"scaling", measureScaling}, {"gomlx", compareGoMLX},
 }
 

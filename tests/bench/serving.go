@@ -161,20 +161,30 @@ func compareBatching(b *bench) error {
 
 func measureSwap(*bench) error {
 	megabytes := size(1024, 8)
-	output, err := exec.Command("go", "test", "./serving", "-run=^$", "-bench=LatencyBesideSwap",
-		fmt.Sprintf("-benchtime=%dx", size(3, 1)), fmt.Sprint("-swap-megabytes=", megabytes)).CombinedOutput()
+	return printLatencyBeside("LatencyBesideSwap", fmt.Sprint("-swap-megabytes=", megabytes), line{
+		work: "REST, a small model's 99th percentile when all is quiet", other: fmt.Sprintf("ours while a model of %d MB is swapped", megabytes), atMost: 2,
+	})
+}
+
+func measureFairness(*bench) error {
+	return printLatencyBeside("LatencyBesideSlowModel", fmt.Sprint("-slow-side=", size(2048, 256)), line{
+		work: "REST, a small CNN's 99th percentile when all is quiet", other: "ours beside four long requests to another model", atMost: 50,
+	})
+}
+
+// printLatencyBeside prints a line with the two percentiles of one of package serving's benchmarks.
+func printLatencyBeside(benchmark, flag string, l line) error {
+	output, err := exec.Command("go", "test", "./serving", "-run=^$", "-bench="+benchmark, fmt.Sprintf("-benchtime=%dx", size(3, 1)), flag).CombinedOutput()
 	var percentiles []sample
-	for _, match := range regexp.MustCompile(`([\d.]+) (?:quiet|swapping)-p99-µs`).FindAllSubmatch(output, -1) {
+	for _, match := range regexp.MustCompile(`([\d.]+) (?:quiet|busy)-p99-µs`).FindAllSubmatch(output, -1) {
 		microseconds, parseErr := strconv.ParseFloat(string(match[1]), 64)
 		percentiles, err = append(percentiles, sample{microseconds / 1e6}), errors.Join(err, parseErr)
 	}
 	if err != nil || len(percentiles) != 2 {
 		_, _ = os.Stderr.Write(output)
-		return errors.Join(errors.New("BenchmarkLatencyBesideSwap did not report its two percentiles"), err)
+		return errors.Join(fmt.Errorf("Benchmark%s did not report its two percentiles", benchmark), err)
 	}
-	line{
-		work: "REST, a small model's 99th percentile when all is quiet", ours: percentiles[0],
-		other: fmt.Sprintf("ours while a model of %d MB is swapped", megabytes), theirs: percentiles[1], atMost: 2,
-	}.print()
+	l.theirs, l.ours = percentiles[0], percentiles[1] // Go prints metrics in the order of their names.
+	l.print()
 	return nil
 }
