@@ -2,15 +2,24 @@ package agreement
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
+
+// needKnownSizes are the cases that must refuse an axis of unknown size.
+var needKnownSizes = []string{
+	"AdaptiveAveragePooling1D/plain", "AdaptiveAveragePooling2D/plain", "AdaptiveAveragePooling2D/channels_first", "AdaptiveAveragePooling3D/plain",
+	"AdaptiveMaxPooling1D/plain", "AdaptiveMaxPooling2D/plain", "AdaptiveMaxPooling2D/channels_first", "AdaptiveMaxPooling3D/plain",
+	"SimpleRNN/masked", "GRU/no_bias", // These two are unrolled.
+}
 
 // TestLayersTakeVaryingSizes traces each layer with nothing known of the axes between the first and the last.
 func TestLayersTakeVaryingSizes(t *testing.T) {
@@ -32,8 +41,9 @@ func TestLayersTakeVaryingSizes(t *testing.T) {
 		defer traced.Close()
 		restartLayer(t, c.Layer, weights)
 		got, tracedErr := traced.Call(nil, c.feeds()...)
-		if tracedErr != nil && strings.Contains(tracedErr.Error(), "known size") {
-			t.Skip(tracedErr)
+		if slices.Contains(needKnownSizes, layers.ClassName(c.Layer)+"/"+c.Name) {
+			expect.Error(t, tracedErr, "known size")
+			return
 		}
 		restartLayer(t, c.Layer, weights)
 		want, err := forward(nil, c.feeds())

@@ -88,6 +88,9 @@ func TestBuildingWithoutCgoSaysWhatToDo(t *testing.T) {
 }
 
 func TestOurPrototypesMatchTensorFlowsHeaders(t *testing.T) {
+	if _, err := exec.LookPath("c++"); err != nil {
+		t.Skip("it needs a C++ compiler")
+	}
 	installed := commandOutput(t, ".", nil, reference.Python(t), "-c",
 		"import importlib.util; print(importlib.util.find_spec('tensorflow').origin)")
 	commandOutput(t, ".", nil, "c++", "-std=c++17", "-fsyntax-only",

@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 )
 
 func Example() {
@@ -44,15 +45,8 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func env(t *testing.T, name string) string {
-	if os.Getenv(name) == "" {
-		t.Fatalf("%s is not set", name)
-	}
-	return os.Getenv(name)
-}
-
 func h5py(t *testing.T, args ...string) []byte {
-	cmd := exec.CommandContext(t.Context(), env(t, "TFGOPHER_TEST_PYTHON"), append([]string{"testdata/h5.py"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), reference.Python(t), append([]string{"testdata/h5.py"}, args...)...)
 	cmd.Stderr = t.Output()
 	out, err := cmd.Output()
 	if err != nil {
@@ -67,7 +61,18 @@ func TestWithH5py(t *testing.T) {
 	dir := t.TempDir()
 	h5py(t, "make", dir)
 	made := func(name string) []byte { return must(os.ReadFile(filepath.Join(dir, name))) }
-	t.Run("agreement", func(t *testing.T) { testAgreement(t, made("good.h5")) })
+	t.Run("agreement", func(t *testing.T) {
+		if !bytes.Contains(made("good.h5"), []byte("TREE\x00\x01")) {
+			t.Error("the file has no B-tree of two levels")
+		}
+		testAgreement(t, made("good.h5"))
+	})
+	t.Run("published files", func(t *testing.T) {
+		archive := must(os.ReadFile(filepath.Join(reference.Model(t, "keras_omlt"), "model.keras")))
+		testAgreement(t,
+			must(os.ReadFile(filepath.Join(reference.Model(t, "keras_hand_keypoints"), "model.h5"))),
+			must(fs.ReadFile(must(zip.NewReader(bytes.NewReader(archive), int64(len(archive)))), "model.weights.h5")))
+	})
 	t.Run("refusals", func(t *testing.T) {
 		_, err := readAll(made("latest.h5"))
 		wantError(t, err, "superblock version 3")
@@ -78,19 +83,10 @@ func TestWithH5py(t *testing.T) {
 }
 
 // testAgreement has both sides read each file, and our writer's copy of it.
-func testAgreement(t *testing.T, made []byte) {
-	if !bytes.Contains(made, []byte("TREE\x00\x01")) {
-		t.Error("the file has no B-tree of two levels")
-	}
-	models := env(t, "TFGOPHER_TEST_MODELS")
-	archive := must(os.ReadFile(filepath.Join(models, "keras_omlt/model.keras")))
+func testAgreement(t *testing.T, files ...[]byte) {
 	args := []string{"dump"}
 	var ours []map[string]string
-	for _, file := range [][]byte{
-		made,
-		must(os.ReadFile(filepath.Join(models, "keras_hand_keypoints/model.h5"))),
-		must(fs.ReadFile(must(zip.NewReader(bytes.NewReader(archive), int64(len(archive)))), "model.weights.h5")),
-	} {
+	for _, file := range files {
 		c := must(readAll(file))
 		copied := written(t, &c.tree)
 		for _, data := range [][]byte{file, copied} {

@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 )
 
 func ExampleFile_Rows() {
@@ -68,11 +69,7 @@ func inPieces(f *File) Array {
 }
 
 func numpy(t *testing.T, command, dir string) (described map[string]string) {
-	python := os.Getenv("TFGOPHER_TEST_PYTHON")
-	if python == "" {
-		t.Fatal("TFGOPHER_TEST_PYTHON is not set")
-	}
-	cmd := exec.CommandContext(t.Context(), python, "testdata/arrays.py", command, dir)
+	cmd := exec.CommandContext(t.Context(), reference.Python(t), "testdata/arrays.py", command, dir)
 	cmd.Stderr = t.Output()
 	if err := json.Unmarshal(must(cmd.Output()), &described); err != nil || len(described) == 0 {
 		t.Fatalf("no arrays came: %v", err)

@@ -38,12 +38,12 @@ func Python(t testing.TB) string {
 }
 
 // Model returns the folder of a published model under $TFGOPHER_TEST_MODELS, and
-// skips the test if that is not set.
+// skips the test if that is not set. Where it is set, a missing model fails the test.
 func Model(t testing.TB, name string) string {
 	t.Helper()
 	root := os.Getenv("TFGOPHER_TEST_MODELS")
 	if root == "" {
-		t.Skipf("needs the published model %q; set TFGOPHER_TEST_MODELS to the folder that holds it", name)
+		t.Skip("it needs published models, and TFGOPHER_TEST_MODELS names no folder of them")
 	}
 	dir := filepath.Join(root, name)
 	_, err := os.Stat(dir)

@@ -65,6 +65,21 @@ func (r *fatalRecorder) Fatalf(format string, args ...any) {
 	runtime.Goexit()
 }
 
+func (r *fatalRecorder) Fatal(args ...any) { r.Fatalf("failed: %v", args...) }
+func (r *fatalRecorder) Skip(args ...any)  { r.Fatalf("skipped: %v", args...) }
+
+func TestAMissingModelFailsOnlyWhereModelsAreExpected(t *testing.T) {
+	for folder, want := range map[string]string{"": "skipped", t.TempDir(): "failed"} {
+		t.Setenv("TFGOPHER_TEST_MODELS", folder)
+		recorder := &fatalRecorder{TB: t}
+		var wg sync.WaitGroup
+		wg.Go(func() { Model(recorder, "absent") })
+		if wg.Wait(); !strings.HasPrefix(recorder.message, want) {
+			t.Errorf("with the folder %q: got %q, want the test %s", folder, recorder.message, want)
+		}
+	}
+}
+
 func TestFailuresAreShownAndSurvived(t *testing.T) {
 	for function, want := range map[string]string{"fail": `raise ValueError("no good")`, "crash": "exit status 3"} {
 		recorder := &fatalRecorder{TB: t}

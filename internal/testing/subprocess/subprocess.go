@@ -21,6 +21,9 @@ func Rerun(t *testing.T, prepare func() []string) ([]string, bool) {
 	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), Variable+"="+strings.Join(prepare(), "\n"))
 	output, err := cmd.CombinedOutput()
+	if err == nil && strings.Contains(string(output), "--- SKIP: "+t.Name()+" ") {
+		t.Skipf("it was skipped in its own process\n%s", output)
+	}
 	if t.Logf("%s", output); err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
 		t.Errorf("the test failed in its own process: %v", err)
 	}
