@@ -16,8 +16,8 @@ import (
 
 // needKnownSizes are the cases that must refuse an axis of unknown size.
 var needKnownSizes = []string{
-	"AdaptiveAveragePooling1D/plain", "AdaptiveAveragePooling2D/plain", "AdaptiveAveragePooling2D/channels_first", "AdaptiveAveragePooling3D/plain",
-	"AdaptiveMaxPooling1D/plain", "AdaptiveMaxPooling2D/plain", "AdaptiveMaxPooling2D/channels_first", "AdaptiveMaxPooling3D/plain",
+	"AdaptiveAveragePooling1D/plain", "AdaptiveAveragePooling2D/plain", "AdaptiveAveragePooling2D/channels first", "AdaptiveAveragePooling3D/plain",
+	"AdaptiveMaxPooling1D/plain", "AdaptiveMaxPooling2D/plain", "AdaptiveMaxPooling2D/channels first", "AdaptiveMaxPooling3D/plain",
 	"SimpleRNN/masked", "GRU/no_bias", // These two are unrolled.
 }
 
