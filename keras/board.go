@@ -64,7 +64,7 @@ func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
 					name = prefix(h) + "weighted_" + metrics.Name(metric)
 				}
 				if len(metric.Variables()) > 0 {
-					return nil, invalid("the metric %s is already in use: give Compile a new one", name)
+					return nil, invalid("the metric %q is already in use: give Compile a new one", name)
 				}
 				b.all[names.Take(name)] = metric
 				b.gauges[i] = append(b.gauges[i], gauge{metric, weighted})
@@ -86,7 +86,7 @@ func (b *board) build(targets []tf.Spec, withLosses bool) error {
 				targets[i].Shape[0] = tf.Unknown
 			}
 			if err := g.metric.Build(targets[i], b.outputs[i]); err != nil {
-				return fmt.Errorf("metric %s: %w", metrics.Name(g.metric), err)
+				return fmt.Errorf("metric %q: %w", metrics.Name(g.metric), err)
 			}
 		}
 	}
@@ -149,7 +149,7 @@ func (b *board) read() (map[string]float64, error) {
 				result = result.Mean()
 			}
 			if logs[name], err = tf.Value[float64](result); err != nil {
-				return nil, fmt.Errorf("metric %s: %w", name, err)
+				return nil, fmt.Errorf("metric %q: %w", name, err)
 			}
 		}
 		return nil, nil

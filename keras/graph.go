@@ -212,7 +212,7 @@ func (g *graph) run(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 			return nil, err
 		}
 		if len(outputs) != len(n.Outputs) {
-			return nil, invalid("%s gave %d outputs when the model was made, and now gives %d", g.nameOf(n), len(n.Outputs), len(outputs))
+			return nil, invalid("%q gave %d outputs when the model was made, and now gives %d", g.nameOf(n), len(n.Outputs), len(outputs))
 		}
 		for i, y := range outputs {
 			values[port{n, i}] = y

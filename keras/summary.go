@@ -39,7 +39,7 @@ func (m *Model) Summary() string {
 		row(naming.Printable(g.sourceName(portOf(x))), "InputLayer", x.Shape().String(), "0", "-")
 	}
 	for _, layer := range g.layers {
-		row(naming.Printable(g.names[layer]), className(layer), strings.Join(slices.Compact(shapes[layer]), ", "),
+		row(naming.Printable(g.names[layer]), naming.Printable(className(layer)), strings.Join(slices.Compact(shapes[layer]), ", "),
 			withCommas(parameters(layers.BaseOf(layer).Variables())), strings.Join(sources[layer], ", "))
 	}
 	total, trainable := parameters(m.Variables()), parameters(m.TrainableVariables())

@@ -12,13 +12,19 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/naming"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // CSVLogger writes a row of logs for each epoch, with NA for a log that the
 // epoch lacks. A run that starts past its first step keeps the rows of earlier epochs.
+//
+// A name that a spreadsheet would take for a formula is written after an apostrophe,
+// and one with control characters is quoted as in Go.
 type CSVLogger struct {
 	_ compat.Growable
 
@@ -77,12 +83,18 @@ func (t *csvTable) load() error {
 		return invalid(`expected the first column "epoch", got %q`, rows[0][0])
 	}
 	t.rows = rows
+	t.rows[0] = xslices.Map(rows[0], asText)
 	return nil
 }
 
 func (t *csvTable) add(_ context.Context, run *Run) error {
 	width := len(t.rows[0])
-	for _, name := range slices.Sorted(maps.Keys(run.Logs)) {
+	var columns naming.Set
+	columns.Take("epoch")
+	logs := make(map[string]float64, len(run.Logs))
+	for _, given := range slices.Sorted(maps.Keys(run.Logs)) {
+		name := columns.Take(asText(given))
+		logs[name] = run.Logs[given]
 		if !slices.Contains(t.rows[0], name) {
 			t.rows[0] = append(t.rows[0], name)
 			for i := 1; i < len(t.rows); i++ {
@@ -92,7 +104,7 @@ func (t *csvTable) add(_ context.Context, run *Run) error {
 	}
 	row := []string{strconv.Itoa(run.Epoch)}
 	for _, name := range t.rows[0][1:] {
-		if value, ok := run.Logs[name]; ok {
+		if value, ok := logs[name]; ok {
 			row = append(row, strconv.FormatFloat(value, 'g', -1, 64))
 		} else {
 			row = append(row, "NA")
@@ -103,6 +115,15 @@ func (t *csvTable) add(_ context.Context, run *Run) error {
 		return t.rewrite()
 	}
 	return appendTo(t.path, func(w io.Writer) error { return t.write(w, [][]string{row}) })
+}
+
+// asText keeps a name from steering a spreadsheet or a terminal. It leaves its own results as they are.
+func asText(name string) string {
+	name = naming.Printable(name)
+	if strings.IndexAny(strings.TrimSpace(name), "=+-@") == 0 {
+		return "'" + name
+	}
+	return name
 }
 
 func (t *csvTable) rewrite() error {
