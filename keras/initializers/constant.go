@@ -7,6 +7,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // Zeros fills with 0.
@@ -56,7 +57,9 @@ type Values struct {
 
 // Initialize returns the value.
 func (v Values) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
-	return initialize(v, shape, 0, func(v Values) *tf.Tensor { return v.Tensor.Cast(dtype).BroadcastTo(dims(shape)) })
+	return initialize(v, shape, 0, func(v Values) *tf.Tensor {
+		return tidy(func(s *tf.Scope) *tf.Tensor { return v.Tensor.In(s).Cast(dtype).BroadcastTo(dims(shape)) })
+	})
 }
 
 func dims(shape tf.Shape) *tf.Tensor { return tf.Constant([]int(shape), tf.Int64) }
@@ -100,6 +103,7 @@ func (i Identity) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor
 		return maths.Invalid("the identity initializer needs a matrix, got shape %v", shape)
 	}
 	return initialize(i, shape, 2, func(i Identity) *tf.Tensor {
-		return tf.Range(0, shape[0], 1).ExpandDims(1).Equal(tf.Range(0, shape[1], 1)).Cast(dtype).Mul(i.Gain)
+		on, off := tf.Constant(1, dtype).Mul(i.Gain), tf.Constant(0, dtype).Mul(i.Gain)
+		return op.OneHot(tf.Range(0, shape[0], 1), tf.Constant(shape[1], tf.Int32), on, off)
 	})
 }

@@ -32,7 +32,7 @@ type RandomNormal struct {
 func (r RandomNormal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 	return initialize(r, shape, 0, func(r RandomNormal) *tf.Tensor {
 		draws := op.StatelessRandomNormal(dims(shape), key(r.Seed, seed), op.StatelessRandomNormalDtype(dtype))
-		return draws.Mul(r.Stddev).Add(r.Mean)
+		return scaleAndShift(draws, r.Stddev, r.Mean)
 	})
 }
 
@@ -43,7 +43,7 @@ type TruncatedNormal RandomNormal
 func (r TruncatedNormal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 	return initialize(r, shape, 0, func(r TruncatedNormal) *tf.Tensor {
 		draws := op.StatelessTruncatedNormal(dims(shape), key(r.Seed, seed), op.StatelessTruncatedNormalDtype(dtype))
-		return draws.Mul(r.Stddev).Add(r.Mean)
+		return scaleAndShift(draws, r.Stddev, r.Mean)
 	})
 }
 
@@ -61,12 +61,13 @@ type RandomUniform struct {
 func (r RandomUniform) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 	return initialize(r, shape, 0, func(r RandomUniform) *tf.Tensor {
 		draws := op.StatelessRandomUniform(dims(shape), key(r.Seed, seed), op.StatelessRandomUniformDtype(dtype))
-		return draws.Mul(*r.Max - *r.Min).Add(*r.Min)
+		return scaleAndShift(draws, *r.Max-*r.Min, *r.Min)
 	})
 }
 
 // Orthogonal gives a random matrix whose rows or columns are orthonormal,
-// times Gain. All axes but the last count as rows.
+// times Gain. All axes but the last count as rows. TensorFlow's QR decomposition
+// briefly takes five times the memory of the weight.
 type Orthogonal struct {
 	_ compat.Growable
 
@@ -84,11 +85,19 @@ func (o Orthogonal) Initialize(seed int64, shape tf.Shape, dtype tf.DType) *tf.T
 			work = dtype
 		}
 		tall := tf.Shape{max(rows, columns), min(rows, columns)}
-		q, r := op.Qr(RandomNormal{Stddev: 1, Seed: o.Seed}.Initialize(seed, tall, work))
-		q = q.Mul(op.DiagPart(r).Sign()) // makes the decomposition unique
-		if rows < columns {
-			q = q.Transpose(1, 0)
+		draws := RandomNormal{Stddev: 1, Seed: o.Seed}.Initialize(seed, tall, work)
+		q, r := op.Qr(draws)
+		draws.Close()
+		signs := tidy(func(s *tf.Scope) *tf.Tensor { return op.DiagPart(r.In(s)).Sign() }) // they make the decomposition unique
+		r.Close()
+		defer signs.Close()
+		replace := func(next *tf.Tensor) { q.Close(); q = next }
+		if replace(q.Mul(signs)); rows < columns {
+			replace(q.Transpose(1, 0))
 		}
-		return q.Reshape(shape...).Mul(o.Gain).Cast(dtype)
+		replace(q.Reshape(shape...))
+		replace(q.Mul(o.Gain))
+		defer q.Close()
+		return tidy(func(s *tf.Scope) *tf.Tensor { return q.In(s).Cast(dtype) })
 	})
 }

@@ -56,12 +56,16 @@ func (s STFT) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 	return initialize(s, shape, 3, func(s STFT) *tf.Tensor {
 		count := func(n int) *tf.Tensor { return tf.Range(0, n, 1).Cast(tf.Float64) }
 		time := count(shape[0]).Reshape(-1, 1, 1)
-		angle := time.Mul(count(shape[2])).Mul(-math.Pi / float64(shape[2]-1))
-		wave := angle.Cos()
-		if s.Side == Imaginary {
-			wave = angle.Sin()
-		}
-		return wave.Mul(s.window(time, shape[0])).Cast(dtype)
+		window, frequencies := s.window(time, shape[0]), count(shape[2])
+		return fillRows(tf.Zeros(dtype, shape...), func(scope *tf.Scope, from, to int) *tf.Tensor {
+			rows := tf.Span(from, to)
+			angle := time.In(scope).Slice(rows).Mul(frequencies).Mul(-math.Pi / float64(shape[2]-1))
+			wave := (*tf.Tensor).Cos
+			if s.Side == Imaginary {
+				wave = (*tf.Tensor).Sin
+			}
+			return wave(angle).Mul(window.In(scope).Slice(rows)).Cast(dtype)
+		})
 	})
 }
 

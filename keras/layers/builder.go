@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync/atomic"
 
@@ -156,6 +157,9 @@ func (b *Builder) variable(name string, shape tf.Shape, options WeightOptions) *
 		return nil
 	}
 	initial := options.Initializer.Initialize(rand.Int64(), shape, options.DType)
+	if isBuiltIn(options.Initializer) {
+		defer initial.Close()
+	}
 	if initial.Err() == nil && (initial.DType() != options.DType || !initial.Shape().Equal(shape)) {
 		b.fail(invalid("the initializer of %s gave %v %v, want %v %v", name, initial.DType(), initial.Shape(), options.DType, shape))
 		return nil
@@ -163,6 +167,11 @@ func (b *Builder) variable(name string, shape tf.Shape, options WeightOptions) *
 	v, err := tf.NewVariable(initial, tf.VariableOptions{Name: name, Frozen: options.Frozen})
 	b.fail(err)
 	return v
+}
+
+// isBuiltIn reports whether an initializer is ours. One of the user's may return a tensor that it keeps.
+func isBuiltIn(initializer initializers.Initializer) bool {
+	return reflect.Indirect(reflect.ValueOf(initializer)).Type().PkgPath() == reflect.TypeFor[initializers.Zeros]().PkgPath()
 }
 
 func initializerOr(setting, fallback initializers.Initializer) initializers.Initializer {

@@ -2,12 +2,16 @@ package layers
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // Variables returns the weights of the layer and of the layers in it, each once, in Keras's order.
@@ -69,7 +73,7 @@ func (b *Base) SetWeights(values []*tf.Tensor) error {
 	}
 	for i, spec := range bridge.Specs(values) {
 		if v := variables[i]; spec.DType != v.DType() || !spec.Shape.Equal(v.Shape()) {
-			return invalid("want %v %v for weight %d (%s), got %v %v", v.DType(), v.Shape(), i, v.Name(), spec.DType, spec.Shape)
+			return invalid("want %v %v for weight %d (%s), got %v %v", v.DType(), v.Shape(), i, naming.Printable(v.Name()), spec.DType, spec.Shape)
 		}
 	}
 	return stepwise.Assign(variables, values)
@@ -105,12 +109,30 @@ func (b *Base) Initialize(seed int64) error {
 			if frozen[m] || w.Adapted || w.borrowed {
 				continue
 			}
-			if err := w.Variable.Assign(nil, w.Initializer.Initialize(next, w.Variable.Shape(), w.DType)); err != nil {
+			if err := w.initialize(next); err != nil {
 				return err
 			}
 		}
 	}
 	return b.Reseed(seed)
+}
+
+// largeWeight is the number of elements from which a weight is not held twice while it is drawn again.
+const largeWeight = 1 << 22
+
+func (w weight) initialize(seed int64) error {
+	v, shape := w.Variable, w.Variable.Shape()
+	if !isBuiltIn(w.Initializer) {
+		return v.Assign(nil, w.Initializer.Initialize(seed, shape, w.DType))
+	}
+	// Given values may have been closed since. The other initializers have succeeded once, and need only memory.
+	given := reflect.Indirect(reflect.ValueOf(w.Initializer)).Type() == reflect.TypeFor[initializers.Values]()
+	if shape.Size() >= largeWeight && !given {
+		if err := op.AssignVariableOp(nil, v.Handle(nil), tf.Zeros(w.DType, 0)); err != nil {
+			return err
+		}
+	}
+	return assignAndFree(v, w.Initializer.Initialize(seed, shape, w.DType))
 }
 
 // Reseed restarts the random numbers of dropout and the like, and a model's
