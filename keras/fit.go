@@ -51,7 +51,8 @@ type FitOptions struct {
 	// Progress gets a progress bar if it is a terminal, and otherwise a line for
 	// each epoch. The default is os.Stderr; io.Discard turns it off.
 	Progress io.Writer
-	// Logger gets the messages of callbacks.
+	// Logger gets the messages of callbacks, and a warning if a loss or a weight
+	// is not finite. Without it, that warning alone goes to slog.Default.
 	Logger *slog.Logger
 }
 

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"regexp"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
@@ -219,6 +222,34 @@ func TestNothingLeansOnTheCollector(t *testing.T) {
 		// Cleanups of earlier tests may still lower the count.
 		if after := tf.ReadMemoryStats(); after.Handles > before.Handles {
 			t.Errorf("eager %v: native memory grew from %+v to %+v", eager, before, after)
+		}
+	}
+}
+
+func TestACheckpointThatCannotBeWrittenFailsBeforeTheFirstStep(t *testing.T) {
+	dir, x := t.TempDir(), tf.Ones(tf.Float32, 2, 1)
+	check(t, os.WriteFile(dir+"/file", nil, 0o666))
+	check(t, os.Mkdir(dir+"/1.weights.h5", 0o777))
+	for path, want := range map[string]string{
+		"/m.keras": "Register", "/file/new/m.weights.h5": "not a directory", "/{epoch}.weights.h5": "found a folder",
+		"/{loss:x}.weights.h5": "a format looks like", "/{val_loss}.weights.h5": "needs validation data",
+	} {
+		model := regression(t, keras.Input(1), &layers.Dense{Units: 1}, &spy{see: func(*layers.Call, *tf.Tensor) { t.Errorf("%s: a step ran", path) }})
+		options := keras.FitOptions{Callbacks: []callbacks.Callback{callbacks.ModelCheckpoint{Path: dir + path}}, Progress: io.Discard}
+		expect.Error(t, errorOf(model.Fit(t.Context(), data.FromTensors(x, x), options)), want)
+	}
+}
+
+func TestNamesCannotSteerATerminal(t *testing.T) {
+	const name = "\x1b[2J\x9b\xff"
+	for _, name := range []string{name, name[4:]} {
+		model := regression(t, keras.Input(1), &layers.Dense{Base: layers.Base{Name: name}, Units: 1})
+		check(t, model.Compile(keras.CompileOptions{Loss: losses.MeanSquaredError{}, Metrics: []metrics.Metric{&metrics.Mean{Name: name}}}))
+		var shown strings.Builder
+		x := tf.Ones(tf.Float32, 2, 1)
+		check(t, errorOf(model.Fit(t.Context(), data.FromTensors(x, x), keras.FitOptions{Progress: &shown})))
+		if text := shown.String() + model.Summary(); strings.Count(text, strconv.Quote(name)) != 2 || strings.Contains(text, "\x9b") {
+			t.Errorf("got %q", text)
 		}
 	}
 }

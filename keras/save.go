@@ -29,6 +29,28 @@ func (m *Model) SaveWeights(ctx context.Context, path string) error {
 	return m.write(ctx, path, false)
 }
 
+// CheckSave returns the error that Save would give for a layer, an op or a setting that
+// no file can hold, or for a path that cannot be written. For a name that ends in
+// .weights.h5 it speaks for SaveWeights. It writes nothing: call it before a long training.
+func (m *Model) CheckSave(path string) error {
+	if err := m.unmade(); err != nil {
+		return err
+	}
+	whole := strings.HasSuffix(path, ".keras")
+	if !whole && !strings.HasSuffix(path, ".weights.h5") {
+		return invalid("save %s: unknown format: the name must end in .keras or .weights.h5", path)
+	}
+	snapshot, err := m.snapshot(whole)
+	if err == nil {
+		snapshot.Close()
+		err = atomicfs.CheckFile(path)
+	}
+	if err != nil {
+		return fmt.Errorf("save %s: %w", path, err)
+	}
+	return nil
+}
+
 func (m *Model) write(ctx context.Context, path string, whole bool) error {
 	if err := m.unmade(); err != nil {
 		return err

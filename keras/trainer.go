@@ -29,6 +29,7 @@ type trainer struct {
 	progress *progress
 	history  History
 	stepTime time.Duration // the mean in the last call
+	warned   bool          // of a number that is not finite
 }
 
 func (t *trainer) fit(ctx context.Context) error {
@@ -52,6 +53,9 @@ func (t *trainer) fit(ctx context.Context) error {
 		t.run.Epoch, t.run.Step = t.run.Epoch+1, 0
 	}
 	if err := t.finalize(); err != nil {
+		return err
+	}
+	if err := t.checkWeights(ctx); err != nil {
 		return err
 	}
 	return t.hooks.End(ctx, t.run)
@@ -144,6 +148,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 		}
 	}
 	t.progress.end(run)
+	t.checkLosses(ctx)
 	err = t.hooks.EpochEnd(ctx, run)
 	t.history.Epochs = append(t.history.Epochs, run.Epoch)
 	t.history.Logs = append(t.history.Logs, maps.Clone(run.Logs))

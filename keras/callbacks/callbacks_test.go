@@ -113,6 +113,18 @@ func TestCSVLoggerAndScheduler(t *testing.T) {
 	}
 }
 
+func TestCSVLoggerKeepsNamesAsText(t *testing.T) {
+	logger := callbacks.CSVLogger{Path: filepath.Join(t.TempDir(), "log.csv"), Append: true}
+	for range 2 {
+		run, _ := newRun(t, 1)
+		check(t, play(t, run, []logs{{"=1+1": -1, " @a": 2, "\x1b[2J": 3, "\x9b": 4}}, logger))
+	}
+	got, err := os.ReadFile(logger.Path)
+	if want := `epoch,"""\x1b[2J""",' @a,'=1+1,"""\x9b"""` + "\n0,3,2,-1,4\n0,3,2,-1,4\n"; string(got) != want {
+		t.Errorf("got %v and %q, want %q", err, got, want)
+	}
+}
+
 var errCrash = errors.New("crash")
 
 func crashAt(epoch int) callbacks.Hooks {

@@ -14,7 +14,8 @@ import (
 	"github.com/tfgopher/tfgopher/keras/metrics"
 )
 
-// ModelCheckpoint saves the model after each epoch.
+// ModelCheckpoint saves the model after each epoch. A model that cannot be saved,
+// or a path that cannot be written, fails Fit before its first step.
 type ModelCheckpoint struct {
 	_ compat.Growable
 
@@ -43,6 +44,9 @@ func (c ModelCheckpoint) Start(_ context.Context, run *Run) (Hooks, error) {
 	} else if !strings.HasSuffix(c.Path, ".keras") {
 		return Hooks{}, invalid("Path must end in .keras or .weights.h5, got %q", c.Path)
 	}
+	if err := c.check(run); err != nil {
+		return Hooks{}, err
+	}
 	var w *watch
 	if c.BestOnly {
 		var err error
@@ -62,7 +66,7 @@ func (c ModelCheckpoint) Start(_ context.Context, run *Run) (Hooks, error) {
 				return err
 			}
 		}
-		path, err := fillPath(c.Path, run)
+		path, err := fillPath(c.Path, run.Epoch, run.Step, run.Logs)
 		if err != nil || run.Follower {
 			return err
 		}
@@ -75,14 +79,33 @@ func (c ModelCheckpoint) Start(_ context.Context, run *Run) (Hooks, error) {
 	return Hooks{EpochEnd: save}, nil
 }
 
+// check finds what would fail the first save. Hooks may yet add logs, so it knows few names to be wrong.
+func (c ModelCheckpoint) check(run *Run) error {
+	logs := map[string]float64{}
+	for _, field := range placeholder.FindAllStringSubmatch(c.Path, -1) {
+		plain, validation := strings.CutPrefix(field[1], "val_")
+		if validation && (plain == "loss" || run.Metrics[plain] != nil) && (!run.Validates || c.Every > 0) {
+			return invalid("the path names %s, which needs validation data and an Every of 0", field[0])
+		}
+		if field[1] != "epoch" {
+			logs[field[1]] = 0
+		}
+	}
+	path, err := fillPath(c.Path, run.Epoch, run.Step, logs)
+	if model, ok := run.Model.(interface{ CheckSave(path string) error }); ok && err == nil && !run.Follower {
+		return model.CheckSave(path)
+	}
+	return err
+}
+
 var (
 	placeholder = regexp.MustCompile(`\{([^{}:]*):?([^{}]*)\}`)
 	numberSpec  = regexp.MustCompile(`^\d{0,2}(d|(\.\d{1,2})?[efg])$`)
 )
 
-func fillPath(template string, run *Run) (path string, err error) {
-	values := map[string]float64{"epoch": float64(run.Epoch + 1), "batch": float64(run.Step)}
-	maps.Copy(values, run.Logs)
+func fillPath(template string, epoch, step int, logs map[string]float64) (path string, err error) {
+	values := map[string]float64{"epoch": float64(epoch + 1), "batch": float64(step)}
+	maps.Copy(values, logs)
 	path = placeholder.ReplaceAllStringFunc(template, func(field string) string {
 		parts := placeholder.FindStringSubmatch(field)
 		value, ok := values[parts[1]]

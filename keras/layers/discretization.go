@@ -2,7 +2,6 @@ package layers
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -56,11 +55,8 @@ func (l *Discretization) Adapt(ctx context.Context, batches *data.Dataset) error
 			return invalid("Adapt needs NumBins")
 		}
 		var summary quantiles
-		err := eachBatch(ctx, batches, func(x *tf.Tensor, _ bool) error {
+		err := eachBatch(ctx, batches, tf.Float32, func(x *tf.Tensor, _ bool) error {
 			values, err := tf.Values[float32](x.Cast(tf.Float32))
-			if slices.ContainsFunc(values, func(v float32) bool { return math.IsNaN(float64(v)) }) {
-				return invalid("the data holds NaN")
-			}
 			summary = summary.with(values, l.Epsilon)
 			return err
 		})

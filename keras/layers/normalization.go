@@ -1,10 +1,12 @@
 package layers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
@@ -101,33 +103,57 @@ func (l *Normalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 // Adapt sets the weights to the mean and variance of a dataset, and builds the
 // layer if need be. The dataset is one of [data.FromTensors], or else yields
 // batches; only the first tensor of each is read.
+//
+// A NaN or an infinity in the data is an error that names its feature. After any
+// error the layer is as it was.
 func (l *Normalization) Adapt(ctx context.Context, batches *data.Dataset) error {
 	if l.Mean != nil || l.Variance != nil {
 		return blame(l, invalid("Adapt cannot replace a Mean and Variance that are given"))
 	}
+	input, statistics, err := l.measure(ctx, batches)
+	if err != nil {
+		return blame(l, err)
+	}
+	if err := Build(l, input); err != nil {
+		return err
+	}
+	return stepwise.Assign([]*tf.Variable{l.mean, l.variance}, statistics)
+}
+
+// measure returns the spec of the data, and its mean and variance in the dtype of the weights.
+func (l *Normalization) measure(ctx context.Context, batches *data.Dataset) (input tf.Spec, statistics []*tf.Tensor, err error) {
+	// Until the data is known to be good, a stand-in is built in the layer's place.
+	settled := l
+	if l.built() == nil {
+		settled = &Normalization{Base: Base{Policy: l.Policy}, Axes: l.Axes}
+		defer settled.Close()
+	}
 	var count float64
 	mean, variance := tf.Scalar(0.0), tf.Scalar(0.0)
-	err := eachBatch(ctx, batches, func(x *tf.Tensor, _ bool) error {
-		spec := tf.Spec{DType: x.DType(), Shape: x.Shape()}
+	err = eachBatch(ctx, batches, 0, func(x *tf.Tensor, _ bool) error {
+		spec := x.Spec()
 		if x.Rank() > 1 {
 			spec.Shape[0] = tf.Unknown
 		}
-		made, err := build(l, "", []tf.Spec{spec}, nil)
+		if count == 0 {
+			input = spec
+		}
+		made, err := build(settled, "", []tf.Spec{spec}, nil)
 		if err != nil {
-			return err
+			return cmp.Or(errors.Unwrap(err), err) // without the stand-in's name
 		}
 		if err := made.accepts([]tf.Spec{spec}); err != nil {
-			return blame(l, err)
+			return err
 		}
 		var reduced, kept []int
 		for axis := range x.Rank() {
-			if slices.Contains(l.kept, axis-x.Rank()) {
+			if slices.Contains(settled.kept, axis-x.Rank()) {
 				kept = append(kept, axis)
 			} else {
 				reduced = append(reduced, axis)
 			}
 		}
-		rows := x.Transpose(append(reduced, kept...)...).Cast(tf.Float64).Reshape(append([]int{-1}, l.mean.Shape()...)...)
+		rows := x.Transpose(append(reduced, kept...)...).Cast(tf.Float64).Reshape(append([]int{-1}, settled.mean.Shape()...)...)
 		size := float64(rows.Shape().Dim(0))
 		count += size
 		share, shift := size/count, rows.Mean(0).Sub(mean)
@@ -136,7 +162,14 @@ func (l *Normalization) Adapt(ctx context.Context, batches *data.Dataset) error 
 		return variance.Err()
 	})
 	if err != nil {
-		return err
+		return input, nil, err
 	}
-	return errors.Join(l.mean.Assign(nil, mean.Cast(l.mean.DType())), l.variance.Assign(nil, variance.Cast(l.mean.DType())))
+	dtype := settled.mean.DType()
+	for i, statistic := range []*tf.Tensor{variance, mean} {
+		if at, _, err := firstNotFinite(statistic, dtype); at != nil || err != nil {
+			name := []string{"variance", "mean"}[i]
+			return input, nil, cmp.Or(err, invalid("the %s of %s is too large for %v: scale the data down", name, describeFeature(at), dtype))
+		}
+	}
+	return input, []*tf.Tensor{mean.Cast(dtype), variance.Cast(dtype)}, nil
 }

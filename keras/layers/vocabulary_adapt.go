@@ -14,7 +14,7 @@ import (
 // adapt counts the tokens of a dataset, and sets a layer's settings if that succeeds.
 func (v *vocabulary[T]) adapt(ctx context.Context, batches *data.Dataset, tokenize func(*tf.Tensor) *tf.Tensor, tokens *[]T, idf *[]float64) error {
 	var counted tally[T]
-	err := eachBatch(ctx, batches, func(x *tf.Tensor, whole bool) error {
+	err := eachBatch(ctx, batches, 0, func(x *tf.Tensor, whole bool) error {
 		return counted.add(tokenize(x), whole)
 	})
 	if err != nil {

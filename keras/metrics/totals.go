@@ -58,7 +58,10 @@ func (t *totals) build(dtype tf.DType, wanted ...total) error {
 	return nil
 }
 
-func errNotBuilt() error { return tf.Errorf(tf.FailedPrecondition, "the metric is not built yet") }
+func errNotBuilt() error {
+	return tf.Errorf(tf.FailedPrecondition, "the metric is not built yet: call its Build with the specs of the targets and predictions; "+
+		"a model measures with copies of the metrics that it was compiled with, so read theirs from the logs of Fit or Evaluate")
+}
 
 // add adds an amount to each variable, or to none if one has failed.
 func (t *totals) add(s *tf.Scope, amounts ...*tf.Tensor) error {

@@ -206,7 +206,7 @@ func (s *State) inner() *State {
 
 func built(optimizer Optimizer) (*State, error) {
 	if isNil(optimizer) || optimizer.common().state == nil {
-		return nil, tf.Errorf(tf.FailedPrecondition, "the optimizer is not built yet")
+		return nil, tf.Errorf(tf.FailedPrecondition, "the optimizer is not built yet: give it to a model's Compile, or call optimizers.Build with its weights")
 	}
 	return optimizer.common().state, nil
 }

@@ -1,0 +1,32 @@
+package keras
+
+import (
+	"runtime"
+	"testing"
+
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
+	"github.com/tfgopher/tfgopher/tf/distribute"
+)
+
+func TestAPanicOrGoexitInPrefetchedDataReachesTheReader(t *testing.T) {
+	for want, end := range map[any]func(){"boom": func() { panic("boom") }, nil: runtime.Goexit} {
+		ds := data.FromIter(func(yield func([]*tf.Tensor, error) bool) {
+			if yield([]*tf.Tensor{tf.Ones(tf.Float32, 2, 1)}, nil) {
+				end()
+			}
+		})
+		f := &feed{stream: ds, replicas: []distribute.Replica{{Device: hostDevice, Count: 1}}}
+		ended := make(chan any, 2)
+		go func() {
+			defer func() { ended <- recover() }()
+			for range f.pass(t.Context(), 0, 0) {
+				continue
+			}
+			ended <- "the end of the data"
+		}()
+		if got := <-ended; got != want {
+			t.Errorf("the reader got %v, want %v", got, want)
+		}
+	}
+}
