@@ -11,6 +11,10 @@
 // made from it. It comes out of [Dataset.Err] and [Dataset.All]. An error about
 // the data names the file and the record or line, and ends the pass.
 //
+// A panic in your function or iterator reaches the goroutine that reads the dataset,
+// also through [Dataset.Prefetch] and [Dataset.ParallelMap]. On their goroutines,
+// runtime.Goexit ends the pass with an error.
+//
 // # Memory
 //
 // The tensors that All yields belong to the caller, who may keep them, close

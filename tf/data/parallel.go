@@ -14,9 +14,10 @@ func (d *Dataset) Prefetch(count int) *Dataset {
 	if count < 1 || count > maxAhead {
 		return invalid("Prefetch needs a count from 1 to %d, but got %d", maxAhead, count)
 	}
-	return d.ahead(count, func(ctx context.Context, e element, done chan<- outcome, _ *sync.WaitGroup) {
+	inTurn := func(_ *sync.WaitGroup, run func()) { run() }
+	return d.ahead(count, inTurn, func(ctx context.Context, e element) (element, error) {
 		err := e.load(ctx)
-		done <- outcome{e, err}
+		return e, err
 	})
 }
 
@@ -30,11 +31,8 @@ func (d *Dataset) ParallelMap(workers int, f MapFunc) *Dataset {
 	if f == nil {
 		return invalid("ParallelMap needs a function, but got nil")
 	}
-	return d.ahead(workers, func(ctx context.Context, e element, done chan<- outcome, wg *sync.WaitGroup) {
-		wg.Go(func() {
-			mapped, err := apply(ctx, f, e)
-			done <- outcome{mapped, err}
-		})
+	return d.ahead(workers, (*sync.WaitGroup).Go, func(ctx context.Context, e element) (element, error) {
+		return apply(ctx, f, e)
 	})
 }
 
@@ -43,21 +41,27 @@ type outcome struct {
 	err     error
 }
 
-// ahead reads d on another goroutine and calls start with each element, which
-// must send one outcome to done, now or from a goroutine in wg. At most count
-// elements are between start and the reader.
-func (d *Dataset) ahead(count int, start func(ctx context.Context, e element, done chan<- outcome, wg *sync.WaitGroup)) *Dataset {
+// ahead reads d on another goroutine, and passes each element through work, which
+// launch runs. At most count elements are between the reading and the consumer.
+func (d *Dataset) ahead(count int, launch func(*sync.WaitGroup, func()), work func(context.Context, element) (element, error)) *Dataset {
 	return d.derive(d.lengthAfter(sameLength), func(ctx context.Context, epoch uint64, emit func(element) error) error {
 		ctx, cancel := context.WithCancel(ctx)
-		queue := make(chan chan outcome, count-1) // The reader holds one more while it waits.
+		queue := make(chan chan outcome, count-1) // The consumer holds one more while it waits.
 		var wg sync.WaitGroup
-		var readErr error
+		var relay panicRelay
+		readErr := errGoexit
 		wg.Go(func() {
 			defer close(queue)
+			defer relay.catch()
 			readErr = d.each(ctx, epoch, func(e element) error {
 				done := make(chan outcome, 1)
 				queue <- done
-				start(ctx, e, done, &wg)
+				launch(&wg, func() {
+					result := outcome{err: errGoexit}
+					defer func() { done <- result }()
+					defer relay.catch()
+					result.element, result.err = work(ctx, e)
+				})
 				return nil
 			})
 		})
@@ -67,6 +71,7 @@ func (d *Dataset) ahead(count int, start func(ctx context.Context, e element, do
 				(<-done).element.close()
 			}
 			wg.Wait()
+			relay.rethrow()
 		}()
 		for done := range queue {
 			next := <-done
