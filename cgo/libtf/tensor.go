@@ -15,7 +15,7 @@ static TF_Tensor* tfg_new_strings(const int64_t* dims, int rank, const char* dat
   void* memory;
   if (posix_memalign(&memory, 64, size)) return NULL;
   TF_TString* strings = memset(memory, 0, size);  // All zeros is the empty string.
-  for (size_t i = 0; i < count; data += sizes[i++]) TF_StringCopy(&strings[i], data, sizes[i]);
+  for (size_t i = 0; sizes && i < count; data += sizes[i++]) TF_StringCopy(&strings[i], data, sizes[i]);
   return TF_NewTensor(7, dims, rank, memory, size, tfg_free_strings, NULL);  // 7 is TF_STRING.
 }
 
@@ -94,11 +94,37 @@ func NewStringTensor(dims []int, values []string) (Tensor, error) {
 	for _, value := range values {
 		joined = joined[copy(joined, value):]
 	}
-	t := Tensor{C.tfg_new_strings((*C.int64_t)(pointerTo(dims)), C.int(len(dims)), data, unsafe.SliceData(sizes), C.size_t(count))}
+	return newStrings(dims, count, data, unsafe.SliceData(sizes))
+}
+
+// newStrings makes empty strings if sizes is nil.
+func newStrings(dims []int, count int, data *C.char, sizes *C.size_t) (Tensor, error) {
+	t := Tensor{C.tfg_new_strings((*C.int64_t)(pointerTo(dims)), C.int(len(dims)), data, sizes, C.size_t(count))}
 	if t.c == nil {
 		return t, outOfMemory(count * C.sizeof_TF_TString)
 	}
 	return t, nil
+}
+
+// AllocateTensor returns a tensor for the caller to fill, through Data or SetString, before any other use.
+func AllocateTensor(dtype DataType, dims []int) (Tensor, error) {
+	count, err := ElementCount(dims)
+	if err != nil {
+		return Tensor{}, err
+	}
+	if dtype != typeString {
+		return allocate(dtype, dims, count*dtype.Size())
+	}
+	if err := Load(); err != nil {
+		return Tensor{}, err
+	}
+	return newStrings(dims, count, nil, nil)
+}
+
+// SetString copies value into element i of a string tensor.
+func (t Tensor) SetString(i int, value []byte) {
+	element := t.Data()[i*C.sizeof_TF_TString:][:C.sizeof_TF_TString]
+	C.TF_StringCopy((*C.TF_TString)(pointerTo(element)), (*C.char)(pointerTo(value)), C.size_t(len(value)))
 }
 
 func outOfMemory(size int) error {

@@ -19,19 +19,6 @@ func (d *Dataset) Batch(size int) *Dataset {
 	return d.batch(size, stack)
 }
 
-// Collect reads one pass into whole arrays, whose row i is element i. With
-// [FromTensors] they are the fastest data for Fit, and the only kind that it
-// shuffles and splits.
-func (d *Dataset) Collect(ctx context.Context) ([]*tf.Tensor, error) {
-	if err := d.Err(); err != nil {
-		return nil, err
-	}
-	for e, err := range d.Batch(Whole).loaded(ctx, d.passes.Add(1)-1) {
-		return e.tensors, err
-	}
-	return nil, tf.Errorf(tf.InvalidArgument, "the dataset has no elements to collect")
-}
-
 func (d *Dataset) batch(size int, join func(context.Context, []element) (element, error)) *Dataset {
 	length := d.lengthAfter(func(n int) int { return divideUp(n, size) })
 	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
@@ -114,12 +101,8 @@ func (d *Dataset) Window(size int, o WindowOptions) *Dataset {
 
 // stack joins elements, which the caller still has to close.
 func stack(ctx context.Context, elements []element) (element, error) {
-	l := elements[0].loader
-	if l != nil && l.many != nil && !slices.ContainsFunc(elements, func(e element) bool { return e.loader != l }) {
-		// After a failure, loading them singly finds the one to blame.
-		if tensors, err := l.many(ctx, xslices.Map(elements, func(e element) any { return e.item })); err == nil {
-			return newBatch(tensors, elements), nil
-		}
+	if tensors, ok := loadTogether(ctx, elements); ok {
+		return newBatch(tensors, elements), nil
 	}
 	return joinColumns(ctx, elements, func(index int, column []*tf.Tensor) (*tf.Tensor, error) {
 		for i, t := range column {
@@ -131,6 +114,17 @@ func stack(ctx context.Context, elements []element) (element, error) {
 		}
 		return tf.Stack(0, column...), nil
 	})
+}
+
+// loadTogether loads elements as one batch, if their source can. After a
+// failure, loading them singly finds the one to blame.
+func loadTogether(ctx context.Context, elements []element) (batch []*tf.Tensor, ok bool) {
+	l := elements[0].loader
+	if l == nil || l.many == nil || slices.ContainsFunc(elements, func(e element) bool { return e.loader != l }) {
+		return nil, false
+	}
+	batch, err := l.many(ctx, xslices.Map(elements, func(e element) any { return e.item }))
+	return batch, err == nil
 }
 
 func newBatch(tensors []*tf.Tensor, members []element) element {
