@@ -19,13 +19,15 @@ import (
 
 // dataFlags say where the samples to train on are.
 type dataFlags struct {
-	x, y  []string
-	table tableFlags
+	x, y           []string
+	table          tableFlags
+	skipUnreadable bool
 }
 
 func (f *dataFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.x, "x", nil, "read inputs from `PATH`: a .npy file, a CSV file or a folder of images")
 	flags.StringArrayVar(&f.y, "y", nil, "read targets from the .npy `FILE`")
+	flags.BoolVar(&f.skipUnreadable, "skip-unreadable", false, "leave out the images that cannot be decoded, and say which")
 	f.table.register(flags)
 }
 
@@ -90,8 +92,10 @@ func (f dataFlags) open(m *keras.Model, options *keras.FitOptions, seed int64, l
 	switch {
 	case (isFolder || isTable) && (len(f.x) > 1 || len(f.y) > 0) || isFolder && isTable:
 		return nil, errors.New("give either .npy files with --x and --y, or one CSV file with --x and --label, or one folder with --x")
+	case f.skipUnreadable && !isFolder:
+		return nil, errors.New("--skip-unreadable is for a folder of images")
 	case isFolder:
-		return openImages(f.x[0], inputs, targets, options, seed, log)
+		return f.openImages(f.x[0], inputs, targets, options, seed, log)
 	case isTable:
 		return f.table.open(f.x[0], inputs, targets, log)
 	case strings.EqualFold(filepath.Ext(f.x[0]), ".csv"):
@@ -141,14 +145,27 @@ func readArrays(flag string, files []string, specs []tf.Spec) ([]*tf.Tensor, err
 	return arrays, nil
 }
 
-func openImages(dir string, inputs []tf.Spec, targets []target, options *keras.FitOptions, seed int64, log io.Writer) (*data.Dataset, error) {
+func (f dataFlags) openImages(dir string, inputs []tf.Spec, targets []target, options *keras.FitOptions, seed int64, log io.Writer) (*data.Dataset, error) {
 	if len(inputs) != 1 || len(targets) != 1 || inputs[0].Shape.Rank() != 4 || !inputs[0].Shape[1:].Known() {
 		return nil, fmt.Errorf("a folder of images needs a model with one output and one input of a fixed height, width and depth; its inputs are %v", inputs)
 	}
 	size := inputs[0].Shape
-	images, classes := data.FromImageFolder(dir, data.ImageOptions{Height: size[1], Width: size[2], Channels: size[3]})
+	const mostListed = 20
+	skipped := 0
+	images, classes := data.FromImageFolder(dir, data.ImageOptions{
+		Height: size[1], Width: size[2], Channels: size[3], SkipUnreadable: f.skipUnreadable,
+		OnSkip: func(path string, reason error) {
+			if skipped++; skipped <= mostListed {
+				_, _ = fmt.Fprintf(log, "Skipping %q: %q\n", path, reason)
+			}
+		},
+	})
 	if err := images.Err(); err != nil {
 		return nil, err
+	}
+	count, _ := images.Len()
+	if skipped > 0 {
+		_, _ = fmt.Fprintf(log, "Skipped %d of %d files\n", skipped, skipped+count)
 	}
 	if err := targets[0].announce(classes, log); err != nil {
 		return nil, err
@@ -159,7 +176,6 @@ func openImages(dir string, inputs []tf.Spec, targets []target, options *keras.F
 		}).Prefetch(2)
 	}
 	if share := options.ValidationSplit; share > 0 {
-		count, _ := images.Len()
 		kept := int(float64(count) * (1 - share))
 		if kept == 0 || kept == count {
 			return nil, fmt.Errorf("a --validation-split of %v does not divide %d images into two parts", share, count)

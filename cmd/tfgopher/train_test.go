@@ -116,10 +116,15 @@ func TestAFolderOfImagesTrains(t *testing.T) {
 			must(t, file.Close())
 		}
 	}
-	log := train(t, saveClassifier(t, 1, 1, 3), "--x", dir, "--loss=categorical_crossentropy", "--optimizer=sgd",
+	must(t, os.WriteFile(filepath.Join(dir, "red", "cut.png"), nil, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "red", "scan.tiff"), nil, 0o600))
+	log := train(t, saveClassifier(t, 1, 1, 3), "--x", dir, "--skip-unreadable", "--loss=categorical_crossentropy", "--optimizer=sgd",
 		"--epochs=4", "--batch-size=3", "--validation-split=0.2", "--seed=1", "--out", out)
 	if !strings.Contains(log, `["blue" "red"]`) || !strings.Contains(log, "val_loss") {
 		t.Errorf("the log lacks the classes or the validation: %s", log)
+	}
+	if !strings.Contains(log, "cut.png") || !strings.Contains(log, "scan.tiff") || !strings.Contains(log, "Skipped 2 of 12 files") {
+		t.Errorf("the log lacks the skipped files: %s", log)
 	}
 	y := predictArray(t, out, writeArray(t, tf.FromSlice([]uint8{0, 0, 255, 255, 0, 0}, 2, 1, 1, 3)))
 	reference.Near(t, "classes", y.ArgMax(1), tf.FromSlice([]int64{0, 1}), 0)

@@ -35,6 +35,7 @@ const (
 	PNG    Format = "a PNG image"
 	JPEG   Format = "a JPEG image"
 	GIF    Format = "a GIF image"
+	WebP   Format = "a WebP image"
 	PDF    Format = "a PDF document"
 	TFLite Format = "a TensorFlow Lite model"
 	Pickle Format = "a Python pickle"
@@ -65,6 +66,7 @@ var signatures = []struct {
 	{0, "\xff\xd8\xff", JPEG},
 	{0, "GIF87a", GIF},
 	{0, "GIF89a", GIF},
+	{8, "WEBPVP8", WebP},
 	{0, "%PDF-", PDF},
 	{4, "TFL3", TFLite},
 	{0, "\x80\x04\x95", Pickle},

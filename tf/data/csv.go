@@ -24,7 +24,20 @@ type CSVOptions struct {
 	Decimal   rune // The decimal mark, '.' or ','.
 	NoHeader  bool // All rows are data, and the columns are called "0", "1" and so on.
 	FirstLine int  // Where the table starts, header included, counting from 1.
+	// EmptyRows says what a row with no text in any cell is. By default it is skipped,
+	// unless the columns' defaults could fill it: then it is an error that asks for this option.
+	EmptyRows EmptyRows
 }
+
+// EmptyRows says how to read a row such as ",,". A spreadsheet writes one for a gap
+// in the sheet, and other programs for a record whose values are all missing.
+type EmptyRows int
+
+// The ways to read an empty row.
+const (
+	SkipEmptyRows EmptyRows = iota + 1 // It is a gap.
+	KeepEmptyRows                      // It is a record, and each column takes its Default.
+)
 
 // Column says how to make one tensor from a row of a CSV file. If the header has
 // no exact match for a name, then case, spaces and underscores are ignored.
@@ -42,11 +55,17 @@ type Column struct {
 
 // FromCSV reads a table, with one element for each row and a tensor for each
 // [Column]. It finds the separator, the decimal mark and the header's line from
-// the first rows, and skips blank rows. What it cannot read for certain is an
-// error that names the line and the fix.
+// the first rows. What it cannot read for certain is an error that
+// names the line and the fix.
 func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 	if err := checkFile(path, csvtable.Format); err != nil {
 		return failed(err)
+	}
+	if o.EmptyRows < 0 || o.EmptyRows > KeepEmptyRows {
+		return invalid("EmptyRows must be SkipEmptyRows, KeepEmptyRows or zero, but is %d", o.EmptyRows)
+	}
+	if o.EmptyRows == 0 && !fillEmptyRow(columns) {
+		o.EmptyRows = SkipEmptyRows
 	}
 	readers := make([]columnReader, len(columns))
 	for i, c := range columns {
@@ -64,6 +83,7 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 		defer file.Close()
 		table, err := csvtable.NewReader(path, file, csvtable.Options{
 			Separator: o.Separator, Decimal: o.Decimal, NoHeader: o.NoHeader, FirstLine: o.FirstLine,
+			KeepEmptyRows: o.EmptyRows != SkipEmptyRows,
 		})
 		if err != nil {
 			return err
@@ -77,6 +97,10 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 			if err == io.EOF {
 				return nil
 			}
+			if err == nil && o.EmptyRows == 0 && row.Empty() {
+				return tf.Errorf(tf.InvalidArgument, "%s: line %d: the row is empty, and could be a gap or a record of defaults; "+
+					"remove it, or set CSVOptions.EmptyRows to SkipEmptyRows or KeepEmptyRows", path, row.Line)
+			}
 			if err == nil {
 				err = emit(element{loader: l, item: row, origin: origin{file: path, unit: "line", number: row.Line}})
 			}
@@ -85,6 +109,12 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 			}
 		}
 	}}
+}
+
+// fillEmptyRow reports whether the columns expect missing values, and can all do without one.
+func fillEmptyRow(columns []Column) bool {
+	return slices.ContainsFunc(columns, func(c Column) bool { return c.Default != nil }) &&
+		!slices.ContainsFunc(columns, func(c Column) bool { return c.Default == nil && c.DType != tf.String })
 }
 
 func newRowLoader(path string, table *csvtable.Reader, readers []columnReader) (*loader, error) {

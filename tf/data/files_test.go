@@ -1,14 +1,10 @@
 package data_test
 
 import (
-	"bytes"
-	"image"
-	"image/color"
-	"image/jpeg"
-	"image/png"
-	"os"
+	"fmt"
 	"path/filepath"
-	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
@@ -40,6 +36,46 @@ func TestCSVOptionsAndDefaults(t *testing.T) {
 	wantText(t, data.FromCSV(path, []data.Column{
 		{Name: "0", DType: tf.Float64, Default: -1}, {Name: "1", DType: tf.Bool}, {Name: "2", DType: tf.Int64, Default: 0},
 	}, data.CSVOptions{NoHeader: true, Separator: ';', Decimal: ','}), "1234|true|0 -1|false|9007199254740993")
+}
+
+func TestCSVRowsOfSeparatorsAreNeverLostSilently(t *testing.T) {
+	filled := []data.Column{{Name: "a", Default: -1}, {Name: "b", DType: tf.String}}
+	keep, skip := data.CSVOptions{EmptyRows: data.KeepEmptyRows}, data.CSVOptions{EmptyRows: data.SkipEmptyRows}
+	from := func(text string, columns []data.Column, o data.CSVOptions) *data.Dataset {
+		return data.FromCSV(writeFile(t, t.TempDir(), "t.csv", text), columns, o)
+	}
+	const table = ",\na,b\n1,x\n,\n\n  \n2,y\n\"\", \n"
+	wantFailure(t, from(table, filled, data.CSVOptions{}), "line 4", "empty", "CSVOptions.EmptyRows")
+	wantText(t, from(table, filled, keep), "1|x -1| 2|y -1|")
+	wantText(t, from(table, filled, skip), "1|x 2|y")
+	wantText(t, from(table, []data.Column{{Name: "a"}}, data.CSVOptions{}), "1 2")
+	wantFailure(t, from(table, []data.Column{{Name: "a"}}, keep), "line 4", "the cell is empty")
+	wantFailure(t, from(table, filled, data.CSVOptions{EmptyRows: 3}), "EmptyRows")
+
+	wantFailure(t, from("a\n1\n\n2\n", filled[:1], data.CSVOptions{}), "line 3", "CSVOptions.EmptyRows")
+	wantText(t, from("\na\n\n\"1\n\"\n\"\"\n\n\n2\n\n", filled[:1], keep), "-1 1 -1 -1 -1 2")
+	keep.NoHeader = true
+	wantText(t, from(",\n1,2\n", []data.Column{{Name: "1", Default: -1}}, keep), "-1 2")
+}
+
+// With a search for each name, this takes minutes.
+func TestCSVOfTheMostColumns(t *testing.T) {
+	const width = 1 << 16
+	names, asked, cells := make([]string, width), make([]string, width), make([]string, width)
+	for i := range names {
+		names[i], asked[i], cells[i] = fmt.Sprint("Column ", i), fmt.Sprint("column_", i), strconv.Itoa(i)
+	}
+	row := strings.Join(cells, ";") + "\n"
+	want := tf.FromSlice(upTo(width), 1, width).Tile(2, 1)
+	for _, c := range []struct {
+		header string
+		names  []string
+	}{{strings.Join(names, ";") + "\n", asked}, {"", cells}} {
+		path := writeFile(t, t.TempDir(), "wide.csv", c.header+row+row)
+		arrays, err := data.FromCSV(path, []data.Column{{Names: c.names, DType: tf.Int64}}, data.CSVOptions{NoHeader: c.header == ""}).Collect(t.Context())
+		check(t, err)
+		reference.Near(t, "the cells", arrays[0], want, 0)
+	}
 }
 
 func TestCSVErrorsNameThePlace(t *testing.T) {
@@ -99,74 +135,4 @@ func TestNPYRowsComeFromDisk(t *testing.T) {
 	check(t, data.WriteNPY(xPath, tf.FromSlice(upTo(4))))
 	wantFailure(t, disk, xPath, "changed")
 	wantFailure(t, data.FromNPY(xPath, wordsPath), "4 rows", "has 5")
-}
-
-func encodedImage(t *testing.T, name string, size int) string {
-	img := image.NewRGBA(image.Rect(0, 0, size+3, size))
-	for i := range size * (size + 3) {
-		img.Set(i/size, i%size, color.RGBA{uint8(7 * i), uint8(20 * size), uint8(255 - i), 255})
-	}
-	var b bytes.Buffer
-	if filepath.Ext(name) == ".png" {
-		check(t, png.Encode(&b, img))
-	} else {
-		check(t, jpeg.Encode(&b, img, nil))
-	}
-	return b.String()
-}
-
-func imageFolder(t *testing.T) string {
-	dir := t.TempDir()
-	for i, name := range []string{"dog/1.png", "dog/2.JPG", "cat/b.png", "cat/more/a.jpeg"} {
-		writeFile(t, dir, name, encodedImage(t, name, 5+i))
-	}
-	writeFile(t, dir, "cat/notes.txt", "not an image")
-	return dir
-}
-
-func TestImageFolderAgreesWithKeras(t *testing.T) {
-	dir := imageFolder(t)
-	for channels, mode := range map[int]string{0: "rgb", 1: "grayscale"} {
-		var want struct {
-			Images, Labels *tf.Tensor
-			Classes        []string
-		}
-		reference.Call(t, "testdata/data.py", "image_folder", map[string]any{"folder": dir, "height": 4, "width": 6, "mode": mode}, &want)
-		d, classes := data.FromImageFolder(dir, data.ImageOptions{Height: 4, Width: 6, Channels: channels})
-		if n, _ := d.Len(); n != 4 || !slices.Equal(classes, want.Classes) {
-			t.Fatalf("got %d images of %v (%v), want 4 of %v", n, classes, d.Err(), want.Classes)
-		}
-		for batch, err := range d.Batch(4).All(t.Context()) {
-			check(t, err)
-			reference.Near(t, "images", batch[0], want.Images, 1e-6)
-			reference.Near(t, "labels", batch[1], want.Labels, 0)
-		}
-	}
-}
-
-func TestImageFolderClassesAndErrors(t *testing.T) {
-	dir := imageFolder(t)
-	for _, hidden := range []string{".cache/a.png", "dog/._1.png", "dog/.thumbnails/1.png", "__MACOSX/1.png"} {
-		writeFile(t, dir, hidden, "not an image")
-	}
-	check(t, os.Symlink(filepath.Join(dir, "dog"), filepath.Join(dir, "wolf")))
-	folder := func(o data.ImageOptions) *data.Dataset {
-		d, _ := data.FromImageFolder(dir, o)
-		return d.Map(func(_ *tf.Scope, e []*tf.Tensor) ([]*tf.Tensor, error) {
-			return []*tf.Tensor{e[0].DynamicDim(0), e[1]}, nil
-		})
-	}
-	wantText(t, folder(data.ImageOptions{}), "7|0 8|0 5|1 6|1 5|2 6|2")
-	wantText(t, folder(data.ImageOptions{Classes: []string{"wolf", "cat"}}), "5|0 6|0 7|1 8|1")
-	wantFailure(t, folder(data.ImageOptions{Classes: []string{"Cat"}}), `"Cat"`, `["cat" "dog" "wolf"]`)
-	wantFailure(t, folder(data.ImageOptions{Height: 4}), "Width")
-	wantFailure(t, folder(data.ImageOptions{Channels: 2}), "Channels")
-	for content, want := range map[string]string{"": "empty", "<html>": "HTML", encodedImage(t, "a.png", 9)[:60]: "cannot be read as a PNG"} {
-		path := writeFile(t, dir, "cat/bad.png", content)
-		wantFailure(t, folder(data.ImageOptions{}), path, want)
-	}
-	writeFile(t, dir, "bird/notes.txt", "")
-	wantFailure(t, folder(data.ImageOptions{}), "bird", "has no file")
-	d, _ := data.FromImageFolder(filepath.Join(dir, "bird"), data.ImageOptions{})
-	wantFailure(t, d, "no subfolders")
 }

@@ -3,12 +3,8 @@ package data
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
@@ -26,17 +22,22 @@ type ImageOptions struct {
 	// Classes are the subfolders to read, in the order of their labels. The
 	// default is all of them, sorted.
 	Classes []string
+	// SkipUnreadable leaves out the images that cannot be decoded, which otherwise end
+	// a pass with an error. So that the dataset knows its length, FromImageFolder then
+	// decodes every image once before it returns.
+	SkipUnreadable bool
+	// OnSkip is called with each file that is left out, before FromImageFolder returns.
+	// If it is nil, the default logger gets one warning with their count.
+	OnSkip func(path string, reason error)
 }
-
-var imageExtensions = []string{".bmp", ".gif", ".jpeg", ".jpg", ".png"}
 
 // FromImageFolder reads a folder that has a subfolder of images for each class.
 // An element is a float32 image [height, width, channels] with values from 0 to
 // 255, and an int32 label, which is an index into the classes returned.
 //
-// It lists the BMP, GIF, JPEG and PNG files at any depth, leaving out hidden
-// ones, and decodes each when it is needed. They come class by class, so shuffle
-// with [Whole] before training.
+// It lists the BMP, GIF, JPEG, PNG and WebP files at any depth, and decodes each when
+// it is needed. It ignores hidden files and reports the others that it skips. The
+// images come class by class, so shuffle with [Whole] before training.
 func FromImageFolder(dir string, o ImageOptions) (d *Dataset, classes []string) {
 	if o.Height < 0 || o.Width < 0 || (o.Height == 0) != (o.Width == 0) {
 		return invalid("Height and Width must both be positive or both be zero, but are %d and %d", o.Height, o.Width), nil
@@ -44,14 +45,18 @@ func FromImageFolder(dir string, o ImageOptions) (d *Dataset, classes []string) 
 	if o.Channels = cmp.Or(o.Channels, 3); o.Channels != 1 && o.Channels != 3 && o.Channels != 4 {
 		return invalid("Channels must be 1, 3 or 4, but is %d", o.Channels), nil
 	}
-	classes, err := listClasses(dir, o.Classes)
+	var list imageList
+	classes, err := list.findClasses(dir, o.Classes)
 	if err != nil {
 		return failed(err), nil
 	}
-	files, err := listImages(dir, classes)
-	if err != nil {
-		return failed(err), nil
+	for label, class := range classes {
+		if err := list.addClass(filepath.Join(dir, class), int32(label), o); err != nil {
+			return failed(err), nil
+		}
 	}
+	list.reportSkipped(dir, o.OnSkip)
+	files := list.files
 	l := &loader{one: func(ctx context.Context, item any) ([]*tf.Tensor, error) { return item.(imageFile).load(ctx, o) }}
 	return &Dataset{length: len(files), stream: func(_ context.Context, _ uint64, emit func(element) error) error {
 		for _, file := range files {
@@ -63,72 +68,9 @@ func FromImageFolder(dir string, o ImageOptions) (d *Dataset, classes []string) 
 	}}, classes
 }
 
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
-
-func listClasses(dir string, wanted []string) ([]string, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, fmt.Errorf("expected a folder with a subfolder of images for each class: %w", err)
-	}
-	var found []string
-	for _, entry := range entries {
-		if isHidden(entry.Name()) {
-			continue
-		}
-		info, err := os.Stat(filepath.Join(dir, entry.Name())) // It may be a link.
-		if err != nil {
-			return nil, err
-		}
-		if info.IsDir() {
-			found = append(found, entry.Name())
-		}
-	}
-	if len(found) == 0 {
-		return nil, tf.Errorf(tf.NotFound, "%s has no subfolders; put the images of each class in one", dir)
-	}
-	if len(wanted) == 0 {
-		return found, nil
-	}
-	for i, class := range wanted {
-		if !slices.Contains(found, class) {
-			return nil, tf.Errorf(tf.NotFound, "%s has no subfolder %q; it has %.2000s", dir, class, fmt.Sprintf("%q", found))
-		}
-		if slices.Index(wanted, class) < i {
-			return nil, tf.Errorf(tf.InvalidArgument, "the class %q is given twice", class)
-		}
-	}
-	return slices.Clone(wanted), nil
-}
-
 type imageFile struct {
 	path  string
 	label int32
-}
-
-func listImages(dir string, classes []string) (files []imageFile, err error) {
-	for label, class := range classes {
-		// With a separator at its end, a root that is a link is followed.
-		root, before := filepath.Join(dir, class)+string(filepath.Separator), len(files)
-		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case entry.IsDir() && isHidden(entry.Name()):
-				return fs.SkipDir
-			case !entry.IsDir() && !isHidden(entry.Name()) && slices.Contains(imageExtensions, strings.ToLower(filepath.Ext(path))):
-				files = append(files, imageFile{path, int32(label)})
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(files) == before {
-			return nil, tf.Errorf(tf.NotFound, "%s has no file that ends in %s; remove the folder, or list the others in Classes",
-				root, strings.Join(imageExtensions, ", "))
-		}
-	}
-	return files, nil
 }
 
 func (f imageFile) load(ctx context.Context, o ImageOptions) ([]*tf.Tensor, error) {
@@ -139,7 +81,12 @@ func (f imageFile) load(ctx context.Context, o ImageOptions) ([]*tf.Tensor, erro
 	inputs := []*tf.Tensor{tf.Scalar(string(data)), tf.Scalar(f.label)}
 	defer bridge.CloseAll(inputs)
 	tensors, err := compute(ctx, inputs, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-		pixels := image.Decode(in[0], image.DecodeOptions{Channels: o.Channels})
+		var pixels *tf.Tensor
+		if filecheck.Detect(data) == filecheck.WebP { // Its decoder gives only the file's own channels.
+			pixels = withChannels(image.Decode(in[0], image.DecodeOptions{}), o.Channels)
+		} else {
+			pixels = image.Decode(in[0], image.DecodeOptions{Channels: o.Channels})
+		}
 		if o.Height > 0 {
 			pixels = image.Resize(pixels, o.Height, o.Width, image.ResizeOptions{})
 		}
@@ -148,10 +95,19 @@ func (f imageFile) load(ctx context.Context, o ImageOptions) ([]*tf.Tensor, erro
 	if err != nil && ctx.Err() == nil {
 		// A damaged image is no other format than the one that it starts as.
 		want := filecheck.Detect(data)
-		if want != filecheck.PNG && want != filecheck.JPEG && want != filecheck.GIF {
-			want = "a BMP, GIF, JPEG or PNG image"
+		if want != filecheck.PNG && want != filecheck.JPEG && want != filecheck.GIF && want != filecheck.WebP {
+			want = "a BMP, GIF, JPEG, PNG or WebP image"
 		}
 		err = locatedError{filecheck.Explain(f.path, data, want, err)}
 	}
 	return tensors, err
+}
+
+// withChannels makes grey, RGB or RGBA of uint8 pixels that are RGB or RGBA.
+func withChannels(pixels *tf.Tensor, channels int) *tf.Tensor {
+	if channels == 1 {
+		return image.RGBToGrayscale(withChannels(pixels, 3))
+	}
+	opaque := pixels.Pad([][2]int{{0, 0}, {0, 0}, {0, 1}}, tf.PadOptions{Value: 255})
+	return opaque.Slice(tf.Ellipsis, tf.Span(0, channels))
 }

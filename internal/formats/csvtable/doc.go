@@ -5,7 +5,7 @@
 //
 // The text is UTF-8, or UTF-16 with a byte order mark; lines end in LF, CRLF or
 // CR. The separator and the header's line are found from the first 200 rows,
-// within the first 256 KiB; [Options] can set both.
+// within the first 256 KiB or four lines; [Options] can set both.
 //
 //   - The separator is the one that a first line such as "sep=;" gives, or else
 //     whichever of tab, semicolon, comma and pipe divides the most rows.
@@ -13,7 +13,7 @@
 //     table of one column, or with no header, is taken to have no title.
 //   - A header of numbers alone, other than 0, 1, 2..., is refused as a likely
 //     row of data. So is a repeat of the header further down.
-//   - Blank rows are skipped, also in a table of one column. Empty columns at the
+//   - Rows with no text are skipped, unless [Options] keep them. Empty columns at the
 //     right are dropped, and so is space around a cell's text, quoted or not.
 //   - A short row is filled with empty cells. A long one is an error.
 //   - A row of totals or notes below the table is data like any other.
@@ -45,4 +45,7 @@ type Options struct {
 	Decimal   rune // The decimal mark, '.' or ','.
 	NoHeader  bool // All rows are data, and the columns are called "0", "1" and so on.
 	FirstLine int  // Where the table starts, header included, counting from 1.
+	// KeepEmptyRows makes a row of empty cells out of a line of separators alone,
+	// and out of a blank line above a row in a table of one column.
+	KeepEmptyRows bool
 }

@@ -13,15 +13,16 @@ import (
 	"unicode"
 )
 
-// record is a row of the sample from which the layout is found.
+// record is a row as it stands in the file.
 type record struct {
 	line  int
 	cells []string
 }
 
 type layout struct {
-	separator rune
-	records   []record // The sample from the table's first row on.
+	separator    rune
+	records      []record // The sample from the table's first row on.
+	skippedLines int      // By the options, or as a line that names the separator.
 }
 
 // separators is in order of preference: a comma is often a decimal mark or part
@@ -35,6 +36,22 @@ func newCSVReader(r io.Reader, separator rune) *csv.Reader {
 	c.Comma, c.FieldsPerRecord = separator, -1
 	c.TrimLeadingSpace = !unicode.IsSpace(separator) // It would swallow empty cells.
 	return c
+}
+
+// readSample reads sampleBytes, or more to get a few whole lines of a wide table. If cut is set, more may follow.
+func readSample(text io.Reader) (sample []byte, cut bool, err error) {
+	const leastLines = 4
+	var read bytes.Buffer
+	for {
+		_, err := io.CopyN(&read, text, sampleBytes)
+		if sample = read.Bytes(); errors.Is(err, io.EOF) {
+			return sample, false, nil
+		}
+		lines := max(bytes.Count(sample, []byte("\n")), bytes.Count(sample, []byte("\r")))
+		if err != nil || lines >= leastLines || len(sample) > maxRowBytes {
+			return sample, true, err
+		}
+	}
 }
 
 // findLayout examines the start of a file. If cut is set, more follows.
@@ -54,7 +71,7 @@ func findLayout(sample []byte, cut bool, o Options) (layout, error) {
 	var bestScore []int
 	var rival rune
 	for _, separator := range candidates {
-		l := layout{separator, parseSample(sample, cut, separator, skipped)}
+		l := layout{separator, parseSample(sample, cut, separator, skipped), skipped}
 		score := l.score()
 		switch order := slices.Compare(score, bestScore); {
 		case order > 0:
@@ -68,7 +85,7 @@ func findLayout(sample []byte, cut bool, o Options) (layout, error) {
 	}
 	switch {
 	case len(candidates) > 1 && best.isOneColumn(bestScore[0]):
-		if best = (layout{',', parseSample(sample, cut, ',', skipped)}); len(best.records) == 0 {
+		if best = (layout{',', parseSample(sample, cut, ',', skipped), skipped}); len(best.records) == 0 {
 			return best, errors.New("it has no rows")
 		}
 		return best, best.checkHeader(o)

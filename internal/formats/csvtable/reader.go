@@ -36,12 +36,17 @@ type table struct {
 // Reader reads one table. It is not safe for concurrent use.
 type Reader struct {
 	*table
-	input      *lineSource
-	csv        *csv.Reader
-	skipped    int // Lines before the table.
-	line       int // Of the last row read.
-	headerLine int // Zero if there is no header.
-	err        error
+	input        *lineSource
+	csv          *csv.Reader
+	skipped      int // Lines before the table.
+	line         int // Where the last row that was parsed starts,
+	endLine      int // and where it ends.
+	headerLine   int // Zero if there is no header.
+	keepEmpty    bool
+	nextLine     int            // The first that no returned row covers.
+	ahead        *record        // A row that is parsed, and waits for the blank lines above it.
+	exact, loose map[string]int // The columns, by name; see indexBy.
+	err          error
 }
 
 // NewReader finds the layout of the table in r and reads its header. The name
@@ -56,7 +61,7 @@ func NewReader(name string, r io.Reader, o Options) (*Reader, error) {
 		return nil, fmt.Errorf("%s: the first line must be 1 or more, not %d", name, o.FirstLine)
 	}
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	sample, err := io.ReadAll(io.LimitReader(text, sampleBytes))
+	sample, cut, err := readSample(text)
 	if err == nil && filecheck.Detect(sample) != "" {
 		err = errors.New("it is of another format")
 	}
@@ -67,11 +72,14 @@ func NewReader(name string, r io.Reader, o Options) (*Reader, error) {
 	if input.endsInCR = bytes.ContainsRune(sample, '\r') && !bytes.ContainsRune(sample, '\n'); input.endsInCR {
 		sample = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 	}
-	l, err := findLayout(sample, len(sample) == sampleBytes, o)
+	l, err := findLayout(sample, cut, o)
 	if err != nil {
 		return nil, filecheck.Explain(name, sample, Format, err)
 	}
 	reader := &Reader{table: &table{name: name}, input: input, skipped: l.records[0].line - 1}
+	if o.NoHeader {
+		reader.skipped = l.skippedLines // An empty row may come first.
+	}
 	if err := reader.start(l, o); err != nil {
 		return nil, err
 	}
@@ -87,7 +95,7 @@ func (r *Reader) start(l layout, o Options) error {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 	}
-	r.csv, r.line = newCSVReader(lines, l.separator), r.skipped
+	r.csv, r.line, r.nextLine = newCSVReader(lines, l.separator), r.skipped, r.skipped+1
 	data := l.records
 	if o.NoHeader {
 		width := 0
@@ -97,52 +105,25 @@ func (r *Reader) start(l layout, o Options) error {
 		// A row wider than the first is an error, as it is under a header.
 		r.header = numberedColumns(min(width, len(data[0].cells), maxColumns))
 	} else {
-		cells, err := r.next()
+		header, err := r.next()
 		if err != nil {
 			return err
 		}
-		r.header, r.headerLine, data = cells, r.line, data[1:]
+		r.header, r.headerLine, data = header.cells, header.line, data[1:]
 	}
+	r.keepEmpty = o.KeepEmptyRows
+	r.exact, r.loose = indexBy(r.header, func(name string) string { return name }), indexBy(r.header, looseName)
 	r.notations = findNotations(data, len(r.header), l.separator, o.Decimal)
 	return nil
 }
 
-// Header returns the names of the columns, without spaces around them.
-func (r *Reader) Header() []string { return slices.Clone(r.header) }
-
-// Column returns the index of the column called name. If none has exactly that
-// name, case, spacing and underscores are ignored. Two matches are an error.
-func (r *Reader) Column(name string) (int, error) {
-	squeeze := func(s string) string { return strings.Join(strings.Fields(strings.ReplaceAll(s, "_", " ")), "") }
-	for _, matches := range []func(string) bool{
-		func(s string) bool { return s == name },
-		func(s string) bool { return strings.EqualFold(squeeze(s), squeeze(name)) },
-	} {
-		i := slices.IndexFunc(r.header, matches)
-		if i >= 0 && slices.ContainsFunc(r.header[i+1:], matches) {
-			return 0, fmt.Errorf("%s: more than one column is called %q; rename one", r.name, name)
-		}
-		if i >= 0 {
-			return i, nil
-		}
-	}
-	const shown = 50
-	names := fmt.Sprintf("%.80q", r.header[:min(len(r.header), shown)])
-	if len(r.header) > shown {
-		names += fmt.Sprintf(" and %d more", len(r.header)-shown)
-	}
-	if r.headerLine > 0 {
-		names += fmt.Sprintf(", from line %d", r.headerLine)
-	}
-	return 0, fmt.Errorf("%s: no column is called %q; the columns are %s", r.name, name, names)
-}
-
 // Read returns the next row, or io.EOF after the last. Any error is final.
 func (r *Reader) Read() (Row, error) {
-	var cells []string
+	var row record
 	if r.err == nil {
-		cells, r.err = r.next()
+		row, r.err = r.next()
 	}
+	cells := row.cells
 	switch {
 	case r.err != nil:
 	case len(cells) > len(r.header):
@@ -154,44 +135,65 @@ func (r *Reader) Read() (Row, error) {
 	if r.err != nil {
 		return Row{}, r.err
 	}
-	return Row{r.line, append(cells, make([]string, len(r.header)-len(cells))...), r.table}, nil
+	return Row{row.line, append(cells, make([]string, len(r.header)-len(cells))...), r.table}, nil
 }
 
-// next returns the next row that is not blank, without empty cells at its right.
-func (r *Reader) next() ([]string, error) {
+// next returns the next row, without empty cells at its right.
+func (r *Reader) next() (record, error) {
+	if r.ahead == nil {
+		row, err := r.parseRow()
+		if err != nil {
+			return record{}, err
+		}
+		r.ahead = &row
+	}
+	// In a table of one column, a blank line is how an empty cell is written.
+	if r.keepEmpty && len(r.header) == 1 && r.nextLine < r.ahead.line {
+		r.nextLine++
+		return record{line: r.nextLine - 1}, nil
+	}
+	row := *r.ahead
+	r.ahead, r.nextLine = nil, r.endLine+1
+	return row, nil
+}
+
+// parseRow passes over blank lines and, unless they are kept, over rows of separators.
+func (r *Reader) parseRow() (record, error) {
 	start := r.csv.InputOffset()
 	r.input.limit = r.input.count + 2*maxRowBytes // Leaves room for reading ahead.
 	for {
-		cells, err := r.csv.Read()
+		all, err := r.csv.Read()
 		var syntax *csv.ParseError
 		switch {
 		case r.csv.InputOffset()-start > maxRowBytes:
-			return nil, fmt.Errorf("%s: after line %d: %w", r.name, r.line, errLongRow)
+			return record{}, fmt.Errorf("%s: after line %d: %w", r.name, r.line, errLongRow)
 		case errors.Is(err, io.EOF):
-			return nil, io.EOF
+			return record{}, io.EOF
 		case errors.As(err, &syntax):
-			return nil, r.at(r.skipped+syntax.StartLine, fmt.Errorf("%w; put the whole cell in quotes, and double the quotes within it", syntax.Err))
+			return record{}, r.at(r.skipped+syntax.StartLine, fmt.Errorf("%w; put the whole cell in quotes, and double the quotes within it", syntax.Err))
 		case err != nil:
-			return nil, fmt.Errorf("%s: after line %d: %w", r.name, r.line, err)
+			return record{}, fmt.Errorf("%s: after line %d: %w", r.name, r.line, err)
 		}
-		if cells = trimEmpty(cells); len(cells) == 0 {
+		cells := trimEmpty(all)
+		if blank := len(all) == 1 && len(r.header) > 1; len(cells) == 0 && (blank || !r.keepEmpty) {
 			continue
 		}
-		line, _ := r.csv.FieldPos(0)
-		r.line = r.skipped + line
+		first, _ := r.csv.FieldPos(0)
+		last, _ := r.csv.FieldPos(len(all) - 1)
+		r.line, r.endLine = r.skipped+first, r.skipped+last+strings.Count(all[len(all)-1], "\n")
 		if len(cells) > maxColumns {
-			return nil, r.at(r.line, fmt.Errorf("%d columns, and the limit is %d", len(cells), maxColumns))
+			return record{}, r.at(r.line, fmt.Errorf("%d columns, and the limit is %d", len(cells), maxColumns))
 		}
 		for i, cell := range cells {
 			switch {
 			case !utf8.ValidString(cell):
-				return nil, r.at(r.line, errEncoding)
+				return record{}, r.at(r.line, errEncoding)
 			case strings.Contains(cell, "\x00"):
-				return nil, r.at(r.line, errZeroByte)
+				return record{}, r.at(r.line, errZeroByte)
 			}
 			cells[i] = strings.TrimSpace(cell)
 		}
-		return cells, nil
+		return record{r.line, cells}, nil
 	}
 }
 

@@ -14,6 +14,9 @@ type Row struct {
 	table *table
 }
 
+// Empty reports whether no cell has any text.
+func (r Row) Empty() bool { return len(trimEmpty(r.Cells)) == 0 }
+
 // Float returns a cell as a number, which may be NaN or an infinity by name.
 func (r Row) Float(column int) (float64, error) { return parseCell(r, column, notation.float) }
 
