@@ -1,7 +1,6 @@
 package saving
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -15,10 +14,9 @@ import (
 
 // An audit is what can be told about a signature from its ops, before any call.
 type audit struct {
-	stateful    bool
-	bounded     bool // It has no loop, and waits for nothing.
-	elementwise bool // It does arithmetic with one input and single numbers, so any shape is right.
-	err         error
+	stateful bool
+	bounded  bool // It has no loop, and waits for nothing.
+	err      error
 }
 
 // haveKernels holds the ops found to have a kernel here, since each search takes
@@ -33,10 +31,8 @@ var (
 		StatefulPartitionedCall If Case While Assert Print CheckNumerics TensorArray Stack TemporaryVariable
 		DestroyTemporaryVariable RefIdentity RefSwitch RefEnter RefExit RefMerge RefNextIteration ReadFile XlaCallModule
 		Sentencepiece WordpieceTokenize SimpleMLInference SimpleMLCreate BoostedTreesPredict BoostedTreesEnsembleResourceHandle`)
-	pythonOps      = strings.Fields("PyFunc EagerPyFunc")
-	loopingOps     = strings.Fields("While StatelessWhile NextIteration RefNextIteration For ReduceDataset BatchFunction")
-	elementwiseOps = strings.Fields(`Add AddV2 Sub Mul RealDiv Identity Const NoOp Variable VariableV2
-		VarHandleOp ReadVariableOp PartitionedCall StatefulPartitionedCall`)
+	pythonOps  = strings.Fields("PyFunc EagerPyFunc")
+	loopingOps = strings.Fields("While StatelessWhile NextIteration RefNextIteration For ReduceDataset BatchFunction")
 )
 
 func inFamily(op string, family []string) bool {
@@ -65,26 +61,9 @@ func auditOps(index *graphdef.Index, nodes []*tfpb.NodeDef) audit {
 	return a
 }
 
-func allElementwise(nodes []*tfpb.NodeDef, functions []*tfpb.FunctionDef) bool {
-	for node := range graphdef.Walk(nodes, functions) {
-		if !slices.Contains(elementwiseOps, node.Op) || (node.Op == "Const" || isVariable(node)) && !holdsOneElement(node) {
-			return false
-		}
-	}
-	return true
-}
-
-func holdsOneElement(node *tfpb.NodeDef) bool {
-	shape := cmp.Or(node.Attr["shape"].GetShape(), node.Attr["value"].GetTensor().GetTensorShape())
-	return graphdef.Spec("", 0, shape).Shape.Size() == 1
-}
-
 // auditSignature examines what the graph runs for a signature.
 func auditSignature(index *graphdef.Index, inputs, outputs graphdef.Ports) audit {
-	nodes := index.Needed(outputs.Tensors, inputs.Tensors)
-	a := auditOps(index, nodes)
-	a.elementwise = len(inputs.Specs) == 1 && allElementwise(nodes, index.Callees(nodes...))
-	return a
+	return auditOps(index, index.Needed(outputs.Tensors, inputs.Tensors))
 }
 
 // checkNodes refuses unknown ops, and lengths of lists that TensorFlow would take memory for unchecked.

@@ -61,6 +61,9 @@ func loadGraph(ctx context.Context, src *source, reason string) (*Model, error) 
 			sig = newSignature(m.lifetime, key, def, inputs.Specs, outputs.Specs, found)
 			sig.fail(err)
 		}
+		if takesAnyShape(src.index, def) {
+			sig.acceptAnyShape()
+		}
 		for _, name := range slices.Sorted(maps.Keys(variablesIn(src.index.Needed(outputs.Tensors, inputs.Tensors)))) {
 			if !filled[name] && !found.stateful { // A stateful signature may fill it itself.
 				sig.fail(missingVariable(name))

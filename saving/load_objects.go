@@ -217,7 +217,6 @@ func (l *objectLoader) signature(key string, def *tfpb.SignatureDef) (*Signature
 // callable makes a signature of a function. One that cannot run is no error yet.
 func (l *objectLoader) callable(key string, def *tfpb.SignatureDef, function string, inputs, outputs []tf.Spec) (*Signature, error) {
 	found := auditOps(l.index, []*tfpb.NodeDef{{Op: function}})
-	found.elementwise = auditSignature(l.index, graphdef.Flatten(def.Inputs), graphdef.Flatten(def.Outputs)).elementwise
 	sig := newSignature(l.life, key, def, inputs, outputs, found)
 	for _, id := range l.boundInputs(function) {
 		if l.nodes[id].GetVariable() != nil {
@@ -227,7 +226,8 @@ func (l *objectLoader) callable(key string, def *tfpb.SignatureDef, function str
 	if sig.err != nil {
 		return sig, nil
 	}
-	if found.elementwise {
+	if takesAnyShape(l.index, def) {
+		sig.acceptAnyShape()
 		graphdef.ForgetShapes(l.index.Closure(function))
 	}
 	concrete, err := l.bind(function)

@@ -242,9 +242,7 @@ func (s *Session) prepare(key string, def *tfpb.SignatureDef, targets []string, 
 	}
 	sig := newSignature(s.life, key, def, inputs.Specs, outputs.Specs, found)
 	for i := range sig.inputs {
-		if !found.elementwise {
-			sig.inputs[i].accepts = fed.Specs[i].Shape
-		}
+		sig.inputs[i].accepts = fed.Specs[i].Shape
 	}
 	sig.run = func(scope *engine.Scope, arguments []*engine.Tensor) ([]*engine.Tensor, error) {
 		if scope = engine.ScopeOf(scope, arguments); scope.Tracing() || scope.Taping() {

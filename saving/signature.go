@@ -42,10 +42,6 @@ func newSignature(life *lifetime, key string, def *tfpb.SignatureDef, inputs, ou
 	sig.fail(found.err)
 	for _, spec := range inputs {
 		in := input{Spec: spec, accepts: spec.Shape}
-		if found.elementwise {
-			// Clients of TensorFlow Serving, which checks no shapes, count on this for such models.
-			in.accepts = nil
-		}
 		if value := def.Defaults[spec.Name]; value != nil {
 			in.fallback = (*tf.Tensor)(engine.FromProto(value))
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -19,7 +20,8 @@ import (
 
 // ModelConfig says where a model's versions come from, and which are served.
 type ModelConfig struct {
-	// Name is what requests call the model. It is never used as a path.
+	// Name is what requests call the model: any UTF-8 text but "", "." and "..", as a
+	// label is. It is never used as a path.
 	Name string
 	// Path is a folder with one numbered subfolder for each version, or else a
 	// single SavedModel, which is version 1. With neither Path nor FS, versions
@@ -53,12 +55,22 @@ func (p Policy) allows(number int64) bool {
 	return len(p.Specific) == 0 || slices.Contains(p.Specific, number)
 }
 
+const reachableNames = `a name must be UTF-8, and not empty, "." or ".."`
+
+// unreachable reports whether gRPC cannot carry a name, or HTTP clients drop it from a path.
+func unreachable(name string) bool {
+	return name == "" || name == "." || name == ".." || !utf8.ValidString(name)
+}
+
 func (c ModelConfig) check() error {
 	var problem string
-	p := c.Policy
+	p, labels := c.Policy, slices.Sorted(maps.Keys(c.Labels))
+	badLabel := slices.IndexFunc(labels, unreachable)
 	switch {
-	case c.Name == "" || !utf8.ValidString(c.Name):
-		problem = "the name is empty or not UTF-8"
+	case unreachable(c.Name):
+		problem = "no request could reach it: " + reachableNames
+	case badLabel >= 0:
+		problem = fmt.Sprintf("no request could reach the label %q: %s", labels[badLabel], reachableNames)
 	case c.FS == nil && strings.Contains(c.Path, "://"):
 		problem = fmt.Sprintf("%s is not a local folder; mount or copy it, or give package serving an fs.FS for it", c.Path)
 	case c.FS != nil && !fs.ValidPath(cmp.Or(c.Path, ".")):
@@ -75,12 +87,19 @@ func (c ModelConfig) sameSource(other ModelConfig) bool {
 	return c.Path == other.Path && reflect.DeepEqual(c.FS, other.FS) // An FS may be a map, on which == panics.
 }
 
+// ErrEmptyConfig is what [ParseConfig] returns for a config that says nothing. A file that is being
+// rewritten may be empty for a moment, so this must not be taken for a list of no models.
+var ErrEmptyConfig = wire.Errorf(tf.InvalidArgument, "the config is empty: it has no model_config_list")
+
 // ParseConfig reads TensorFlow Serving's model config file: a ModelServerConfig in
 // protobuf text.
 func ParseConfig(text []byte) ([]ModelConfig, error) {
 	var file servingpb.ModelServerConfig
 	if err := prototext.Unmarshal(text, &file); err != nil {
 		return nil, wire.Errorf(tf.InvalidArgument, "not a ModelServerConfig: %v", err)
+	}
+	if file.GetConfig() == nil {
+		return nil, ErrEmptyConfig
 	}
 	if file.GetModelConfigList() == nil {
 		return nil, wire.Errorf(tf.InvalidArgument, "the config has no model_config_list")

@@ -30,8 +30,8 @@ func post(path, body string) *http.Request {
 func TestREST(t *testing.T) {
 	base := addVersions(t, t.TempDir(), 2, 3)
 	m := newManager(t, serving.Options{Limits: serving.Limits{BodyBytes: 1000, TensorBytes: 200}},
-		serving.ModelConfig{Name: "m", Path: base, Policy: serving.Policy{All: true}, Labels: map[string]int64{"old one": 2}},
-		serving.ModelConfig{Name: "a/b:c", Path: base})
+		serving.ModelConfig{Name: "m", Path: base, Policy: serving.Policy{All: true}, Labels: map[string]int64{"old one": 2, "v:2": 2, "metadata": 2}},
+		serving.ModelConfig{Name: "a/b:c", Path: base}, serving.ModelConfig{Name: "a:0", Path: base})
 	const one = `{"instances": [1]}`
 	for _, c := range []struct {
 		request, body string
@@ -44,6 +44,12 @@ func TestREST(t *testing.T) {
 		{"POST /V1/Models/m/Versions/2:PREDICT", one, 200, `[2.0]`},
 		{"POST /v1/models/m/labels/old%20one:predict", one, 200, `[2.0]`},
 		{"POST /v1/models/a%2Fb%3Ac:predict", one, 200, `[3.0]`},
+		{"POST /v1/models/a:0:predict", one, 200, `[3.0]`},
+		{"GET /v1/models/a:0", "", 200, `AVAILABLE`},
+		{"GET /v1/models/a:0/metadata", "", 200, `"name":"a:0"`},
+		{"POST /v1/models/m/labels/v:2:predict", one, 200, `[2.0]`},
+		{"GET /v1/models/m/labels/metadata", "", 200, `AVAILABLE`},
+		{"POST /v1/models/m:predict", "\ufeff" + one + "\x00 more", 200, `[3.0]`},
 		{"GET /v1/models/m/versions/2", "", 200,
 			`{"model_version_status":[{"version":"2","state":"AVAILABLE","status":{"error_code":"OK","error_message":""}}]}`},
 		{"GET /v1/models/m/metadata", "", 200,
@@ -64,7 +70,7 @@ func TestREST(t *testing.T) {
 		{"GET /v1/models", "", 400, `Malformed request`},
 		{"GET /v1/", "", 400, `Malformed request`},
 		{"POST /v1/models/m:predict", `{"signature_name": "no", "instances": [1]}`, 400, `serving_default`},
-		{"POST /v1/models/m:predict", `{"instances": [[1]]}`, 400, `must be float32 [?], got float32 [1, 1]`},
+		{"POST /v1/models/m:predict", `{"instances": [[1, 2]]}`, 400, `must be float32 [?], got float32 [1, 2]`},
 		{"POST /v1/models/m:predict", `{"instances": [1`, 400, `ends after`},
 		{"POST /v1/models/m:classify", `{"examples": [{}]}`, 400, `use predict`},
 		{"POST /v1/models/m:predict", `{"inputs": [` + strings.Repeat("1,", 50) + `1]}`, 400, `limit of 200 bytes`},
@@ -92,6 +98,14 @@ func TestREST(t *testing.T) {
 		if response := send(m, request); response.Code != status {
 			t.Errorf("gzip of %d spaces gives %d %s, want %d", padding, response.Code, response.Body, status)
 		}
+	}
+}
+
+func TestNamesThatNoRequestCouldReachAreRefused(t *testing.T) {
+	m := newManager(t, serving.Options{})
+	for _, name := range []string{"", ".", "..", "\xff"} {
+		wantError(t, m.Configure(t.Context(), serving.ModelConfig{Name: name}), "no request could reach it")
+		wantError(t, m.Configure(t.Context(), serving.ModelConfig{Name: "m", Labels: map[string]int64{name: 1}}), "reach the label")
 	}
 }
 

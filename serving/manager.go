@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
@@ -22,6 +21,8 @@ type Manager struct {
 	stop    context.CancelFunc
 	pollers sync.WaitGroup
 	ready   atomic.Bool
+
+	requests atomic.Int64 // that a model has admitted, or that are being received
 
 	configuring sync.Mutex // held to change models
 	models      atomic.Pointer[map[string]*model]
@@ -145,31 +146,13 @@ func (m *Manager) Predict(ctx context.Context, target Target, signature string, 
 // Use runs one request under the manager's limits. The version stays loaded until
 // request returns, and must not be used afterwards. Since swaps wait for that,
 // request must not call Configure, Refresh, Publish or Close.
-func (m *Manager) Use(ctx context.Context, target Target, request func(context.Context, *Version) error) (err error) {
-	if err := m.unmade(); err != nil {
-		return err
-	}
-	model, err := m.model(target.Model)
+func (m *Manager) Use(ctx context.Context, target Target, request func(context.Context, *Version) error) error {
+	admission, err := m.admit(target.Model)
 	if err != nil {
 		return err
 	}
-	start := time.Now()
-	defer func() { m.metrics.observe(model.name, err, time.Since(start)) }()
-	defer model.requests.Add(-1)
-	if limit := m.options.Limits.Requests; model.requests.Add(1) > int64(limit) {
-		return wire.Errorf(tf.Unavailable, "model %q has reached its limit of %d requests at once; try again", model.name, limit)
-	}
-	version, err := model.acquire(target)
-	if err != nil {
-		return err
-	}
-	defer version.users.Done()
-	ctx, cancel := context.WithDeadline(ctx, start.Add(m.options.Limits.Timeout))
-	defer cancel()
-	if err = request(ctx, version); err != nil && time.Since(start) >= m.options.Limits.Timeout {
-		return wire.Errorf(tf.DeadlineExceeded, "the request took longer than the limit of %v", m.options.Limits.Timeout)
-	}
-	return err
+	defer admission.release()
+	return admission.use(ctx, target, request)
 }
 
 func (m *Manager) model(name string) (*model, error) {

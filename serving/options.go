@@ -44,11 +44,16 @@ type Limits struct {
 	BodyBytes int64
 	// TensorBytes bounds the decoded inputs of a REST or gRPC request. The default is 256 MiB.
 	TensorBytes int64
-	// Requests bounds how many requests one model runs or queues at once. The
-	// default is 1,024.
+	// AnswerBytes bounds the output tensors of a REST or gRPC request. The default is 256 MiB.
+	AnswerBytes int64
+	// Requests bounds how many requests one model receives, queues or runs at once.
+	// Others are refused before they are read. The default is 1,024.
 	Requests int
 	// Timeout bounds a request's time in the queue and the model. The default is 30 seconds.
 	Timeout time.Duration
+	// TransferTimeout bounds the time that a client takes to send a request, and to
+	// receive a REST answer. The default is Timeout, and at least 10 seconds.
+	TransferTimeout time.Duration
 }
 
 // Batching says how requests to one signature of one version are merged along their
@@ -73,15 +78,17 @@ func (o Options) withDefaults() (Options, error) {
 	o.PollInterval = cmp.Or(o.PollInterval, time.Second)
 	o.RetryInterval = cmp.Or(o.RetryInterval, time.Minute)
 	l := o.Limits
-	if l.BodyBytes < 0 || l.TensorBytes < 0 || l.Requests < 0 || l.Timeout < 0 {
+	if min(l.BodyBytes, l.TensorBytes, l.AnswerBytes) < 0 || l.Requests < 0 || min(l.Timeout, l.TransferTimeout) < 0 {
 		return o, wire.Errorf(tf.InvalidArgument, "a limit is negative: %+v", l)
 	}
 	o.Limits = Limits{
 		BodyBytes:   cmp.Or(l.BodyBytes, 64<<20),
 		TensorBytes: cmp.Or(l.TensorBytes, 256<<20),
+		AnswerBytes: cmp.Or(l.AnswerBytes, 256<<20),
 		Requests:    cmp.Or(l.Requests, 1024),
 		Timeout:     cmp.Or(l.Timeout, 30*time.Second),
 	}
+	o.Limits.TransferTimeout = cmp.Or(l.TransferTimeout, max(o.Limits.Timeout, 10*time.Second))
 	if b := o.Batching; b != nil {
 		if b.MaxSize < 0 || b.Delay < 0 || b.MaxQueue < 0 || b.Workers < 0 {
 			return o, wire.Errorf(tf.InvalidArgument, "a batching setting is negative: %+v", *b)

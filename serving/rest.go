@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
@@ -38,30 +39,30 @@ func (e *exchange) status(context.Context) error {
 	return err
 }
 
+func parseOptions(call wire.Call) tensorjson.Options {
+	return tensorjson.Options{TensorBytes: call.TensorBytes, IgnoreTrailing: true}
+}
+
 func (e *exchange) predict(ctx context.Context, call wire.Call) error {
-	request, err := tensorjson.ParsePredict(e.body.Bytes(), func(key string) ([]tf.Spec, error) {
-		signature, err := call.Version.Model().Signature(key)
-		if err != nil {
+	var signature *saving.Signature
+	request, err := tensorjson.ParsePredict(e.body.Bytes(), func(key string) (_ []tf.Spec, err error) {
+		if signature, err = call.Version.Model().Signature(key); err != nil {
 			return nil, wire.WithCode(tf.InvalidArgument, err)
 		}
 		return signature.Inputs(), nil
-	}, tensorjson.Limits{TensorBytes: call.TensorBytes})
+	}, parseOptions(call))
 	if err != nil {
 		return err
 	}
 	defer host.Close(request.Inputs)
-	outputs, err := call.Version.Predict(ctx, request.Signature, request.Inputs)
-	if err != nil {
-		return err
-	}
-	defer host.Close(outputs)
-	e.answer, err = tensorjson.AppendOutputs(e.answer, outputs, request.Format)
+	e.format = request.Format
+	e.outputs, err = call.Run(ctx, signature, request.Inputs, nil)
 	return err
 }
 
 // examples reads the body of a classify or regress request.
 func (e *exchange) examples(call wire.Call) (*servingpb.ModelSpec, *servingpb.Input, error) {
-	request, err := tensorjson.ParseExamples(e.body.Bytes(), tensorjson.Limits{TensorBytes: call.TensorBytes})
+	request, err := tensorjson.ParseExamples(e.body.Bytes(), parseOptions(call))
 	if err != nil {
 		return nil, nil, err
 	}

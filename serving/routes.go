@@ -12,7 +12,7 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// An answerer appends the JSON of a good answer to the exchange.
+// An answerer puts a good answer into the exchange.
 type answerer func(e *exchange, ctx context.Context) error
 
 // serverRoutes are the paths that are about no model. They take any method.
@@ -23,26 +23,32 @@ var serverRoutes = map[string]answerer{
 
 // A route is a request about a model. That of GET also takes HEAD.
 type route struct {
-	method string
-	suffix string // of the path, after the model and its version or label
-	answer answerer
+	method  string
+	suffix  string // of the path, after the model and its version or label
+	limited bool   // it takes one of the model's places
+	answer  answerer
 }
 
+// The first of the modelRoutes whose suffix fits is taken.
 var modelRoutes = []route{
-	{http.MethodGet, "", (*exchange).status},
-	{http.MethodGet, "/metadata", onVersion((*exchange).metadata)},
-	{http.MethodPost, ":predict", onVersion((*exchange).predict)},
-	{http.MethodPost, ":classify", onVersion((*exchange).classify)},
-	{http.MethodPost, ":regress", onVersion((*exchange).regress)},
+	onVersion(http.MethodGet, "/metadata", (*exchange).metadata),
+	onVersion(http.MethodPost, ":predict", (*exchange).predict),
+	onVersion(http.MethodPost, ":classify", (*exchange).classify),
+	onVersion(http.MethodPost, ":regress", (*exchange).regress),
+	{http.MethodGet, "", false, (*exchange).status},
 }
 
-// onVersion answers from the version that the request names, under the manager's limits.
-func onVersion(answer func(*exchange, context.Context, wire.Call) error) answerer {
-	return func(e *exchange, ctx context.Context) error {
-		return e.manager.Use(ctx, e.target, func(ctx context.Context, v *Version) error {
-			return answer(e, ctx, wire.Call{Version: v, TensorBytes: e.manager.options.Limits.TensorBytes})
-		})
-	}
+// onVersion makes a route that answers from the version that the request names, under the manager's limits.
+func onVersion(method, suffix string, answer func(*exchange, context.Context, wire.Call) error) route {
+	return route{method, suffix, true, func(e *exchange, ctx context.Context) error {
+		return e.admission.use(ctx, e.target, func(ctx context.Context, v *Version) error { return answer(e, ctx, v.call()) })
+	}}
+}
+
+// call returns the version as one that answers messages.
+func (v *Version) call() wire.Call {
+	limits := v.model.manager.options.Limits
+	return wire.Call{Version: v, TensorBytes: limits.TensorBytes, AnswerBytes: limits.AnswerBytes}
 }
 
 // findRoute ignores the case of all but names and labels, as TensorFlow Serving does.
@@ -56,10 +62,13 @@ func findRoute(r *http.Request) (route, Target, error) {
 		method = http.MethodGet
 	}
 	path = path[len(root):]
+	// A name may hold a colon, but a path that ends in :predict is that route whatever the method.
 	for _, route := range modelRoutes {
-		if end := len(path) - len(route.suffix); route.method == method && end >= 0 && strings.EqualFold(path[end:], route.suffix) {
-			if target, ok := parseTarget(path[:end]); ok {
+		if end := len(path) - len(route.suffix); end >= 0 && strings.EqualFold(path[end:], route.suffix) {
+			if target, ok := parseTarget(path[:end]); ok && route.method == method {
 				return route, target, nil
+			} else if ok {
+				break
 			}
 		}
 	}
@@ -72,7 +81,7 @@ func findRoute(r *http.Request) (route, Target, error) {
 // parseTarget reads models/NAME[/versions/N|/labels/LABEL], whose escapes are valid.
 func parseTarget(path string) (target Target, ok bool) {
 	parts := strings.SplitN(path, "/", 5)
-	if len(parts) != 2 && len(parts) != 4 || !strings.EqualFold(parts[0], "models") || strings.Contains(path, ":") {
+	if len(parts) != 2 && len(parts) != 4 || !strings.EqualFold(parts[0], "models") {
 		return target, false
 	}
 	target.Model, _ = url.PathUnescape(parts[1])

@@ -60,7 +60,7 @@ func (v *Version) replay(ctx context.Context, record []byte) error {
 	if err != nil {
 		return err
 	}
-	call := wire.Call{Version: v, TensorBytes: v.model.manager.options.Limits.TensorBytes}
+	call := v.call()
 	switch log := log.LogType.(type) {
 	case *servingpb.PredictionLog_PredictLog:
 		_, err = call.Predict(ctx, log.PredictLog.GetRequest())

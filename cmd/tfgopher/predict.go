@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -88,7 +89,7 @@ func (f predictFlags) readRequest(m model, stdin io.Reader) (sig signature, inpu
 			return nil, signatureErr
 		}
 		return sig.Inputs(), nil
-	}, tensorjson.Limits{})
+	}, tensorjson.Options{})
 	if signatureErr != nil {
 		return nil, nil, signatureErr
 	}
@@ -147,11 +148,11 @@ func (f predictFlags) answer(ctx context.Context, sig signature, inputs tf.Named
 	if f.out != "" {
 		return data.WriteNPY(f.out, outputs[specs[0].Name])
 	}
-	text, err := tensorjson.AppendOutputs(nil, outputs, tensorjson.Keyed)
-	if err == nil {
-		_, err = stdout.Write(append(text, '\n'))
+	w := bufio.NewWriter(stdout)
+	if err := tensorjson.WriteOutputs(w, outputs, tensorjson.Keyed); err != nil {
+		return err
 	}
-	return err
+	return errors.Join(w.WriteByte('\n'), w.Flush())
 }
 
 func describeSpecs(specs []tf.Spec) string {

@@ -138,11 +138,14 @@ func TestServeLoadsCustomOps(t *testing.T) {
 }
 
 func TestServeRefusesWhatItCannotDo(t *testing.T) {
-	empty := t.TempDir()
+	empty, broken := t.TempDir(), t.TempDir()
+	servingtest.Check(t, os.Mkdir(filepath.Join(broken, "1"), 0o700))
+	beside := fmt.Sprintf(`model_config_list { config { name: "a" base_path: %q } config { name: "b" base_path: %q } }`, broken, filepath.Join(empty, "later"))
 	for want, args := range map[string][]string{
 		"nothing to serve":               nil,
 		"neither saved_model.pb":         {empty},
 		"no such file":                   {filepath.Join(empty, "missing")},
+		`"a": version 1`:                 {"--model_config_file=" + writeConfig(t, beside)},
 		"mount or copy":                  {"--model_base_path=s3://bucket/model"},
 		"give one":                       {empty, "--model_base_path", empty},
 		"use --enable_batching":          {empty, "--platform_config_file=a"},

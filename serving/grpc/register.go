@@ -37,27 +37,40 @@ type Options struct {
 func Register(server grpc.ServiceRegistrar, m *serving.Manager, options Options) {
 	s := &services{m, options}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: predictionService, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{
-		unary(predictionService, "Predict", onVersion(s, wire.Call.Predict)),
-		unary(predictionService, "Classify", onVersion(s, wire.Call.Classify)),
-		unary(predictionService, "Regress", onVersion(s, wire.Call.Regress)),
-		unary(predictionService, "GetModelMetadata", onVersion(s, metadata)),
-		unary(predictionService, "MultiInference", s.multiInference),
+		unary(m.Receive, predictionService, "Predict", onVersion(s, wire.Call.Predict)),
+		unary(m.Receive, predictionService, "Classify", onVersion(s, wire.Call.Classify)),
+		unary(m.Receive, predictionService, "Regress", onVersion(s, wire.Call.Regress)),
+		unary(m.Receive, predictionService, "GetModelMetadata", onVersion(s, metadata)),
+		unary(m.Receive, predictionService, "MultiInference", s.multiInference),
 	}}, s)
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: modelService, HandlerType: (*any)(nil), Methods: []grpc.MethodDesc{
-		unary(modelService, "GetModelStatus", s.status),
-		unary(modelService, "HandleReloadConfigRequest", s.reload),
+		unary(unlimited, modelService, "GetModelStatus", s.status),
+		unary(unlimited, modelService, "HandleReloadConfigRequest", s.reload),
 	}}, s)
 	if !options.NoHealth {
 		grpc_health_v1.RegisterHealthServer(server, &health{manager: m})
 	}
 }
 
-// unary describes a method, which passes through the server's interceptors.
-func unary[Request, Response any](service, name string, method func(context.Context, *Request) (Response, error)) grpc.MethodDesc {
+// unlimited receives requests about the server, which must get through when the models are busy.
+func unlimited(read func() error) error { return read() }
+
+func toStatus(err error) error {
+	if _, already := status.FromError(err); already {
+		return err
+	}
+	return status.Error(codes.Code(wire.Code(err)), wire.Message(err))
+}
+
+// unary describes a method, which passes through the server's interceptors. receive decides
+// whether its request is read.
+func unary[Request, Response any](
+	receive func(read func() error) error, service, name string, method func(context.Context, *Request) (Response, error),
+) grpc.MethodDesc {
 	handler := func(ctx context.Context, request any) (any, error) {
 		response, err := method(ctx, request.(*Request))
 		if err != nil {
-			return nil, status.Error(codes.Code(wire.Code(err)), wire.Message(err))
+			return nil, toStatus(err)
 		}
 		return response, nil
 	}
@@ -66,8 +79,9 @@ func unary[Request, Response any](service, name string, method func(context.Cont
 		MethodName: name,
 		Handler: func(server any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
 			request := new(Request)
-			if err := decode(request); err != nil {
-				return nil, err
+			// grpc-go reads the message only now. Returning ends the stream, and so a read that is too slow.
+			if err := receive(func() error { return decode(request) }); err != nil {
+				return nil, toStatus(err)
 			}
 			if intercept == nil {
 				return handler(ctx, request)

@@ -29,7 +29,8 @@ func targetOf(spec *servingpb.ModelSpec) serving.Target {
 
 func (s *services) use(ctx context.Context, spec *servingpb.ModelSpec, f func(context.Context, wire.Call) error) error {
 	return s.manager.Use(ctx, targetOf(spec), func(ctx context.Context, v *serving.Version) error {
-		return f(ctx, wire.Call{Version: v, TensorBytes: s.manager.Limits().TensorBytes, TensorContent: s.options.TensorContent})
+		limits := s.manager.Limits()
+		return f(ctx, wire.Call{Version: v, TensorBytes: limits.TensorBytes, AnswerBytes: limits.AnswerBytes, TensorContent: s.options.TensorContent})
 	})
 }
 

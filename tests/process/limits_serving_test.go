@@ -24,6 +24,7 @@ func requestBreaches(t *testing.T) []breach {
 	dir := t.TempDir() + "/m"
 	succeed(t, servingtest.Export(t.Context(), dir, tf.Float64, tf.Shape{tf.Unknown, tf.Unknown}, map[string]servingtest.Body{
 		"serving_default": func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Neg() },
+		"wide":            func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Reshape(-1, 1).Tile(1, 1<<25) },
 	}))
 	manager, err := serve(t, serving.Options{Batching: &serving.Batching{Delay: time.Hour}}, dir)
 	succeed(t, err)
@@ -52,6 +53,9 @@ func requestBreaches(t *testing.T) []breach {
 			return post(bytes.NewReader(bytes.Repeat(spaces.Bytes(), 4096)), "gzip")
 		}},
 		{"A served request's decoded tensors | 256 MiB", "268435456", func() error { return postTo(texts, strings.NewReader(letters), "") }},
+		{"A served answer's tensors. A class in an answer to classify counts 80 bytes | 256 MiB", "268435456", func() error {
+			return post(strings.NewReader(`{"signature_name": "wide", "inputs": [[1, 2]]}`), "")
+		}},
 		{"Nesting in a JSON request | 64 levels", "64", func() error {
 			return post(strings.NewReader(`{"instances": `+strings.Repeat("[", 1<<20)), "")
 		}},

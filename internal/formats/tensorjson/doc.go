@@ -8,10 +8,12 @@ package tensorjson
 // MaxDepth is how deeply a request may nest lists and objects.
 const MaxDepth = 64
 
-// Limits bounds what a request may make the parser allocate.
-type Limits struct {
+// Options says how a request is parsed.
+type Options struct {
 	// TensorBytes bounds the total size of a request's values. Zero is no limit.
 	TensorBytes int64
+	// IgnoreTrailing accepts anything after the request's object, as TensorFlow Serving does.
+	IgnoreTrailing bool
 }
 
 // StringOverhead is what a string counts against a limit, besides its bytes.

@@ -13,8 +13,8 @@ type Examples struct {
 
 // ParseExamples parses a classify or regress request. As in TensorFlow Serving, a
 // number is a float if it is written with a fraction or exponent, and else an int64.
-func ParseExamples(body []byte, limits Limits) (*Examples, error) {
-	s, request := &scanner{text: body, limits: limits}, &Examples{}
+func ParseExamples(body []byte, options Options) (*Examples, error) {
+	s, request := &scanner{text: body, options: options}, &Examples{}
 	err := s.request(&request.Signature, func(key string) (err error) {
 		switch key {
 		case "context":

@@ -17,8 +17,8 @@ type Request struct {
 
 // ParsePredict parses a predict request. It asks inputsOf for the inputs of the
 // signature that the request names. The caller closes the tensors.
-func ParsePredict(body []byte, inputsOf func(signature string) ([]tf.Spec, error), limits Limits) (*Request, error) {
-	p := &predictParser{scanner: scanner{text: body, limits: limits}, inputsOf: inputsOf}
+func ParsePredict(body []byte, inputsOf func(signature string) ([]tf.Spec, error), options Options) (*Request, error) {
+	p := &predictParser{scanner: scanner{text: body, options: options}, inputsOf: inputsOf}
 	found, postponed := false, 0
 	err := p.request(&p.Signature, func(key string) error {
 		if key != "instances" && key != "inputs" {

@@ -15,11 +15,11 @@ import (
 
 // scanner walks a JSON text.
 type scanner struct {
-	text   []byte
-	at     int
-	depth  int
-	limits Limits
-	used   int64 // bytes counted against limits
+	text    []byte
+	at      int
+	depth   int
+	options Options
+	used    int64 // bytes counted against the limit
 }
 
 func invalid(format string, args ...any) error {
@@ -36,8 +36,8 @@ func (s *scanner) expected(what string) error {
 
 func (s *scanner) spend(bytes int) error {
 	s.used += int64(bytes)
-	if s.limits.TensorBytes > 0 && s.used > s.limits.TensorBytes {
-		return invalid("the request's tensors exceed the limit of %d bytes", s.limits.TensorBytes)
+	if s.options.TensorBytes > 0 && s.used > s.options.TensorBytes {
+		return invalid("the request's tensors exceed the limit of %d bytes", s.options.TensorBytes)
 	}
 	return nil
 }
@@ -196,6 +196,7 @@ const signatureKey = "signature_name"
 // the members for which member does not move the scanner.
 func (s *scanner) request(signature *string, member func(key string) error) error {
 	var seen []string
+	s.takeWord("\ufeff")
 	_, err := s.object(func(raw []byte) error {
 		key, start := string(raw), s.at
 		if key == signatureKey {
@@ -215,7 +216,7 @@ func (s *scanner) request(signature *string, member func(key string) error) erro
 		seen = append(seen, key)
 		return nil
 	})
-	if s.peek(); err == nil && s.at < len(s.text) {
+	if s.peek(); err == nil && s.at < len(s.text) && !s.options.IgnoreTrailing {
 		return s.expected("nothing more")
 	}
 	return err

@@ -1,6 +1,7 @@
 package tensorjson
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -38,14 +39,35 @@ func inputsOf(signature string) ([]tf.Spec, error) {
 	return specs, nil
 }
 
+func outputsText(outputs tf.Named, format Format) ([]byte, error) {
+	var text bytes.Buffer
+	w := bufio.NewWriter(&text)
+	err := errors.Join(WriteOutputs(w, outputs, format), w.Flush())
+	return text.Bytes(), err
+}
+
+func TestLongStringsAreWrittenWhole(t *testing.T) {
+	long := "a" + strings.Repeat("é\"€", 5000)
+	text, err := outputsText(tf.Named{"text": tf.Scalar(long), "raw_bytes": tf.Scalar(long)}, Keyed)
+	var answer struct {
+		Outputs struct {
+			Text string
+			Raw  struct{ B64 []byte } `json:"raw_bytes"`
+		}
+	}
+	if err := errors.Join(err, json.Unmarshal(text, &answer)); err != nil || answer.Outputs.Text != long || string(answer.Outputs.Raw.B64) != long {
+		t.Errorf("got %.100s…, %v", text, err)
+	}
+}
+
 // echo answers a request with its inputs.
 func echo(body string) (string, error) {
-	request, err := ParsePredict([]byte(body), inputsOf, Limits{TensorBytes: 1000})
+	request, err := ParsePredict([]byte(body), inputsOf, Options{TensorBytes: 1000})
 	if err != nil {
 		return "", err
 	}
 	defer host.Close(request.Inputs)
-	answer, err := AppendOutputs(nil, request.Inputs, request.Format)
+	answer, err := outputsText(request.Inputs, request.Format)
 	return string(answer), err
 }
 
@@ -124,12 +146,12 @@ func TestBadRequestsAreRefused(t *testing.T) {
 }
 
 func TestOutputRules(t *testing.T) {
-	got, err := AppendOutputs(nil, tf.Named{"png_bytes": tf.FromSlice([]string{"a"})}, Keyed)
+	got, err := outputsText(tf.Named{"png_bytes": tf.FromSlice([]string{"a"})}, Keyed)
 	if want := `{"outputs":{"png_bytes":[{"b64":"YQ=="}]}}`; string(got) != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 	for _, other := range []*tf.Tensor{tf.Scalar(true), tf.FromSlice([]bool{true, true})} {
-		if _, err := AppendOutputs(nil, tf.Named{"a": tf.FromSlice([]bool{true}), "b": other}, Row); !errors.Is(err, tf.InvalidArgument) {
+		if _, err := outputsText(tf.Named{"a": tf.FromSlice([]bool{true}), "b": other}, Row); !errors.Is(err, tf.InvalidArgument) {
 			t.Errorf("rows of shapes [1] and %v give %v", other.Shape(), err)
 		}
 	}
@@ -138,7 +160,7 @@ func TestOutputRules(t *testing.T) {
 func TestEmptyListTakesTheSignaturesAxes(t *testing.T) {
 	request, err := ParsePredict([]byte(`{"inputs": []}`), func(string) ([]tf.Spec, error) {
 		return []tf.Spec{{Name: "x", DType: tf.Int64, Shape: tf.Shape{tf.Unknown, 2}}}, nil
-	}, Limits{})
+	}, Options{})
 	if err != nil || !request.Inputs["x"].Shape().Equal(tf.Shape{0, 2}) {
 		t.Errorf("got %v, %v", request, err)
 	}
@@ -176,12 +198,12 @@ func TestEveryBitComesBack(t *testing.T) {
 		for i := range want.Data {
 			want.Data[i] = byte(r.Uint32())
 		}
-		text, err := AppendOutputs(nil, tf.Named{"x0": want.Native()}, Columnar)
+		text, err := outputsText(tf.Named{"x0": want.Native()}, Columnar)
 		if err != nil {
 			t.Fatal(err)
 		}
 		body := bytes.Replace(text, []byte(`"outputs"`), fmt.Appendf(nil, `"signature_name":"%v","inputs"`, dtype), 1)
-		request, err := ParsePredict(body, inputsOf, Limits{})
+		request, err := ParsePredict(body, inputsOf, Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -197,7 +219,7 @@ func TestEveryBitComesBack(t *testing.T) {
 
 func TestExamples(t *testing.T) {
 	got, err := ParseExamples([]byte(`{"context": {"c": "a"}, "signature_name": "s",
-		"examples": [{"f": [1.5, 2], "i": [3, true], "b": {"b64": "/w=="}, "e": []}]}`), Limits{})
+		"examples": [{"f": [1.5, 2], "i": [3, true], "b": {"b64": "/w=="}, "e": []}]}`), Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -213,7 +235,7 @@ func TestExamples(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	for _, examples := range []string{`[]`, `[1]`, `[{"x": [1, 2.5]}]`, `[{"x": [[1]]}]`, `[{"x": null}]`, `[{"x": ["a", 1]}]`} {
-		if _, err := ParseExamples([]byte(`{"examples":`+examples+`}`), Limits{}); !errors.Is(err, tf.InvalidArgument) {
+		if _, err := ParseExamples([]byte(`{"examples":`+examples+`}`), Options{}); !errors.Is(err, tf.InvalidArgument) {
 			t.Errorf("%s gives %v", examples, err)
 		}
 	}
@@ -230,7 +252,7 @@ func FuzzParse(f *testing.F) {
 	standard := strings.NewReplacer("Infinity", "1", "Inf", "1", "NaN", "1")
 	f.Fuzz(func(t *testing.T, body string) {
 		answer, predictErr := echo(body)
-		_, examplesErr := ParseExamples([]byte(body), Limits{TensorBytes: 1000})
+		_, examplesErr := ParseExamples([]byte(body), Options{TensorBytes: 1000})
 		if (predictErr == nil || examplesErr == nil) && !json.Valid([]byte(standard.Replace(body))) {
 			t.Errorf("%q is accepted", body)
 		}

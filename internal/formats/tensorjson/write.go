@@ -1,6 +1,7 @@
 package tensorjson
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/base64"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -22,34 +24,129 @@ type output struct {
 	next int
 }
 
-// AppendOutputs appends a predict response. Strings are written in base64 if their
-// output's name ends in _bytes, or if they are not UTF-8.
-func AppendOutputs(dst []byte, tensors tf.Named, format Format) ([]byte, error) {
-	outputs := make([]output, 0, len(tensors))
-	for _, name := range slices.Sorted(maps.Keys(tensors)) {
-		value, err := host.Read(tensors[name])
-		if err != nil {
-			return nil, fmt.Errorf("output %q: %w", name, err)
+// WriteOutputs writes a predict response, with no copy of its numbers. Any error but w's
+// comes before the first byte. Strings are written in base64 if their output's name ends
+// in _bytes, or if they are not UTF-8.
+func WriteOutputs(w *bufio.Writer, tensors tf.Named, format Format) error {
+	names, rows := slices.Sorted(maps.Keys(tensors)), 0
+	for i, name := range names {
+		t := tensors[name]
+		if err := t.Err(); err != nil {
+			return fmt.Errorf("output %q: %w", name, err)
 		}
-		if d := value.DType; !d.IsFloat() && !d.IsInteger() && d != tf.Bool && d != tf.String {
-			return nil, fmt.Errorf("output %q: %w", name, unsupported(d))
+		if d := t.DType(); !d.IsFloat() && !d.IsInteger() && d != tf.Bool && d != tf.String {
+			return fmt.Errorf("output %q: %w", name, unsupported(d))
 		}
-		outputs = append(outputs, output{Tensor: value, name: name})
-	}
-	keyed := format == Keyed || len(outputs) != 1
-	if format != Row {
-		return append(appendItem(append(dst, `{"outputs":`...), outputs, keyed, 0), '}'), nil
-	}
-	rows := 0
-	for i, o := range outputs {
-		if len(o.Shape) == 0 || i > 0 && o.Shape[0] != rows {
-			return nil, invalid(`output %q has shape %v, so the outputs do not divide into rows; send "inputs" in place of "instances"`, o.name, o.Shape)
+		shape := t.Shape()
+		if format == Row && (len(shape) == 0 || i > 0 && shape[0] != rows) {
+			return invalid(`output %q has shape %v, so the outputs do not divide into rows; send "inputs" in place of "instances"`, name, shape)
 		}
-		rows = o.Shape[0]
+		rows = shape.Dim(0)
 	}
-	dst = append(dst, `{"predictions":`...)
-	dst = AppendList(dst, rows, func(dst []byte, _ int) []byte { return appendItem(dst, outputs, keyed, 1) })
-	return append(dst, '}'), nil
+	return host.View(xslices.Map(names, func(name string) *tf.Tensor { return tensors[name] }), func(values []host.Tensor) error {
+		e := encoder{w: w, keyed: format == Keyed || len(values) != 1, outputs: make([]output, len(values))}
+		for i, value := range values {
+			e.outputs[i] = output{Tensor: value, name: names[i]}
+		}
+		if format == Row {
+			e.text(`{"predictions":`)
+			e.list(rows, func() { e.item(1) })
+		} else {
+			e.text(`{"outputs":`)
+			e.item(0)
+		}
+		e.text("}")
+		return e.err
+	})
+}
+
+// An encoder writes outputs until its writer fails.
+type encoder struct {
+	w       *bufio.Writer
+	outputs []output
+	keyed   bool
+	scratch []byte
+	err     error // The writer repeats it at every later write.
+}
+
+func (e *encoder) text(s string) { _, e.err = e.w.WriteString(s) }
+
+func (e *encoder) bytes(b []byte) {
+	_, e.err = e.w.Write(b)
+	e.scratch = b[:0]
+}
+
+func (e *encoder) list(n int, item func()) {
+	e.text("[")
+	for i := 0; i < n && e.err == nil; i++ {
+		if i > 0 {
+			e.err = e.w.WriteByte(',')
+		}
+		item()
+	}
+	e.text("]")
+}
+
+// item writes the next part of every output, from this axis inward.
+func (e *encoder) item(axis int) {
+	if !e.keyed {
+		e.nested(&e.outputs[0], axis)
+		return
+	}
+	e.text("{")
+	for i := range e.outputs {
+		if i > 0 {
+			e.text(",")
+		}
+		e.bytes(append(AppendString(e.scratch, e.outputs[i].name), ':'))
+		e.nested(&e.outputs[i], axis)
+	}
+	e.text("}")
+}
+
+func (e *encoder) nested(o *output, axis int) {
+	if axis < len(o.Shape) {
+		e.list(o.Shape[axis], func() { e.nested(o, axis+1) })
+		return
+	}
+	i := o.next
+	o.next++
+	switch o.DType {
+	case tf.Float16, tf.BFloat16, tf.Float32:
+		e.bytes(AppendFloat(e.scratch, o.Float(i), 32))
+	case tf.Float64:
+		e.bytes(AppendFloat(e.scratch, o.Float(i), 64))
+	case tf.Uint8, tf.Uint16, tf.Uint32, tf.Uint64:
+		e.bytes(strconv.AppendUint(e.scratch, o.Bits(i), 10))
+	case tf.Bool:
+		e.bytes(strconv.AppendBool(e.scratch, o.Bits(i) != 0))
+	case tf.String:
+		e.stringValue(o.Strings[i], strings.HasSuffix(o.name, "_bytes") || !utf8.ValidString(o.Strings[i]))
+	default:
+		e.bytes(strconv.AppendInt(e.scratch, o.Int(i), 10))
+	}
+}
+
+// stringValue encodes a piece at a time, since one string may be most of an answer.
+func (e *encoder) stringValue(s string, binary bool) {
+	const piece = 3 << 10 // Base64 pads what is no multiple of 3.
+	open, end := `"`, `"`
+	if binary {
+		open, end = `{"b64":"`, `"}`
+	}
+	for e.text(open); s != "" && e.err == nil; {
+		n := min(len(s), piece)
+		if binary {
+			e.bytes(base64.StdEncoding.AppendEncode(e.scratch, []byte(s[:n])))
+		} else {
+			for n < len(s) && !utf8.RuneStart(s[n]) {
+				n++
+			}
+			e.bytes(appendEscaped(e.scratch, s[:n]))
+		}
+		s = s[n:]
+	}
+	e.text(end)
 }
 
 // AppendList appends a list of n items.
@@ -62,45 +159,6 @@ func AppendList(dst []byte, n int, item func(dst []byte, i int) []byte) []byte {
 		dst = item(dst, i)
 	}
 	return append(dst, ']')
-}
-
-func appendItem(dst []byte, outputs []output, keyed bool, axis int) []byte {
-	if !keyed {
-		return outputs[0].append(dst, axis)
-	}
-	dst = append(dst, '{')
-	for i := range outputs {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = outputs[i].append(append(AppendString(dst, outputs[i].name), ':'), axis)
-	}
-	return append(dst, '}')
-}
-
-func (o *output) append(dst []byte, axis int) []byte {
-	if axis < len(o.Shape) {
-		return AppendList(dst, o.Shape[axis], func(dst []byte, _ int) []byte { return o.append(dst, axis+1) })
-	}
-	i := o.next
-	o.next++
-	switch o.DType {
-	case tf.Float16, tf.BFloat16, tf.Float32:
-		return AppendFloat(dst, o.Float(i), 32)
-	case tf.Float64:
-		return AppendFloat(dst, o.Float(i), 64)
-	case tf.Uint8, tf.Uint16, tf.Uint32, tf.Uint64:
-		return strconv.AppendUint(dst, o.Bits(i), 10)
-	case tf.Bool:
-		return strconv.AppendBool(dst, o.Bits(i) != 0)
-	case tf.String:
-		if !strings.HasSuffix(o.name, "_bytes") && utf8.ValidString(o.Strings[i]) {
-			return AppendString(dst, o.Strings[i])
-		}
-		return append(base64.StdEncoding.AppendEncode(append(dst, `{"b64":"`...), []byte(o.Strings[i])), `"}`...)
-	default:
-		return strconv.AppendInt(dst, o.Int(i), 10)
-	}
 }
 
 // AppendFloat appends the shortest text that gives back the float of 32 or 64 bits.
@@ -124,7 +182,10 @@ func AppendFloat(dst []byte, f float64, bits int) []byte {
 
 // AppendString appends a JSON string. Bytes that are not UTF-8 become U+FFFD.
 func AppendString(dst []byte, s string) []byte {
-	dst = append(dst, '"')
+	return append(appendEscaped(append(dst, '"'), s), '"')
+}
+
+func appendEscaped(dst []byte, s string) []byte {
 	for _, r := range s {
 		switch {
 		case r == '"' || r == '\\':
@@ -137,5 +198,5 @@ func AppendString(dst []byte, s string) []byte {
 			dst = utf8.AppendRune(dst, r)
 		}
 	}
-	return append(dst, '"')
+	return dst
 }

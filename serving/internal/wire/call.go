@@ -30,6 +30,7 @@ type Version interface {
 type Call struct {
 	Version       Version
 	TensorBytes   int64 // the limit on a request's inputs
+	AnswerBytes   int64 // the limit on its outputs
 	TensorContent bool  // send outputs as raw bytes, not in the typed fields
 }
 
@@ -83,18 +84,20 @@ func (c Call) Predict(ctx context.Context, request *servingpb.PredictRequest) (*
 		return nil, err
 	}
 	defer host.Close(inputs)
-	outputs, err := c.Version.Predict(ctx, key, inputs)
+	outputs, err := c.Run(ctx, signature, inputs, wanted)
 	if err != nil {
 		return nil, err
 	}
 	defer host.Close(outputs)
 	response := &servingpb.PredictResponse{ModelSpec: c.Spec(key), Outputs: map[string]*tfpb.TensorProto{}}
 	for _, name := range wanted {
-		value, err := host.Read(outputs[name])
+		err := host.View([]*tf.Tensor{outputs[name]}, func(values []host.Tensor) error {
+			response.Outputs[name] = c.encode(values[0])
+			return nil
+		})
 		if err != nil {
 			return nil, err
 		}
-		response.Outputs[name] = c.encode(value)
 	}
 	return response, nil
 }

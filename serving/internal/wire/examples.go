@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
 )
@@ -54,7 +55,7 @@ func (c Call) runExamples(ctx context.Context, key string, input *servingpb.Inpu
 	}
 	inputs := tf.Named{"inputs": tf.FromSlice(serialized)}
 	defer host.Close(inputs)
-	outputs, err := c.Version.Predict(ctx, key, inputs)
+	outputs, err := c.Run(ctx, signature, inputs, xslices.Map(wanted, func(spec tf.Spec) string { return spec.Name }))
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +91,10 @@ func (c Call) Classify(ctx context.Context, request *servingpb.ClassificationReq
 	}
 	if len(shape) != 2 || labels.Shape != nil && !labels.Shape.Equal(shape) {
 		return nil, Errorf(tf.InvalidArgument, `classify needs the output "classes", "scores" or both from %q, of shape [examples, classes]`, key)
+	}
+	const classBytes = 80 // what the message of one class takes in memory
+	if err := c.checkAnswer(leastElements(shape) * classBytes); err != nil {
+		return nil, err
 	}
 	result := &servingpb.ClassificationResult{Classifications: collect(shape[0], func(row int) *servingpb.Classifications {
 		return &servingpb.Classifications{Classes: collect(shape[1], func(column int) *servingpb.Class {

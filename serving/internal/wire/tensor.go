@@ -1,8 +1,9 @@
 package wire
 
 import (
-	"encoding/binary"
+	"bytes"
 	"fmt"
+	"unsafe"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
@@ -52,7 +53,7 @@ func decodedSize(message *tfpb.TensorProto) float64 {
 	return size + last*max(count-float64(len(message.GetStringVal())), 0)
 }
 
-// encode fills the field of the tensor's dtype, which many clients read directly.
+// encode copies a value into the field of the tensor's dtype, which many clients read directly.
 func (c Call) encode(value host.Tensor) *tfpb.TensorProto {
 	message := &tfpb.TensorProto{Dtype: tfpb.DataType(value.DType), TensorShape: &tfpb.TensorShapeProto{}}
 	for _, dim := range value.Shape {
@@ -60,12 +61,14 @@ func (c Call) encode(value host.Tensor) *tfpb.TensorProto {
 	}
 	n := value.Shape.Size()
 	if c.TensorContent && value.DType != tf.String {
-		message.TensorContent = value.Data
+		message.TensorContent = bytes.Clone(value.Data)
 		return message
 	}
 	switch value.DType {
 	case tf.String:
-		message.StringVal = collect(n, func(i int) []byte { return []byte(value.Strings[i]) })
+		message.StringVal = collect(n, func(i int) []byte { // The strings are a copy already, which nothing else keeps.
+			return unsafe.Slice(unsafe.StringData(value.Strings[i]), len(value.Strings[i]))
+		})
 	case tf.Float16, tf.BFloat16:
 		message.HalfVal = collect(n, func(i int) int32 { return int32(value.Bits(i)) })
 	case tf.Uint8, tf.Uint16:
@@ -89,7 +92,7 @@ func (c Call) encode(value host.Tensor) *tfpb.TensorProto {
 	case tf.Bool:
 		message.BoolVal = reinterpret[bool](value, n)
 	default:
-		message.TensorContent = value.Data
+		message.TensorContent = bytes.Clone(value.Data)
 	}
 	return message
 }
@@ -104,6 +107,6 @@ func collect[T any](n int, element func(i int) T) []T {
 
 func reinterpret[T any](value host.Tensor, n int) []T {
 	values := make([]T, n)
-	_, _ = binary.Decode(value.Data, binary.LittleEndian, values) // The sizes agree.
+	copy(engine.AsBytes(values), value.Data)
 	return values
 }

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -55,7 +57,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")
 	f.StringVar(&s.sslFile, "ssl_config_file", "", "an SSLConfig `FILE`, for TLS on the gRPC port")
 	f.StringVar(&s.monitoringFile, "monitoring_config_file", "", "a MonitoringConfig `FILE`, to move or turn off /metrics")
-	f.Uint32Var(&s.timeoutMillis, "rest_api_timeout_in_ms", 30000, "the most time for a request, REST or gRPC")
+	f.Uint32Var(&s.timeoutMillis, "rest_api_timeout_in_ms", 30000, "the most time for a request, REST or gRPC, and for stopping")
 	f.BoolVar(&s.cors, "rest_api_enable_cors_support", false, "let web pages of any origin call the REST API")
 	f.IntVar(&s.threads, "tensorflow_session_parallelism", 0, "the default of the next two")
 	f.IntVar(&s.intraThreads, "tensorflow_intra_op_parallelism", 0, "threads that one op may use")
@@ -64,6 +66,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.BoolVar(&s.grpc.AllowReload, "allow-reload-config", false, "let any gRPC client replace the config")
 	f.Int64Var(&s.limits.BodyBytes, "max-body-bytes", 0, "the largest request (default 64 MiB)")
 	f.Int64Var(&s.limits.TensorBytes, "max-tensor-bytes", 0, "the largest decoded inputs of a request (default 256 MiB)")
+	f.Int64Var(&s.limits.AnswerBytes, "max-answer-bytes", 0, "the largest outputs of a request (default 256 MiB)")
 	f.IntVar(&s.limits.Requests, "max-requests", 0, "the most requests to one model at once (default 1024)")
 	for _, foreign := range slices.Concat(needless, refused) {
 		for _, name := range foreign.names {
@@ -92,6 +95,7 @@ var needless = []foreignFlags{
 	{"each model loads and unloads in a goroutine of its own", []string{"num_load_threads", "num_unload_threads"}},
 	{"a version that fails is always tried again", []string{"max_num_load_retries"}},
 	{"no such memory is kept", []string{"flush_filesystem_caches", "remove_unused_fields_from_bundle_metagraph"}},
+	{"there is no profiler service; /metrics has latencies", []string{"enable_profiler"}},
 	{"it is always on", []string{
 		"allow_version_labels_for_unavailable_models", "enable_grpc_healthcheck_service",
 		"xla_cpu_compilation_enabled", "xla_gpu_compilation_enabled",
@@ -109,18 +113,23 @@ var refused = []foreignFlags{
 	{"use --ssl_config_file", []string{"use_alts_credentials"}},
 	{"repeat the records in the warm-up file", []string{"num_request_iterations_for_warmup"}},
 	{"remove it; classify and regress check a signature's inputs and outputs", []string{"enable_signature_method_name_check"}},
-	{"remove it; /metrics has latencies", []string{"enable_profiler"}},
 	{"remove it; only SavedModels on CPUs and GPUs are served", []string{
 		"prefer_tflite_model", "num_tflite_pools", "num_tflite_interpreters_per_pool", "skip_initialize_tpu",
 	}},
 	{"run tfgopher doctor", []string{"version"}},
 }
 
+// isOff reports whether a flag's text is empty, false or zero, as TensorFlow Serving reads it.
+func isOff(text string) bool {
+	number, err := strconv.ParseFloat(text, 64)
+	return text == "" || strings.EqualFold(text, "false") || err == nil && number == 0
+}
+
 // check refuses what cannot be done, and settles the flags that depend on others.
 func (s *Settings) check(log *slog.Logger) error {
 	for _, foreign := range refused {
 		for _, name := range foreign.names {
-			if !slices.Contains([]string{"", "false", "0", "0.0"}, s.flags.Lookup(name).Value.String()) {
+			if !isOff(s.flags.Lookup(name).Value.String()) {
 				return fmt.Errorf("--%s is not implemented: %s", name, foreign.advice)
 			}
 		}

@@ -5,13 +5,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,13 +26,15 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// Run serves until ctx ends, and then lets running requests finish.
+// Run serves until ctx ends, and then gives running requests their timeout to finish.
 func Run(ctx context.Context, s *Settings, log *slog.Logger) error {
 	if err := s.check(log); err != nil {
 		return err
 	}
 	models, err := s.readModels()
-	if err != nil {
+	if errors.Is(err, serving.ErrEmptyConfig) {
+		log.Warn("the config file is empty, so no model is served yet", "file", s.configFile)
+	} else if err != nil {
 		return err
 	}
 	metrics := prometheus.NewRegistry()
@@ -37,29 +43,60 @@ func Run(ctx context.Context, s *Settings, log *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	defer m.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rest, restErr := s.restServer(m, metrics, log)
 	rpc, rpcErr := s.grpcServer(ctx, m)
-	if err := errors.Join(restErr, rpcErr, s.configureRuntime()); err != nil {
-		return err
+	if err := errors.Join(restErr, rpcErr); err != nil {
+		return errors.Join(err, m.Close())
 	}
+	served, stopped := make(chan error, 1), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		served <- s.serve(ctx, m, models, rest, rpc, log)
+		cancel()
+	}()
+	<-ctx.Done()
+	shutDown(m, rest, rpc, stopped, log)
+	select {
+	case err := <-served:
+		return err
+	default:
+		return nil
+	}
+}
 
-	// Ports open only now, since clients take an open port for a loaded model.
-	if err := m.Configure(ctx, models...); err != nil && m.Ready() != nil {
+// serve loads the models and opens the ports, and returns when ctx ends or something fails.
+func (s *Settings) serve(ctx context.Context, m *serving.Manager, models []serving.ModelConfig, rest *http.Server, rpc *grpc.Server, log *slog.Logger) error {
+	if err := s.configureRuntime(); err != nil {
 		return err
 	}
-	if s.Model != "" && m.Ready() != nil {
+	// Ports open only after the load, since clients take an open port for a loaded model.
+	err := m.Configure(ctx, models...)
+	switch {
+	case ctx.Err() != nil:
+		return nil
+	case m.Ready() == nil:
+	case err != nil && (s.Model != "" || !onlyAwaitsFolders(m, models, err)):
+		return err
+	case s.Model != "":
 		return fmt.Errorf("%s holds neither saved_model.pb nor numbered folders of versions", s.Model)
 	}
 	failed := make(chan error, 3)
-	if err = s.listen(rest, rpc, models, failed, log); err == nil {
-		err = s.followConfig(ctx, m, models, failed, log)
+	if err := s.listen(rest, rpc, models, failed, log); err != nil {
+		return err
 	}
-	cancel()
-	log.Info("stopping; running requests may finish")
-	return errors.Join(err, drain(rest, rpc))
+	defer log.Info("stopping; running requests may finish")
+	return s.followConfig(ctx, m, models, failed, log)
+}
+
+// onlyAwaitsFolders reports whether the first load failed for base paths that do not exist
+// yet, and for no model whose versions are all broken.
+func onlyAwaitsFolders(m *serving.Manager, models []serving.ModelConfig, err error) bool {
+	return errors.Is(err, fs.ErrNotExist) && !slices.ContainsFunc(models, func(model serving.ModelConfig) bool {
+		statuses, _ := m.Status(serving.Target{Model: model.Name})
+		return len(statuses) > 0 && !slices.ContainsFunc(statuses, func(s serving.VersionStatus) bool { return s.Err == nil })
+	})
 }
 
 func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (m *serving.Manager, err error) {
@@ -110,7 +147,7 @@ func (s *Settings) listen(rest *http.Server, rpc *grpc.Server, models []serving.
 		if endpoint.address == "" {
 			continue
 		}
-		listener, err := net.Listen(endpoint.network, endpoint.address)
+		listener, err := openListener(endpoint.network, endpoint.address)
 		if err != nil {
 			return fmt.Errorf("serving %s: %w", endpoint.api, err)
 		}
@@ -131,6 +168,18 @@ func (s *Settings) listen(rest *http.Server, rpc *grpc.Server, models []serving.
 	return nil
 }
 
+// openListener is net.Listen, which also takes over a socket that a killed server has left.
+func openListener(network, address string) (net.Listener, error) {
+	if info, err := os.Lstat(address); network == "unix" && err == nil && info.Mode().Type() == fs.ModeSocket {
+		if conn, err := net.Dial(network, address); err == nil {
+			_ = conn.Close() // Its server is running, so Listen says that it is in use.
+		} else if errors.Is(err, syscall.ECONNREFUSED) {
+			_ = os.Remove(address) // If this fails, so does Listen.
+		}
+	}
+	return net.Listen(network, address)
+}
+
 // followConfig applies changes to the config file until ctx ends or a server fails.
 func (s *Settings) followConfig(ctx context.Context, m *serving.Manager, current []serving.ModelConfig, failed <-chan error, log *slog.Logger) error {
 	ticks := time.Tick(time.Duration(s.configPollSeconds) * time.Second) // None, unless it is positive.
@@ -139,6 +188,9 @@ func (s *Settings) followConfig(ctx context.Context, m *serving.Manager, current
 		case <-ctx.Done():
 			return nil
 		case err := <-failed:
+			if ctx.Err() != nil { // The shutdown has stopped it.
+				return nil
+			}
 			return err
 		case <-ticks:
 		}
@@ -146,19 +198,32 @@ func (s *Settings) followConfig(ctx context.Context, m *serving.Manager, current
 		if err == nil && !reflect.DeepEqual(models, current) {
 			current, err = models, m.Configure(ctx, models...)
 		}
-		if err != nil {
+		if err != nil && ctx.Err() == nil && (len(current) > 0 || !errors.Is(err, serving.ErrEmptyConfig)) {
 			log.Error("applying the config file", "error", err)
 		}
 	}
 }
 
-// drain stops both servers, and waits as long as a request can take.
-func drain(rest *http.Server, rpc *grpc.Server) error {
-	ctx, cancel := context.WithTimeout(context.Background(), rest.WriteTimeout)
+// shutDown closes the ports, and waits for running requests and loads, but no longer than
+// one request may take. Neither a kernel nor a client that stalls can be made to finish.
+func shutDown(m *serving.Manager, rest *http.Server, rpc *grpc.Server, loadsEnded <-chan struct{}, log *slog.Logger) {
+	ctx, cancel := context.WithTimeout(context.Background(), m.Limits().Timeout)
 	defer cancel()
-	context.AfterFunc(ctx, rpc.Stop)
-	var stopped sync.WaitGroup
-	stopped.Go(rpc.GracefulStop)
-	defer stopped.Wait()
-	return rest.Shutdown(ctx)
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		var servers sync.WaitGroup
+		servers.Go(rpc.GracefulStop)
+		servers.Go(func() { _ = rest.Shutdown(ctx) })
+		servers.Wait()
+		<-loadsEnded
+		_ = m.Close()
+	}()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+		log.Warn("stopping without waiting any longer", "waited", m.Limits().Timeout)
+		_ = rest.Close()
+		go rpc.Stop() // It too waits for handshakes.
+	}
 }

@@ -42,16 +42,19 @@ func (s *Settings) restServer(m *serving.Manager, metrics prometheus.Gatherer, l
 			api.ServeHTTP(w, r)
 		}
 	}
-	// Sending, running and receiving may each take the timeout.
-	timeout := max(m.Limits().Timeout, 10*time.Second)
+	limits := m.Limits()
 	return &http.Server{
 		Handler:      http.HandlerFunc(route),
-		ReadTimeout:  timeout,
-		WriteTimeout: 3 * timeout,
+		ReadTimeout:  limits.TransferTimeout,
+		WriteTimeout: 3 * limits.TransferTimeout, // to receive, run and answer
 		IdleTimeout:  15 * time.Minute,
 		ErrorLog:     slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}, nil
 }
+
+// handshakeTimeout bounds a gRPC connection that says nothing. grpc-go tells no client
+// to go away until all handshakes are over. net/http gives such a connection as long.
+const handshakeTimeout = 5 * time.Second
 
 // grpcServer returns a server whose streams, which only watch health, end with ctx.
 func (s *Settings) grpcServer(ctx context.Context, m *serving.Manager) (*grpc.Server, error) {
@@ -72,7 +75,7 @@ func (s *Settings) grpcServer(ctx context.Context, m *serving.Manager) (*grpc.Se
 		defer context.AfterFunc(ctx, cancel)()
 		return handle(server, streamWithContext{stream, streamCtx})
 	}
-	server := grpc.NewServer(append(options, grpc.StreamInterceptor(endWithServer))...)
+	server := grpc.NewServer(append(options, grpc.StreamInterceptor(endWithServer), grpc.ConnectionTimeout(handshakeTimeout))...)
 	servinggrpc.Register(server, m, s.grpc)
 	return server, nil
 }

@@ -1,9 +1,13 @@
 package serve
 
 import (
+	"io"
 	"log/slog"
 	"testing"
+	"testing/synctest"
 	"time"
+
+	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/serving"
@@ -18,4 +22,21 @@ func TestSlowClientsAreBounded(t *testing.T) {
 			t.Errorf("with a timeout of %v, reading may take %v and writing %v", timeout, server.ReadTimeout, server.WriteTimeout)
 		}
 	}
+}
+
+func TestSilentGRPCConnectionIsClosed(t *testing.T) {
+	m := servingtest.NewManager(t, serving.Options{})
+	synctest.Test(t, func(t *testing.T) {
+		server, err := new(Settings).grpcServer(t.Context(), m)
+		servingtest.Check(t, err)
+		defer server.Stop()
+		listener := bufconn.Listen(1 << 10)
+		go func() { _ = server.Serve(listener) }()
+		conn, err := listener.Dial()
+		servingtest.Check(t, err)
+		start := time.Now()
+		if _, _ = io.Copy(io.Discard, conn); time.Since(start) != 5*time.Second {
+			t.Errorf("it was closed after %v", time.Since(start))
+		}
+	})
 }
