@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -128,7 +129,7 @@ func (b *board) variables() (variables []*tf.Variable) {
 }
 
 func (b *board) reset() error {
-	_, err := eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+	_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 		for _, metric := range b.all {
 			if err := metrics.Reset(s, metric); err != nil {
 				return nil, err
@@ -142,7 +143,7 @@ func (b *board) reset() error {
 // read returns the results so far. Of a result with several values it gives the mean.
 func (b *board) read() (map[string]float64, error) {
 	logs := make(map[string]float64, len(b.all))
-	_, err := eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) (_ []*tf.Tensor, err error) {
+	_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) (_ []*tf.Tensor, err error) {
 		for name, metric := range b.all {
 			result := metric.Result(s).Cast(tf.Float64)
 			if result.Rank() != 0 {

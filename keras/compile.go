@@ -80,7 +80,7 @@ func (m *Model) Compile(options CompileOptions) error {
 	options.State = slices.Clone(options.State)
 	c := &compiled{options: options, trainable: m.TrainableVariables()}
 	var err error
-	if c.heads, err = headsOf(options, len(m.outputs)); err != nil {
+	if c.heads, err = headsOf(options, len(m.graph.OutputSpecs)); err != nil {
 		return err
 	}
 	if options.Optimizer != nil {
@@ -101,7 +101,7 @@ func (m *Model) Compile(options CompileOptions) error {
 		return err
 	}
 	defer m.inUse.Unlock()
-	m.prediction.close()
+	m.prediction.Close()
 	if old := m.compiled.Swap(c); old != nil {
 		old.close()
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -29,31 +30,31 @@ func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options Evaluate
 	if options.Steps < 0 {
 		return nil, invalid("Steps must not be negative, got %d", options.Steps)
 	}
-	f, err := m.newFeed(ds, options.BatchSize)
+	f, err := feed.New(ds, options.BatchSize, m.graph.InputSpecs[0])
 	if err != nil {
 		return nil, err
 	}
 	if err := m.supply(f, nil); err != nil {
 		return nil, err
 	}
-	return m.evaluate(ctx, c, f, options.Steps)
+	return m.evaluate(ctx, c, f, options.Steps, nil)
 }
 
-func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed, limit int) (map[string]float64, error) {
+func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed.Adapter, limit int, replicas *team) (map[string]float64, error) {
 	ctx, err := m.evaluating.take(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer m.evaluating.release()
 	s, steps := tf.NewScope(ctx), 0
-	for b, err := range f.pass(ctx, 0, 0) {
+	for b, err := range f.Pass(ctx, 0, 0) {
 		if err == nil && steps == 0 {
 			if err = c.test.prepare(b); err == nil {
 				err = c.test.locked(c.test.board.reset)
 			}
 		}
 		if err == nil {
-			err = c.test.run(s, b)
+			err = c.test.run(s, b, replicas)
 		}
 		if err != nil {
 			return nil, err
@@ -63,7 +64,7 @@ func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed, limit int) (
 		}
 	}
 	if steps == 0 {
-		return nil, errNoData
+		return nil, feed.ErrNoData
 	}
 	return c.test.logs()
 }

@@ -35,7 +35,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	if err := m.unmade(); err != nil {
 		return err
 	}
-	settings := tf.FunctionOptions{Name: "serve", Inputs: slices.Clone(m.inputs)}
+	settings := tf.FunctionOptions{Name: "serve", Inputs: slices.Clone(m.graph.InputSpecs)}
 	unfolded := tf.NewFunction(m.infer, settings)
 	defer unfolded.Close()
 	traced, err := (*engine.Function)(unfolded).Concrete(nil)
@@ -64,7 +64,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	}, settings)
 	defer serve.Close()
 
-	keys := xslices.Map(m.outputs, func(output tf.Spec) string { return output.Name })
+	keys := xslices.Map(m.graph.OutputSpecs, func(output tf.Spec) string { return output.Name })
 	module.Signatures = map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: keys}}
 	return saving.Export(ctx, dir, module)
 }

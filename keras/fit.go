@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/keras/callbacks"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -101,27 +102,22 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 		return History{}, err
 	}
 	if len(options.ClassWeights) > 0 {
-		table, err := newClassTable(m, c, options.ClassWeights)
+		if len(c.heads) != 1 {
+			return History{}, invalid("ClassWeights needs a model with one target, got %d", len(c.heads))
+		}
+		free, err := training.WeighClasses(options.ClassWeights, len(m.graph.InputSpecs))
 		if err != nil {
 			return History{}, err
 		}
-		defer table.weights.Close()
-		if training.weigh = table.weigh; training.arrays != nil {
-			weights, err := table.weigh(training.arrays)
-			if err != nil {
-				return History{}, err
-			}
-			defer weights.Close()
-			training.arrays = append(slices.Clip(training.arrays), weights)
-		}
+		defer free()
 	}
 
 	if ctx, err = m.training.take(ctx); err != nil {
 		return History{}, err
 	}
 	defer m.training.release()
-	t := &trainer{model: m, compiled: c, options: options, reader: reader{feed: training}, validation: validation}
-	defer t.reader.close()
+	t := &trainer{model: m, compiled: c, options: options, reader: feed.Iterator{Adapter: training}, validation: validation}
+	defer t.reader.Close()
 	err = t.fitTogether(ctx)
 	return t.history, err
 }
@@ -147,19 +143,19 @@ func (o FitOptions) check() error {
 	return nil
 }
 
-func (m *Model) fitFeeds(ds *data.Dataset, o FitOptions) (training, validation *feed, err error) {
-	if training, err = m.newFeed(ds, o.BatchSize); err != nil {
+func (m *Model) fitFeeds(ds *data.Dataset, o FitOptions) (training, validation *feed.Adapter, err error) {
+	if training, err = feed.New(ds, o.BatchSize, m.graph.InputSpecs[0]); err != nil {
 		return nil, nil, err
 	}
-	training.shuffle = !o.NoShuffle
+	training.Shuffle = !o.NoShuffle
 	switch {
 	case o.ValidationSplit != 0:
-		validation, err = training.splitOff(o.ValidationSplit, o.ValidationBatchSize)
+		validation, err = training.SplitOff(o.ValidationSplit, o.ValidationBatchSize)
 	case o.Validation != nil:
 		if _, whole := o.Validation.Tensors(); whole {
 			o.ValidationBatchSize = cmp.Or(o.ValidationBatchSize, o.BatchSize)
 		}
-		validation, err = m.newFeed(o.Validation, o.ValidationBatchSize)
+		validation, err = feed.New(o.Validation, o.ValidationBatchSize, m.graph.InputSpecs[0])
 	}
 	return training, validation, err
 }

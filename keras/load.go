@@ -1,18 +1,17 @@
 package keras
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
-	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
-	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/keras/layers"
 )
 
 // LoadOptions are the settings of [LoadWith].
@@ -53,43 +52,25 @@ func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, er
 }
 
 func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, error) {
-	if f.Model == nil {
-		return nil, errors.New("it holds weights but no model: build the model, and give the file to LoadWeights")
-	}
-	entry, err := modelfile.Upgrade(f.Model, f.Version)
+	layer, c, err := f.Build(func(g *graph.Graph) (layers.Layer, error) { return newModel(g) }, !options.NoCompile)
 	if err != nil {
 		return nil, err
 	}
-	m, err := decodeModel(entry, f.Size, f.Assets)
-	if err != nil {
-		return nil, err
-	}
-	if settings := config.Object(entry, "compile_config"); len(settings) > 0 && !options.NoCompile {
-		if err = m.compileFrom(settings, f.Has(modelfile.InnerOptimizerPath)); err != nil {
-			err = fmt.Errorf("compile settings: %w; LoadOptions.NoCompile leaves them out", err)
+	m := layer.(*Model)
+	if c != nil {
+		outputs := xslices.Map(c.Outputs, func(o modelfile.Output) OutputOptions { return OutputOptions(o) })
+		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA}); err != nil {
+			err = modelfile.BlameCompile(err)
 		}
 	}
 	if err == nil {
-		err = m.restore(ctx, f, true, options.Logger)
+		err = f.Restore(ctx, m, m.compiledForFile(), true, options.Logger)
 	}
 	if err != nil {
 		_ = m.Close()
 		return nil, err
 	}
 	return m, nil
-}
-
-// compileFrom compiles as a file says. Under mixed precision, Keras records the
-// optimizer without the loss scaling that it put around it.
-func (m *Model) compileFrom(settings config.Dict, scaled bool) error {
-	options, err := m.decodeCompile(settings)
-	if err != nil {
-		return err
-	}
-	if _, scales := options.Optimizer.(*optimizers.LossScaleOptimizer); scaled && !scales && options.Optimizer != nil {
-		options.Optimizer = &optimizers.LossScaleOptimizer{Inner: options.Optimizer}
-	}
-	return m.Compile(options)
 }
 
 // LoadWeights reads the weights of a model with the same layers from a
@@ -105,39 +86,8 @@ func (m *Model) LoadWeights(ctx context.Context, path string) error {
 		return err
 	}
 	defer f.Close()
-	if err := m.restore(ctx, f, false, nil); err != nil {
+	if err := f.Restore(ctx, m, m.compiledForFile(), false, nil); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
-}
-
-// restore reads the file's values. If the model came from the same file, its names are the file's.
-func (m *Model) restore(ctx context.Context, f *modelfile.File, sameFile bool, logger *slog.Logger) (err error) {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	l, values := newLayout(m), modelfile.Values{}
-	defer values.Close()
-	if f.IsLegacy() {
-		err = f.ReadLegacy(l.legacyPlaces(), sameFile, values)
-	} else {
-		places, _ := l.places()
-		err = f.Read(places, values)
-	}
-	if err != nil {
-		return err
-	}
-	if places := l.optimizerPlaces(m.compiled.Load()); len(places) > 0 && (sameFile || f.Model == nil) {
-		skipped, err := f.ReadOptimizer(places[0].Variables, values)
-		if err != nil {
-			return fmt.Errorf("optimizer: %w", err)
-		}
-		if skipped != nil {
-			cmp.Or(logger, slog.Default()).Warn("the optimizer starts afresh, since the state in the file does not fit it", "cause", skipped)
-		}
-	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return values.Assign()
 }

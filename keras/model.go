@@ -7,6 +7,10 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
+	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -18,14 +22,8 @@ import (
 type Model struct {
 	layers.Base
 
-	graph           *graph
-	sequential      bool
-	inputs, outputs []tf.Spec  // under their keys
-	shuffling       *tf.Random // never advanced; a variable, so that seeding and backups include it
-
-	// The nestings are the lists and dicts in which a file had the inputs and
-	// outputs, around their indices. They are nil for a model that was built in Go.
-	inputNesting, outputNesting any
+	graph     *graph.Graph
+	shuffling *tf.Random // never advanced; a variable, so that seeding and backups include it
 
 	// inUse is read-locked by steps and saves, and locked by Compile, MoveTo and Close.
 	// The weights have locks of their own, since other models may share them.
@@ -34,7 +32,7 @@ type Model struct {
 	training, evaluating *turn
 
 	compiled   atomic.Pointer[compiled]
-	prediction traceCache
+	prediction tracecache.Cache
 	device     atomic.Pointer[string] // nil until MoveTo
 }
 
@@ -43,28 +41,29 @@ func Sequential(input *tf.Tensor, list ...layers.Layer) (*Model, error) {
 	if len(list) == 0 {
 		return nil, invalid("a sequential model needs at least one layer")
 	}
-	if _, err := newGraph([]*tf.Tensor{input}, []*tf.Tensor{input}); err != nil {
+	if _, err := graph.New([]*tf.Tensor{input}, []*tf.Tensor{input}); err != nil {
 		return nil, err
 	}
 	x := input
 	for _, layer := range list {
 		x = layers.Apply(layer, x)
 	}
-	g, err := newGraph([]*tf.Tensor{input}, []*tf.Tensor{x})
+	g, err := graph.New([]*tf.Tensor{input}, []*tf.Tensor{x})
 	if err != nil {
 		return nil, err
 	}
-	return newModel(g, true)
+	g.Sequential = true
+	return newModel(g)
 }
 
 // Functional returns the model that computes the outputs from the inputs. Each
 // is one tensor or a list, and symbolic: it comes from [Input], through layers and plain ops.
 func Functional[In, Out *tf.Tensor | []*tf.Tensor](inputs In, outputs Out) (*Model, error) {
-	g, err := newGraph(asList(inputs), asList(outputs))
+	g, err := graph.New(asList(inputs), asList(outputs))
 	if err != nil {
 		return nil, err
 	}
-	return newModel(g, false)
+	return newModel(g)
 }
 
 func asList[T *tf.Tensor | []*tf.Tensor](tensors T) []*tf.Tensor {
@@ -83,13 +82,10 @@ func Wrap(layer layers.Layer, inputs ...*tf.Tensor) (*Model, error) {
 	return Functional(inputs, outputs)
 }
 
-func newModel(g *graph, sequential bool) (*Model, error) {
-	m := &Model{
-		graph: g, sequential: sequential,
-		inputs: g.specs(g.inputs, "input"), outputs: g.specs(g.outputs, "output"),
-		training: newTurn("Fit"), evaluating: newTurn("Evaluate"),
-	}
-	if err := layers.Build(m, m.inputs...); err != nil {
+func newModel(g *graph.Graph) (*Model, error) {
+	m := &Model{graph: g, training: newTurn("Fit"), evaluating: newTurn("Evaluate")}
+	anatomy.Of(&m.Base).Model = &anatomy.Model[layers.Layer]{Layer: m, Graph: g, Encode: func() (any, error) { return modelfile.EncodeModel(m) }}
+	if err := layers.Build(m, m.graph.InputSpecs...); err != nil {
 		return nil, err
 	}
 	return m, nil
@@ -101,7 +97,7 @@ func (m *Model) Build(b *layers.Builder) error {
 		return err
 	}
 	b.KeepDTypes()
-	b.Sublayers("layers", m.graph.layers...)
+	b.Sublayers("layers", m.graph.Layers...)
 	m.shuffling = b.Random(nil)
 	return nil
 }
@@ -109,12 +105,10 @@ func (m *Model) Build(b *layers.Builder) error {
 // Call implements layers.Layer. To call a model, use layers.Apply, or
 // layers.NewCall for training mode and tapes.
 func (m *Model) Call(c *layers.Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	for i, want := range m.inputs {
-		if inputs[i] = conform(inputs[i], want); inputs[i].Err() != nil {
-			return nil, inputs[i].Err()
-		}
+	if err := m.unmade(); err != nil {
+		return nil, err
 	}
-	return m.graph.run(c, inputs)
+	return m.graph.Run(c, inputs)
 }
 
 // Inputs returns the model's symbolic inputs, from which to make another model.
@@ -122,7 +116,7 @@ func (m *Model) Inputs() []*tf.Tensor {
 	if m.unmade() != nil {
 		return nil
 	}
-	return slices.Clone(m.graph.inputs)
+	return slices.Clone(m.graph.Inputs)
 }
 
 // Outputs returns the model's symbolic outputs.
@@ -130,19 +124,19 @@ func (m *Model) Outputs() []*tf.Tensor {
 	if m.unmade() != nil {
 		return nil
 	}
-	return slices.Clone(m.graph.outputs)
+	return slices.Clone(m.graph.Outputs)
 }
 
 // Specs describes the model's inputs and outputs, under the keys that Export gives them.
 func (m *Model) Specs() (inputs, outputs []tf.Spec) {
-	if m == nil {
+	if m.unmade() != nil {
 		return nil, nil
 	}
 	clone := func(spec tf.Spec) tf.Spec {
 		spec.Shape = slices.Clone(spec.Shape)
 		return spec
 	}
-	return xslices.Map(m.inputs, clone), xslices.Map(m.outputs, clone)
+	return xslices.Map(m.graph.InputSpecs, clone), xslices.Map(m.graph.OutputSpecs, clone)
 }
 
 // Layers returns the model's layers in Keras's order. A nested model is one layer.
@@ -150,7 +144,7 @@ func (m *Model) Layers() []layers.Layer {
 	if m.unmade() != nil {
 		return nil
 	}
-	return slices.Clone(m.graph.layers)
+	return slices.Clone(m.graph.Layers)
 }
 
 // Layer returns the layer that has a name in this model, as Summary shows it.
@@ -158,9 +152,9 @@ func (m *Model) Layer(name string) (layers.Layer, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	names := xslices.Map(m.graph.layers, func(layer layers.Layer) string { return m.graph.names[layer] })
+	names := xslices.Map(m.graph.Layers, func(layer layers.Layer) string { return m.graph.LayerName(layer) })
 	if i := slices.Index(names, name); i >= 0 {
-		return m.graph.layers[i], nil
+		return m.graph.Layers[i], nil
 	}
 	return nil, tf.Errorf(tf.NotFound, "the model has no layer %q; its layers are %q", name, names)
 }
@@ -171,8 +165,8 @@ func (m *Model) LayerOutput(name string) *tf.Tensor {
 	if err != nil {
 		return tf.Failed(err)
 	}
-	first := slices.IndexFunc(m.graph.nodes, func(n *engine.Node) bool { return layerOf(n) == layer })
-	return (*tf.Tensor)(m.graph.nodes[first].Outputs[0])
+	first := slices.IndexFunc(m.graph.Nodes, func(n *engine.Node) bool { return graph.LayerOf(n) == layer })
+	return (*tf.Tensor)(m.graph.Nodes[first].Outputs[0])
 }
 
 // Weights returns the values of the model's weights, in Keras's order, all from between the same two steps.
@@ -202,7 +196,7 @@ func (m *Model) Close() error {
 		return err
 	}
 	defer m.inUse.Unlock()
-	m.prediction.close()
+	m.prediction.Close()
 	if c := m.compiled.Swap(nil); c != nil {
 		c.close()
 		closeVariables(c.optimizerVariables())

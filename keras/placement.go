@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -72,15 +73,15 @@ func (st *stepper) follow() error {
 	return moveAll(variables, device)
 }
 
-// supply has a feed, which may be nil, bring its batches to where they are used.
-func (m *Model) supply(f *feed, t *team) error {
+// supply has an adapter, which may be nil, bring its batches to where they are used.
+func (m *Model) supply(f *feed.Adapter, t *team) error {
 	device, err := engine.DeviceOrDefault(m.placedOn())
 	switch {
 	case f == nil:
 	case t != nil:
-		f.team, f.replicas = t, t.group.Replicas()
-	case device != hostDevice:
-		f.replicas = []distribute.Replica{{Device: device, Count: 1}}
+		f.Replicas = t.group.Replicas()
+	case device != feed.HostDevice:
+		f.Replicas = []distribute.Replica{{Device: device, Count: 1}}
 	}
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
+	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -25,11 +27,11 @@ func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, 
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	if len(m.outputs) > 1 {
-		return nil, invalid("the model has %d outputs: use PredictDataset", len(m.outputs))
+	if len(m.graph.OutputSpecs) > 1 {
+		return nil, invalid("the model has %d outputs: use PredictDataset", len(m.graph.OutputSpecs))
 	}
-	if len(inputs) != len(m.inputs) {
-		return nil, invalid("want %d inputs, got %d", len(m.inputs), len(inputs))
+	if len(inputs) != len(m.graph.InputSpecs) {
+		return nil, invalid("want %d inputs, got %d", len(m.graph.InputSpecs), len(inputs))
 	}
 	outputs, err := m.PredictDataset(ctx, data.FromTensors(inputs...), PredictOptions{})
 	if err != nil {
@@ -44,11 +46,11 @@ func (m *Model) PredictDataset(ctx context.Context, ds *data.Dataset, options Pr
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	f, err := m.newFeed(ds, options.BatchSize)
+	f, err := feed.New(ds, options.BatchSize, m.graph.InputSpecs[0])
 	if err != nil {
 		return nil, err
 	}
-	parts := make([][]*tf.Tensor, len(m.outputs)) // of each output, one for each batch
+	parts := make([][]*tf.Tensor, len(m.graph.OutputSpecs)) // of each output, one for each batch
 	defer func() {
 		for _, part := range parts {
 			bridge.CloseAll(part)
@@ -62,48 +64,17 @@ func (m *Model) PredictDataset(ctx context.Context, ds *data.Dataset, options Pr
 		}
 		return err
 	}
-	if f.stream == nil {
-		err = inSlices(f.arrays[:min(len(f.arrays), len(m.inputs))], f.batchSize, predict)
-	} else {
-		for b, readErr := range f.pass(ctx, 0, 0) {
-			if err = readErr; err == nil {
-				err = predict(b.tensors)
-			}
-			if err != nil {
-				break
-			}
-		}
-	}
-	if err != nil {
+	if err := f.Unshuffled(ctx, len(m.graph.InputSpecs), predict); err != nil {
 		return nil, err
 	}
 	return joinBatches(parts)
 }
 
-// inSlices calls f with each run of so many rows. Slicing outside the trace
-// lets one trace serve arrays of every length.
-func inSlices(arrays []*tf.Tensor, size int, f func([]*tf.Tensor) error) error {
-	rows := arrays[0].Shape().Dim(0)
-	if rows <= size {
-		return f(arrays)
-	}
-	for start := 0; start < rows; start += size {
-		span := tf.Span(start, min(start+size, rows))
-		slice := xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Slice(span) })
-		err := f(slice)
-		bridge.CloseAll(slice)
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, error) {
-	if len(element) < len(m.inputs) {
-		return nil, invalid("want %d inputs, got %d", len(m.inputs), len(element))
+	if len(element) < len(m.graph.InputSpecs) {
+		return nil, invalid("want %d inputs, got %d", len(m.graph.InputSpecs), len(element))
 	}
-	inputs := element[:len(m.inputs)]
+	inputs := element[:len(m.graph.InputSpecs)]
 	if err := s.Context().Err(); err != nil {
 		return nil, err
 	}
@@ -113,10 +84,10 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 	c := m.compiled.Load()
 	if c != nil && c.options.Eager {
 		defer stepwise.LockOf(c.state(m)).Own().Unlock()
-		return eagerly(s, m.infer, inputs)
+		return tracecache.Eagerly(s, m.infer, inputs)
 	}
 	options := tf.FunctionOptions{Name: "predict_step", XLA: c != nil && c.options.XLA}
-	traced, err := m.prediction.traceFor(m.infer, options, inputs)
+	traced, err := m.prediction.For(m.infer, options, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -130,7 +101,7 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 // joinBatches returns each output whole, in a tensor that no context can end.
 func joinBatches(parts [][]*tf.Tensor) ([]*tf.Tensor, error) {
 	if len(parts[0]) == 0 {
-		return nil, errNoData
+		return nil, feed.ErrNoData
 	}
 	outputs := xslices.Map(parts, func(part []*tf.Tensor) *tf.Tensor {
 		whole := part[0]

@@ -71,39 +71,22 @@ func (m *Model) write(ctx context.Context, path string, whole bool) error {
 	})
 }
 
-func (m *Model) snapshot(whole bool) (_ *modelfile.Snapshot, err error) {
-	l := newLayout(m)
-	places, keepers := l.places()
-
+func (m *Model) snapshot(whole bool) (*modelfile.Snapshot, error) {
 	if m.use() {
 		defer m.inUse.RUnlock()
 	}
+	return modelfile.TakeSnapshot(m, m.compiledForFile(), whole)
+}
+
+// compiledForFile returns nil if the model is not compiled.
+func (m *Model) compiledForFile() *modelfile.Compiled {
 	c := m.compiled.Load()
-	snapshot := modelfile.NewSnapshot(append(places, l.optimizerPlaces(c)...))
-	if !whole {
-		return snapshot, nil
+	if c == nil {
+		return nil
 	}
-	defer func() {
-		if err != nil {
-			snapshot.Close()
-		}
-	}()
-	if snapshot.Model, err = newEncoder(l).layer(m, "", false); err != nil {
-		return nil, err
+	outputs := make([]modelfile.Output, len(m.graph.Outputs))
+	for _, h := range c.heads {
+		outputs[h.output] = modelfile.Output(h.OutputOptions)
 	}
-	if c != nil {
-		if snapshot.Model["compile_config"], err = m.encodeCompile(c); err != nil {
-			return nil, err
-		}
-	}
-	for path, keeper := range keepers {
-		files, err := keeper.SaveAssets()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		for name, data := range files {
-			snapshot.Assets[path+"/"+name] = data
-		}
-	}
-	return snapshot, nil
+	return &modelfile.Compiled{Optimizer: c.options.Optimizer, Outputs: outputs, Eager: c.options.Eager, XLA: c.options.XLA, Trainable: c.trainable}
 }

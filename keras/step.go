@@ -56,7 +56,7 @@ func (step *Step) forward(s *tf.Scope, training bool) (loss *tf.Tensor) {
 // plus any further terms, such as those of layers.Call.Losses. It also logs the
 // losses and updates the compiled metrics.
 func (step *Step) Loss(outputs []*tf.Tensor, further ...*tf.Tensor) *tf.Tensor {
-	if want := len(step.stepper.model.outputs); len(outputs) != want {
+	if want := len(step.stepper.model.graph.OutputSpecs); len(outputs) != want {
 		return tf.Failed(invalid("want the model's %d outputs, got %d", want, len(outputs)))
 	}
 	var terms []*tf.Tensor

@@ -7,6 +7,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
+	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -24,8 +26,8 @@ type stepper struct {
 	board    *board
 	state    engine.VariableLock // of all variables that the model and its optimizer list
 
-	direct     traceCache // of steps that take a batch
-	gathering  traceCache // of steps that take whole arrays, and gather their own batch
+	direct     tracecache.Cache // of steps that take a batch
+	gathering  tracecache.Cache // of steps that take whole arrays, and gather their own batch
 	gatherSize int
 }
 
@@ -39,7 +41,7 @@ func newStepper(m *Model, c *compiled, training bool) (*stepper, error) {
 		st.step, st.custom = custom, true
 	}
 	var err error
-	st.board, err = newBoard(m.outputs, c.heads)
+	st.board, err = newBoard(m.graph.OutputSpecs, c.heads)
 	return st, err
 }
 
@@ -67,9 +69,9 @@ func (st *stepper) exclusively(f func() error) error {
 }
 
 // prepare builds the metrics for batches like b.
-func (st *stepper) prepare(b batch) error {
+func (st *stepper) prepare(b feed.Batch) error {
 	return st.locked(func() error {
-		step, err := st.split(b.tensors)
+		step, err := st.split(b.Tensors)
 		if err != nil {
 			return err
 		}
@@ -81,35 +83,35 @@ func (st *stepper) prepare(b batch) error {
 	})
 }
 
-// run takes a step on the batch, and one on each of its followers.
-func (st *stepper) run(s *tf.Scope, b batch) error {
+// run takes the batch's steps. Replicas is nil for one alone.
+func (st *stepper) run(s *tf.Scope, b feed.Batch, replicas *team) error {
 	return st.locked(func() error {
 		eager := st.compiled.options.Eager
-		if eager || b.team != nil {
+		if eager || replicas != nil {
 			defer st.state.Own().Unlock()
 		}
-		if b.team != nil {
-			return b.team.run(s.Context(), st, b.shards)
+		if replicas != nil {
+			return replicas.run(s.Context(), st, b.Shards)
 		}
 		s = st.model.place(s)
-		cache, step, in := &st.direct, st.onBatch, b.tensors
-		if b.order != nil {
-			if st.gatherSize != b.size {
-				st.gathering.close()
-				st.gatherSize = b.size
+		cache, step, in := &st.direct, st.onBatch, b.Tensors
+		if b.Order != nil {
+			if st.gatherSize != b.Size {
+				st.gathering.Close()
+				st.gatherSize = b.Size
 			}
-			cache, step, in = &st.gathering, st.onArrays, b.arguments()
+			cache, step, in = &st.gathering, st.onArrays, gatherArguments(b)
 		}
 		if eager {
-			_, err := eagerly(s, step, in)
+			_, err := tracecache.Eagerly(s, step, in)
 			return err
 		}
-		traced, err := cache.traceFor(step, tf.FunctionOptions{Name: st.name, XLA: st.compiled.options.XLA}, in)
+		traced, err := cache.For(step, tf.FunctionOptions{Name: st.name, XLA: st.compiled.options.XLA}, in)
 		if err != nil {
 			return err
 		}
 		defer st.lockVariables(traced).Unlock()
-		if b.order != nil {
+		if b.Order != nil {
 			return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
 		}
 		_, err = traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
@@ -128,10 +130,10 @@ func (st *stepper) lockVariables(traced *engine.Concrete) engine.HeldLock {
 	return traced.VariableLock().RLock()
 }
 
-// arguments are the inputs of onArrays.
-func (b batch) arguments() []*tf.Tensor {
-	steps := 1 + b.followers
-	return append([]*tf.Tensor{tf.Scalar(int32(steps)), tf.FromSlice([]int64{int64(b.start + steps*b.size)}), b.order}, b.tensors...)
+// gatherArguments are the inputs of onArrays.
+func gatherArguments(b feed.Batch) []*tf.Tensor {
+	steps := max(b.Steps, 1)
+	return append([]*tf.Tensor{tf.Scalar(int32(steps)), tf.FromSlice([]int64{int64(b.Start + steps*b.Size)}), b.Order}, b.Tensors...)
 }
 
 // onArrays is the body of a step that gathers its own batch. Its inputs are the number of
@@ -140,7 +142,7 @@ func (st *stepper) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) 
 	remaining, end, order, arrays := in[0], in[1], in[2], in[3:]
 	start := end.Sub(remaining.Cast(tf.Int64).Mul(st.gatherSize))
 	rows := op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
-	return st.onBatch(s, gatherRows(arrays, rows.EnsureShape(tf.Shape{st.gatherSize})))
+	return st.onBatch(s, feed.GatherRows(arrays, rows.EnsureShape(tf.Shape{st.gatherSize})))
 }
 
 // onBatch is the body of a step whose inputs are a batch.
@@ -155,7 +157,7 @@ func (st *stepper) onBatch(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 
 // split divides an element of the data into inputs, targets and weights.
 func (st *stepper) split(element []*tf.Tensor) (*Step, error) {
-	inputs, targets := len(st.model.inputs), len(st.compiled.heads)
+	inputs, targets := len(st.model.graph.InputSpecs), len(st.compiled.heads)
 	if targets == 0 {
 		targets = max(len(element)-inputs, 0)
 	}
@@ -184,7 +186,7 @@ func (st *stepper) logs() (logs map[string]float64, err error) {
 }
 
 func (st *stepper) close() {
-	st.direct.close()
-	st.gathering.close()
+	st.direct.Close()
+	st.gathering.Close()
 	closeVariables(st.board.variables())
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/naming"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -21,13 +22,13 @@ func (m *Model) Summary() string {
 	}
 	g := m.graph
 	shapes, sources := map[any][]string{}, map[any][]string{}
-	for _, n := range g.nodes {
-		operation := operationOf(n)
+	for _, n := range g.Nodes {
+		operation := graph.OperationOf(n)
 		for _, y := range bridge.Wrap(n.Outputs) {
 			shapes[operation] = append(shapes[operation], y.Shape().String())
 		}
-		for _, p := range feeds(n) {
-			sources[operation] = append(sources[operation], naming.Printable(g.sourceName(p)))
+		for _, p := range graph.InputPorts(n) {
+			sources[operation] = append(sources[operation], naming.Printable(g.SourceName(p)))
 		}
 	}
 
@@ -35,11 +36,11 @@ func (m *Model) Summary() string {
 	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
 	row := func(cells ...string) { _, _ = fmt.Fprintln(table, strings.Join(cells, "\t")) }
 	row("Layer", "Class", "Output shape", "Parameters", "Connected to")
-	for _, x := range g.inputs {
-		row(naming.Printable(g.sourceName(portOf(x))), "InputLayer", x.Shape().String(), "0", "-")
+	for _, x := range g.Inputs {
+		row(naming.Printable(g.SourceName(graph.PortOf(x))), "InputLayer", x.Shape().String(), "0", "-")
 	}
-	for _, layer := range g.layers {
-		row(naming.Printable(g.names[layer]), naming.Printable(className(layer)), strings.Join(slices.Compact(shapes[layer]), ", "),
+	for _, layer := range g.Layers {
+		row(naming.Printable(g.LayerName(layer)), naming.Printable(graph.ClassName(layer)), strings.Join(slices.Compact(shapes[layer]), ", "),
 			withCommas(parameters(layers.BaseOf(layer).Variables())), strings.Join(sources[layer], ", "))
 	}
 	total, trainable := parameters(m.Variables()), parameters(m.TrainableVariables())

@@ -11,6 +11,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
+	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
@@ -21,7 +23,7 @@ import (
 // model's own variables, and the others run the same traces on mirrors of them.
 type team struct {
 	group   *distribute.Group
-	traces  map[*stepper]*traceCache
+	traces  map[*stepper]*tracecache.Cache
 	mirrors map[mirrorKey]*mirror
 	steps   map[stepKey]*engine.Concrete // the traces, bound to mirrors
 }
@@ -64,13 +66,13 @@ func (t *trainer) fitTogether(ctx context.Context) (err error) {
 		}
 	}
 	if group.Size() > 1 {
-		t.team = &team{group: group, traces: map[*stepper]*traceCache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*engine.Concrete{}}
+		t.team = &team{group: group, traces: map[*stepper]*tracecache.Cache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*engine.Concrete{}}
 		defer t.team.close()
 		if err := t.align(ctx); err != nil {
 			return err
 		}
 	}
-	for _, f := range []*feed{t.reader.feed, t.validation} {
+	for _, f := range []*feed.Adapter{t.reader.Adapter, t.validation} {
 		if err := m.supply(f, t.team); err != nil {
 			return err
 		}
@@ -90,7 +92,7 @@ func (t *trainer) align(ctx context.Context) error {
 		return invalid("XLA cannot compile a step that several replicas share: compile the model without it")
 	case c.options.Eager && len(group.Replicas()) > 1:
 		return invalid("Eager runs on one device of each process, and Distribute has %d", len(group.Replicas()))
-	case m.inputs[0].Shape.Dim(0) != tf.Unknown:
+	case m.graph.InputSpecs[0].Shape.Dim(0) != tf.Unknown:
 		return invalid("replicas cannot share the batches of a model whose input fixes the batch size")
 	}
 	state := c.state(m)
@@ -100,18 +102,10 @@ func (t *trainer) align(ctx context.Context) error {
 	}
 	o := t.options
 	if err := t.team.agree(ctx, "have different amounts of data or options of Fit: each needs all the data, and the same options",
-		t.reader.feed.extent(), t.validation.extent(), o.Epochs, o.InitialEpoch, o.StepsPerEpoch, o.ValidationSteps, o.ValidationEvery); err != nil {
+		t.reader.Adapter.Extent(), t.validation.Extent(), o.Epochs, o.InitialEpoch, o.StepsPerEpoch, o.ValidationSteps, o.ValidationEvery); err != nil {
 		return err
 	}
 	return c.train.exclusively(func() error { return group.Broadcast(ctx, state) })
-}
-
-// extent describes what decides the batches of a feed, which may be nil.
-func (f *feed) extent() []any {
-	if f == nil {
-		return nil
-	}
-	return []any{f.steps(), f.from, f.to, f.batchSize, f.shuffle}
 }
 
 // agree fails unless every replica has the same facts. Otherwise they would wait
@@ -122,7 +116,7 @@ func (t *team) agree(ctx context.Context, complaint string, facts ...any) error 
 	own := int64(hash.Sum64())
 	same := true
 	err := t.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
-		_, err := eagerly(s, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		_, err := tracecache.Eagerly(s, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			all, err := tf.Values[int64](t.group.Gather(s, tf.FromSlice([]int64{own})))
 			if r.Local == 0 {
 				same = !slices.ContainsFunc(all, func(other int64) bool { return other != own })
@@ -138,13 +132,13 @@ func (t *team) agree(ctx context.Context, complaint string, facts ...any) error 
 }
 
 // run takes one step in each replica of this process.
-func (t *team) run(ctx context.Context, st *stepper, shards []shard) error {
+func (t *team) run(ctx context.Context, st *stepper, shards []feed.Shard) error {
 	calls := make([]func(*tf.Scope) ([]*tf.Tensor, error), len(shards))
 	for i, r := range t.group.Replicas() {
 		const seedsApart = 1 << 40
-		own := []*tf.Tensor{tf.Scalar(shards[i].share), tf.FromSlice([]int64{int64(r.Index) * seedsApart, 0})}
+		own := []*tf.Tensor{tf.Scalar(shards[i].Share), tf.FromSlice([]int64{int64(r.Index) * seedsApart, 0})}
 		var err error
-		if calls[i], err = t.prepare(st, r, append(own, shards[i].tensors...)); err != nil {
+		if calls[i], err = t.prepare(st, r, append(own, shards[i].Tensors...)); err != nil {
 			return err
 		}
 	}
@@ -158,12 +152,12 @@ func (t *team) run(ctx context.Context, st *stepper, shards []shard) error {
 func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func(*tf.Scope) ([]*tf.Tensor, error), error) {
 	step := func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return nil, st.onShard(s, t.group, in) }
 	if st.compiled.options.Eager {
-		return func(s *tf.Scope) ([]*tf.Tensor, error) { return eagerly(s, step, in) }, nil
+		return func(s *tf.Scope) ([]*tf.Tensor, error) { return tracecache.Eagerly(s, step, in) }, nil
 	}
 	if t.traces[st] == nil {
-		t.traces[st] = &traceCache{}
+		t.traces[st] = &tracecache.Cache{}
 	}
-	concrete, err := t.traces[st].traceFor(step, tf.FunctionOptions{Name: st.name}, in)
+	concrete, err := t.traces[st].For(step, tf.FunctionOptions{Name: st.name}, in)
 	if err != nil {
 		return nil, err
 	}
@@ -224,7 +218,7 @@ func (t *team) refresh() {
 
 func (t *team) close() {
 	for _, cache := range t.traces {
-		cache.close()
+		cache.Close()
 	}
 	for _, m := range t.mirrors {
 		m.Close()

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/keras/callbacks"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
+	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -20,8 +22,8 @@ type trainer struct {
 	model      *Model
 	compiled   *compiled
 	options    FitOptions
-	reader     reader
-	validation *feed
+	reader     feed.Iterator
+	validation *feed.Adapter
 	team       *team // nil for one replica alone
 
 	run      *callbacks.Run
@@ -68,10 +70,10 @@ func (t *trainer) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.reader.open(ctx, seed, t.options.InitialEpoch); err != nil {
+	if err := t.reader.Open(ctx, seed, t.options.InitialEpoch); err != nil {
 		return err
 	}
-	if err := c.train.prepare(*t.reader.ahead); err != nil {
+	if err := c.train.prepare(t.reader.First()); err != nil {
 		return err
 	}
 	t.run = &callbacks.Run{
@@ -80,7 +82,7 @@ func (t *trainer) begin(ctx context.Context) error {
 		Epochs: t.options.Epochs, Epoch: t.options.InitialEpoch, Seed: seed,
 		Logs: map[string]float64{}, Logger: t.options.Logger, Validates: t.validation != nil,
 	}
-	t.progress = newProgress(t.options.Progress, cmp.Or(t.options.StepsPerEpoch, t.reader.feed.steps()))
+	t.progress = newProgress(t.options.Progress, cmp.Or(t.options.StepsPerEpoch, t.reader.Adapter.Steps()))
 	if t.run.Follower = t.team != nil && t.team.group.Replicas()[0].Index > 0; t.run.Follower {
 		t.progress = newProgress(io.Discard, 0)
 	}
@@ -104,11 +106,11 @@ func (m *Model) shuffleSeed() (int64, error) {
 
 // seek opens a pass and skips batches that an earlier run has trained on.
 func (t *trainer) seek(ctx context.Context, pass, skip int) error {
-	if err := t.reader.open(ctx, t.run.Seed, pass); err != nil {
+	if err := t.reader.Open(ctx, t.run.Seed, pass); err != nil {
 		return err
 	}
 	for range skip {
-		if _, ok, err := t.reader.next(ctx, t.options.StepsPerEpoch > 0); !ok {
+		if _, ok, err := t.reader.Next(ctx, t.options.StepsPerEpoch > 0); !ok {
 			return err
 		}
 	}
@@ -139,7 +141,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 		return err
 	}
 	if t.validation != nil && (run.Epoch+1)%max(t.options.ValidationEvery, 1) == 0 {
-		logs, err := t.model.evaluate(ctx, t.compiled, t.validation, t.options.ValidationSteps)
+		logs, err := t.model.evaluate(ctx, t.compiled, t.validation, t.options.ValidationSteps, t.team)
 		if err != nil {
 			return fmt.Errorf("validation: %w", err)
 		}
@@ -161,20 +163,20 @@ func (t *trainer) steps(ctx context.Context) error {
 	// A step that is cut short would leave some weights updated and others not.
 	s := tf.NewScope(context.WithoutCancel(ctx))
 	for !run.Stopped() && (limit == 0 || run.Step < limit) {
-		b, ok, err := t.reader.next(ctx, limit > 0)
+		b, ok, err := t.reader.Next(ctx, limit > 0)
 		if !ok {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		t.reader.extend(&b, t.stepsInOneCall()-1)
+		t.reader.Extend(&b, t.stepsInOneCall())
 		began := time.Now()
-		if err := train.run(s, b); err != nil {
+		if err := train.run(s, b, t.team); err != nil {
 			return err
 		}
-		t.stepTime = time.Since(began) / time.Duration(1+b.followers)
-		run.Step += 1 + b.followers
+		t.stepTime = time.Since(began) / time.Duration(b.Steps)
+		run.Step += b.Steps
 
 		hooked, due := t.hooks.StepEnd != nil && run.Step%t.hooks.Every == 0, t.progress.due()
 		if hooked || due {
@@ -219,7 +221,7 @@ func (t *trainer) finalize() error {
 		return nil
 	}
 	return t.compiled.train.exclusively(func() error {
-		_, err := eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			return nil, optimizers.Finalize(s, optimizer)
 		}, nil)
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -87,6 +88,7 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 	for child := range b.made.children {
 		child.holders.Add(1)
 	}
+	anatomy.Of(base).SetParts(anatomy.Parts[Layer]{Weights: variablesOf(b.made.Weights), Sublayers: b.made.Sublayers})
 	b.made.settled = settle(layer)
 	shared.built.Store(b.made)
 	return b.made, nil
@@ -224,8 +226,8 @@ func (b *Builder) adopt(sub sublayer) {
 	default:
 		b.made.Sublayers = append(b.made.Sublayers, sub)
 		b.made.children[sub.Layer.base().state()] = true
-		if budget := b.made.owner.base().state().budget; budget != nil {
-			sub.Layer.base().state().budget = budget
+		if budget := anatomy.Of(b.made.owner.base()).Budget; budget != nil {
+			anatomy.Of(sub.Layer.base()).Budget = budget
 		}
 	}
 }

@@ -2,7 +2,7 @@ package layers
 
 import (
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -15,13 +15,9 @@ type AssetKeeper interface {
 	LoadAssets(files map[string][]byte) error
 }
 
-func init() {
-	symbolic.LimitWeights = func(layer any, budget *int) { layer.(Layer).base().state().budget = budget }
-}
-
 // spend fails the build if the layer comes from a file that is too small to hold a variable.
 func (b *Builder) spend(name string, shape tf.Shape) {
-	budget := b.made.owner.base().state().budget
+	budget := anatomy.Of(b.made.owner.base()).Budget
 	if budget == nil || b.err != nil {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -51,7 +52,11 @@ type Base struct {
 	ActivityRegularizer regularizers.Regularizer `keras:"activity_regularizer,omitzero"`
 
 	shared atomic.Pointer[state]
+	anatomyHolder
 }
+
+// anatomyHolder has an unexported name, so that Base exports no field for it.
+type anatomyHolder = anatomy.Holder[Layer]
 
 func (b *Base) base() *Base { return b }
 
@@ -64,7 +69,6 @@ type state struct {
 	building sync.Mutex
 	built    atomic.Pointer[built]
 	holders  atomic.Int32 // the layers that have this one as a sublayer
-	budget   *int         // of elements, while a file is loaded
 }
 
 // firstUse orders the creation of states. A mutex in Base would be copied by settle.

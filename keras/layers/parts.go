@@ -27,15 +27,6 @@ type weight struct {
 
 type sublayer = anatomy.Sublayer[Layer]
 
-func init() {
-	anatomy.Reader = func(layer Layer) (own anatomy.Parts[Layer]) {
-		if m := layer.base().built(); m != nil {
-			own.Weights, own.Sublayers = variablesOf(m.Weights), slices.Clone(m.Sublayers)
-		}
-		return own
-	}
-}
-
 // walk lists the built layers in and under the roots, each once, in the order
 // of Keras's weights. A shared layer is frozen if any way to it is.
 func walk(roots ...*Base) (order []*built, frozen map[*built]bool) {

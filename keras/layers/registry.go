@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 )
 
@@ -20,6 +21,12 @@ func init() {
 }
 
 func encodeLayer(layer Layer) (any, error) {
+	if isNil(layer) {
+		return nil, invalid("the layer is nil")
+	}
+	if model := anatomy.Of(layer.base()).Model; model != nil && model.Layer == layer {
+		return model.Encode()
+	}
 	if _, ok := layer.(*Signature); ok {
 		return nil, errors.New("a Keras file cannot hold a loaded SavedModel: use Export, or SaveWeights")
 	}

@@ -1,15 +1,39 @@
-// Package anatomy shows package keras how a built layer is put together, since
-// files place weights by that.
+// Package anatomy shows the packages that build and save models how a layer is put
+// together, which package layers does not export. Each layer carries its own record.
 package anatomy
 
-import "github.com/tfgopher/tfgopher/tf"
+import (
+	"cmp"
+	"sync/atomic"
 
-// A Sublayer is a layer inside another. L is layers.Layer.
-type Sublayer[L any] struct {
-	Attribute string // the name that files know it by
-	Listed    bool   // whether the attribute is a list of layers
-	Layer     L
+	"github.com/tfgopher/tfgopher/tf"
+)
+
+// A Holder is embedded in layers.Base, where it exports nothing. L is layers.Layer.
+type Holder[L any] struct{ own Record[L] }
+
+func (h *Holder[L]) record() *Record[L] { return &h.own }
+
+// Of returns the record in a *layers.Base.
+func Of[L any](base interface{ record() *Record[L] }) *Record[L] { return base.record() }
+
+// A Record is what a layer and the rest of keras tell each other.
+type Record[L any] struct {
+	// Budget, if set before the build, is how many elements the variables of the layer
+	// and its sublayers may still take. It keeps a file's config from claiming more
+	// memory than the file's weights fill.
+	Budget *int
+	// Model is set in a keras.Model alone.
+	Model *Model[L]
+
+	parts atomic.Pointer[Parts[L]]
 }
+
+// Parts returns what the layer's Build made, which is nothing before that. Do not change its lists.
+func (r *Record[L]) Parts() Parts[L] { return *cmp.Or(r.parts.Load(), &Parts[L]{}) }
+
+// SetParts ends a build.
+func (r *Record[L]) SetParts(parts Parts[L]) { r.parts.Store(&parts) }
 
 // Parts are what a layer's own Build made, without the parts of its sublayers.
 type Parts[L any] struct {
@@ -17,8 +41,16 @@ type Parts[L any] struct {
 	Sublayers []Sublayer[L]
 }
 
-// Reader holds a func(L) Parts[L]. Package layers sets it.
-var Reader any
+// A Sublayer is a layer inside another.
+type Sublayer[L any] struct {
+	Attribute string // the name that files know it by
+	Listed    bool   // whether the attribute is a list of layers
+	Layer     L
+}
 
-// Of returns the parts of a layer, which has none until it is built.
-func Of[L any](layer L) Parts[L] { return Reader.(func(L) Parts[L])(layer) }
+// A Model describes a layer that is a whole model.
+type Model[L any] struct {
+	Layer  L                   // the model, and not a user's type that embeds it
+	Graph  any                 // a *graph.Graph
+	Encode func() (any, error) // gives its config, for a layer that has the model as a setting
+}

@@ -28,16 +28,3 @@ func setCodec[T any](encode func(T, int) (any, error), decode func(any) (T, erro
 		},
 	})
 }
-
-// EncodeSubtype says how the values of type S are written in fields of the
-// interface type T, which has a codec already.
-func EncodeSubtype[T, S any](encode func(S) (any, error)) {
-	stored, _ := codecs.Load(reflect.TypeFor[T]())
-	usual := stored.(codec)
-	codecs.Store(reflect.TypeFor[T](), codec{decode: usual.decode, encode: func(v reflect.Value, depth int) (any, error) {
-		if value, ok := v.Interface().(S); ok {
-			return encode(value)
-		}
-		return usual.encode(v, depth)
-	}})
-}

@@ -1,6 +1,3 @@
-// Package modelfile reads and writes the files of Keras: .keras archives,
-// .weights.h5 files, and the legacy HDF5 format. It gives every config in the
-// form of Keras 3, and knows weights by their places, not by what a model is.
 package modelfile
 
 import (

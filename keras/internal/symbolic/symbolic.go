@@ -32,11 +32,6 @@ type Applied struct {
 	ErasesMasks bool
 }
 
-// LimitWeights makes a layer and its sublayers draw the elements of their
-// variables from a budget, so that a file's config cannot claim more memory
-// than its weights fill. Package layers sets it.
-var LimitWeights func(layer any, budget *int)
-
 // New returns the outputs of a new node, which has a payload in place of an op.
 func New(payload any, inputs []*tf.Tensor, outputs []tf.Spec) []*tf.Tensor {
 	return bridge.Wrap(engine.Symbolic(payload, bridge.Unwrap(inputs), bridge.UnwrapSpecs(outputs)))

@@ -1,4 +1,4 @@
-package keras
+package modelfile
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
-	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -16,15 +16,15 @@ import (
 )
 
 // encodeUses returns a layer's inbound nodes.
-func encodeUses(uses []*engine.Node, refer func(*tf.Tensor) modelfile.Reference) (nodes []any, err error) {
+func encodeUses(uses []*engine.Node, refer func(*tf.Tensor) Reference) (nodes []any, err error) {
 	for _, n := range uses {
-		layer, use := layerOf(n), n.Payload.(symbolic.Applied)
+		layer, use := graph.LayerOf(n), n.Payload.(symbolic.Applied)
 		args := positionalArguments(layer, use)
 		kwargs, kwargsErr := namedArguments(layer, use)
 		err = cmp.Or(err, kwargsErr)
 		node := config.Dict{"args": args, "kwargs": kwargs}
 		if _, attends := layer.(*layers.MultiHeadAttention); attends && !use.ErasesMasks {
-			node[modelfile.KeepsMasksKey] = true
+			node[KeepsMasksKey] = true
 		}
 		nodes = append(nodes, config.MapLeaves(node, func(t *tf.Tensor) any {
 			if t == nil {
@@ -50,14 +50,14 @@ var listTakers = []string{"Add", "Average", "Concatenate", "Maximum", "Minimum",
 
 func positionalArguments(layer layers.Layer, use symbolic.Applied) []any {
 	all := xslices.Map(use.Inputs, func(t *tf.Tensor) any { return t })
-	m, isModel := layer.(*Model)
-	switch class := className(layer); {
+	nested := graph.Of(layer)
+	switch class := graph.ClassName(layer); {
 	case isOperation(layer):
 		return layer.(*operations.Operation).Arguments(use.Inputs)
 	case use.Nesting != nil:
 		return arrange(use.Nesting, all).([]any)
-	case isModel:
-		return []any{arrange(m.inputNesting, all)}
+	case nested != nil:
+		return []any{arrange(nested.InputNesting, all)}
 	case class == "MultiHeadAttention" || class == "GroupedQueryAttention" || len(all) == 0:
 		return all
 	case slices.Contains(cellClasses, class):

@@ -1,4 +1,4 @@
-package keras
+package graph
 
 import (
 	"cmp"
@@ -15,15 +15,15 @@ import (
 
 var nameCounter = regexp.MustCompile(`_\d+$`)
 
-// className is layers.ClassName, with Keras's two names for a model.
-func className(layer layers.Layer) string {
-	model, ok := layer.(*Model)
-	switch {
-	case isOperation(layer):
-		return layer.(*operations.Operation).Class
-	case !ok:
+// ClassName is layers.ClassName, with Keras's two names for a model.
+func ClassName(layer layers.Layer) string {
+	if o, ok := layer.(*operations.Operation); ok {
+		return o.Class
+	}
+	switch g := Of(layer); {
+	case g == nil:
 		return layers.ClassName(layer)
-	case model.sequential:
+	case g.Sequential:
 		return "Sequential"
 	}
 	return "Functional"
@@ -33,7 +33,7 @@ func className(layer layers.Layer) string {
 func stemOf(n *engine.Node) string {
 	switch n.Payload.(type) {
 	case symbolic.Applied:
-		return naming.SnakeCase(className(layerOf(n)))
+		return naming.SnakeCase(ClassName(LayerOf(n)))
 	case symbolic.Input:
 		return "input_layer"
 	case symbolic.Mask:
@@ -43,21 +43,21 @@ func stemOf(n *engine.Node) string {
 }
 
 // assignNames leaves the layers as they are, since another model may share them.
-func (g *graph) assignNames() error {
+func (g *Graph) assignNames() error {
 	type entry struct {
 		key         any
 		given, stem string
 	}
 	var entries []entry
-	for _, t := range g.inputs {
-		input, _ := portOf(t).node.Payload.(symbolic.Input)
-		entries = append(entries, entry{portOf(t), input.Name, "input_layer"})
+	for _, t := range g.Inputs {
+		input, _ := PortOf(t).Node.Payload.(symbolic.Input)
+		entries = append(entries, entry{PortOf(t), input.Name, "input_layer"})
 	}
-	for _, layer := range g.layers {
-		entries = append(entries, entry{layer, layers.BaseOf(layer).Name, naming.SnakeCase(className(layer))})
+	for _, layer := range g.Layers {
+		entries = append(entries, entry{layer, layers.BaseOf(layer).Name, naming.SnakeCase(ClassName(layer))})
 	}
-	for _, n := range g.nodes {
-		if layerOf(n) == nil {
+	for _, n := range g.Nodes {
+		if LayerOf(n) == nil {
 			entries = append(entries, entry{n, "", stemOf(n)})
 		}
 	}
@@ -79,19 +79,22 @@ func (g *graph) assignNames() error {
 	return nil
 }
 
-func (g *graph) nameOf(n *engine.Node) string { return g.names[operationOf(n)] }
+func (g *Graph) nameOf(n *engine.Node) string { return g.names[OperationOf(n)] }
 
-// sourceName returns the name of the input or operation that gives a tensor.
-func (g *graph) sourceName(p port) string { return cmp.Or(g.names[p], g.nameOf(p.node)) }
+// LayerName returns the name that a layer has in this graph.
+func (g *Graph) LayerName(layer layers.Layer) string { return g.names[layer] }
+
+// SourceName returns the name of the input or operation that gives a tensor.
+func (g *Graph) SourceName(p Port) string { return cmp.Or(g.names[p], g.nameOf(p.Node)) }
 
 // specs describes the inputs or the outputs under their keys. Each is named
 // after its source, except that a sole one that nobody named gets the key sole.
-func (g *graph) specs(tensors []*tf.Tensor, sole string) []tf.Spec {
+func (g *Graph) specs(tensors []*tf.Tensor, sole string) []tf.Spec {
 	var names naming.Set
 	return xslices.Map(tensors, func(t *tf.Tensor) tf.Spec {
-		name := g.sourceName(portOf(t))
+		name := g.SourceName(PortOf(t))
 		stem := nameCounter.ReplaceAllString(name, "")
-		if len(tensors) == 1 && (stem == stemOf(portOf(t).node) || stem == "input_layer" || stem == sole) {
+		if len(tensors) == 1 && (stem == stemOf(PortOf(t).Node) || stem == "input_layer" || stem == sole) {
 			name = sole
 		}
 		return tf.Spec{Name: names.Take(name), DType: t.DType(), Shape: t.Shape()}

@@ -1,4 +1,4 @@
-package keras
+package feed
 
 import (
 	"runtime"
@@ -16,11 +16,11 @@ func TestAPanicOrGoexitInPrefetchedDataReachesTheReader(t *testing.T) {
 				end()
 			}
 		})
-		f := &feed{stream: ds, replicas: []distribute.Replica{{Device: hostDevice, Count: 1}}}
+		f := &Adapter{stream: ds, Replicas: []distribute.Replica{{Device: HostDevice, Count: 1}}}
 		ended := make(chan any, 2)
 		go func() {
 			defer func() { ended <- recover() }()
-			for range f.pass(t.Context(), 0, 0) {
+			for range f.Pass(t.Context(), 0, 0) {
 				continue
 			}
 			ended <- "the end of the data"

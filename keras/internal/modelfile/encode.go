@@ -1,4 +1,4 @@
-package keras
+package modelfile
 
 import (
 	"cmp"
@@ -9,20 +9,15 @@ import (
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
-	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-func init() {
-	// For a model that is a setting of a layer, as in TimeDistributed.
-	config.EncodeSubtype[layers.Layer](func(m *Model) (any, error) {
-		if err := m.unmade(); err != nil {
-			return nil, err
-		}
-		return newEncoder(newLayout(m)).layer(m, "", false)
-	})
+// EncodeModel returns the config of a model, without its compile settings.
+func EncodeModel(m layers.Layer) (config.Dict, error) {
+	return newEncoder(newLayout(m)).layer(m, "", false)
 }
 
 // An encoder writes the config of a model.
@@ -43,8 +38,8 @@ func newEncoder(l *layout) *encoder {
 func (e *encoder) layer(layer layers.Layer, policy layers.Policy, frozen bool) (entry config.Dict, err error) {
 	base := layers.BaseOf(layer)
 	policy, frozen = cmp.Or(base.Policy, policy), frozen || base.Frozen
-	if m, ok := layer.(*Model); ok {
-		if entry, err = e.model(m, policy, frozen); err != nil {
+	if graph.Of(layer) != nil {
+		if entry, err = e.model(layer, policy, frozen); err != nil {
 			return nil, err
 		}
 	} else {
@@ -66,7 +61,7 @@ func (e *encoder) layer(layer layers.Layer, policy layers.Policy, frozen bool) (
 		}
 	}
 	if frozen {
-		modelfile.Freeze(entry)
+		Freeze(entry)
 	}
 	e.share(layer, entry)
 	return entry, nil
@@ -86,37 +81,37 @@ func (e *encoder) share(layer layers.Layer, entry config.Dict) {
 	entry["shared_object_id"] = first["shared_object_id"]
 }
 
-func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dict, error) {
+func (e *encoder) model(m layers.Layer, policy layers.Policy, frozen bool) (config.Dict, error) {
 	g := e.layout.graphOf(m)
 	uses := map[layers.Layer][]*engine.Node{}
-	for _, n := range g.nodes {
-		uses[layerOf(n)] = append(uses[layerOf(n)], n)
+	for _, n := range g.Nodes {
+		uses[graph.LayerOf(n)] = append(uses[graph.LayerOf(n)], n)
 	}
-	refer := func(t *tf.Tensor) modelfile.Reference {
-		p := portOf(t)
-		use := e.earlier[layerOf(p.node)] + max(slices.Index(uses[layerOf(p.node)], p.node), 0)
-		return modelfile.Reference{Layer: g.sourceName(p), Node: use, Output: p.index}
+	refer := func(t *tf.Tensor) Reference {
+		p := graph.PortOf(t)
+		use := e.earlier[graph.LayerOf(p.Node)] + max(slices.Index(uses[graph.LayerOf(p.Node)], p.Node), 0)
+		return Reference{Layer: g.SourceName(p), Node: use, Output: p.Index}
 	}
-	listed := g.layers
-	if m.sequential {
-		listed = xslices.Map(g.nodes, layerOf)
+	listed := g.Layers
+	if g.Sequential {
+		listed = xslices.Map(g.Nodes, graph.LayerOf)
 	}
-	entries := xslices.Map(g.inputs, func(t *tf.Tensor) any { return encodeInput(g.names[portOf(t)], t) })
+	entries := xslices.Map(g.Inputs, func(t *tf.Tensor) any { return encodeInput(g.SourceName(graph.PortOf(t)), t) })
 	for _, layer := range listed {
 		entry, err := e.entry(layer, policy, frozen)
 		if err != nil {
-			return nil, fmt.Errorf("layer %q: %w", g.names[layer], err)
+			return nil, fmt.Errorf("layer %q: %w", g.LayerName(layer), err)
 		}
-		config.Object(entry, "config")["name"] = g.names[layer]
+		config.Object(entry, "config")["name"] = g.LayerName(layer)
 		entries = append(entries, entry)
 	}
 	for i, layer := range listed {
 		nodes, err := encodeUses(uses[layer], refer)
 		if err != nil {
-			return nil, fmt.Errorf("layer %q: %w", g.names[layer], err)
+			return nil, fmt.Errorf("layer %q: %w", g.LayerName(layer), err)
 		}
-		if entry := entries[len(g.inputs)+i].(config.Dict); !m.sequential {
-			entry["name"], entry["inbound_nodes"] = g.names[layer], nodes
+		if entry := entries[len(g.Inputs)+i].(config.Dict); !g.Sequential {
+			entry["name"], entry["inbound_nodes"] = g.LayerName(layer), nodes
 		}
 	}
 	if e.entries[m] == nil {
@@ -126,15 +121,15 @@ func (e *encoder) model(m *Model, policy layers.Policy, frozen bool) (config.Dic
 			}
 		}()
 	}
-	settings := config.Dict{"name": cmp.Or(m.Name, naming.SnakeCase(className(m))), "trainable": !frozen, "layers": entries}
-	if m.sequential {
-		shape := config.Dict{"input_shape": encodeShape(g.inputs[0].Shape())}
+	settings := config.Dict{"name": cmp.Or(layers.BaseOf(m).Name, naming.SnakeCase(graph.ClassName(m))), "trainable": !frozen, "layers": entries}
+	if g.Sequential {
+		shape := config.Dict{"input_shape": encodeShape(g.Inputs[0].Shape())}
 		return config.Dict{"module": "keras", "class_name": "Sequential", "registered_name": nil, "config": settings, "build_config": shape}, nil
 	}
-	settings["input_layers"] = arrange(m.inputNesting, xslices.Map(g.inputs, refer))
-	settings["output_layers"] = arrange(m.outputNesting, xslices.Map(g.outputs, func(t *tf.Tensor) modelfile.Reference {
+	settings["input_layers"] = arrange(g.InputNesting, xslices.Map(g.Inputs, refer))
+	settings["output_layers"] = arrange(g.OutputNesting, xslices.Map(g.Outputs, func(t *tf.Tensor) Reference {
 		r := refer(t)
-		if nested, ok := layerOf(portOf(t).node).(*Model); ok && !nested.sequential {
+		if nested := graph.Of(graph.LayerOf(graph.PortOf(t).Node)); nested != nil && !nested.Sequential {
 			r.Node++ // here alone, Keras counts the nested model's own graph as its first use
 		}
 		return r

@@ -1,4 +1,4 @@
-package keras
+package modelfile
 
 import (
 	"cmp"
@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/naming"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
-	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
-	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -19,21 +19,22 @@ import (
 // its file can hold, for the state of recurrent layers.
 const spareElements = 1 << 24
 
-// A decoder makes the layers of a config that modelfile has upgraded.
+// A decoder makes the layers of a config that Upgrade has returned.
 type decoder struct {
-	assets func(path string) (map[string][]byte, error)
-	budget int
-	made   []layers.Layer
-	shared map[string]layers.Layer // by id, and by class and name
+	assets   func(path string) (map[string][]byte, error)
+	newModel func(*graph.Graph) (layers.Layer, error)
+	budget   int
+	made     []layers.Layer
+	shared   map[string]layers.Layer // by id, and by class and name
 }
 
-// decodeModel returns a model whose weights have their initial values, and fill at most about size bytes.
-func decodeModel(entry config.Dict, size int, assets func(path string) (map[string][]byte, error)) (*Model, error) {
-	if !modelfile.IsModel(entry) {
+// decodeModel returns a model whose weights have their initial values, and take at most about the file's size.
+func (f *File) decodeModel(entry config.Dict, newModel func(*graph.Graph) (layers.Layer, error)) (layers.Layer, error) {
+	if !IsModel(entry) {
 		return nil, tf.Errorf(tf.Unimplemented, "the model is of the class %.100q, whose code is in Python: write it as a layer, "+
 			"and give the file to LoadWeights, or export a SavedModel from Python", config.Text(entry, "class_name"))
 	}
-	d := &decoder{assets: assets, budget: size + spareElements, shared: map[string]layers.Layer{}}
+	d := &decoder{assets: f.Assets, newModel: newModel, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
 	m, err := d.model(entry, "", nil)
 	if err != nil {
 		for _, layer := range d.made {
@@ -53,7 +54,7 @@ func (d *decoder) layer(entry config.Dict, at string, like *tf.Spec) (layer laye
 			return layer, nil
 		}
 	}
-	if modelfile.IsModel(entry) {
+	if IsModel(entry) {
 		layer, err = d.model(entry, at, like)
 	} else {
 		layer, err = d.plainLayer(entry, at)
@@ -75,7 +76,7 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 			"replace it with calls of keras.ops, or with a registered layer that you also write in Go")
 	}
 	entry, settings := maps.Clone(entry), maps.Clone(config.Object(entry, "config"))
-	if inner := config.Object(settings, "layer"); modelfile.IsModel(inner) || inner != nil && entry["class_name"] != "Bidirectional" {
+	if inner := config.Object(settings, "layer"); IsModel(inner) || inner != nil && entry["class_name"] != "Bidirectional" {
 		var err error
 		if settings["layer"], err = d.layer(inner, path.Join(at, "layer"), nil); err != nil {
 			return nil, err
@@ -96,7 +97,7 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 	if layer == nil {
 		return nil, errors.New("it has no class")
 	}
-	symbolic.LimitWeights(layer, &d.budget)
+	anatomy.Of(layers.BaseOf(layer)).Budget = &d.budget
 	if keeper, ok := layer.(layers.AssetKeeper); ok {
 		files, err := d.assets(at)
 		if err == nil && len(files) > 0 {
@@ -132,12 +133,12 @@ type modelSettings struct {
 	_          struct{}      `keras:"dtype,ignore"` // each layer has its own
 }
 
-func (d *decoder) model(entry config.Dict, at string, like *tf.Spec) (m *Model, err error) {
+func (d *decoder) model(entry config.Dict, at string, like *tf.Spec) (m layers.Layer, err error) {
 	var settings modelSettings
 	if err := config.Decode(config.Object(entry, "config"), &settings); err != nil {
 		return nil, err
 	}
-	w, err := d.newWiring(settings.Layers, at)
+	w, err := d.newGraphDecoder(settings.Layers, at)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +155,8 @@ func (d *decoder) model(entry config.Dict, at string, like *tf.Spec) (m *Model, 
 		return nil, err
 	}
 	// In Keras, a layer that is unfrozen after its model trains.
-	m.Name, m.Frozen = settings.Name, settings.Frozen && len(m.TrainableVariables()) == 0
+	base := layers.BaseOf(m)
+	base.Name, base.Frozen = settings.Name, settings.Frozen && len(base.TrainableVariables()) == 0
 	return m, nil
 }
 
@@ -174,13 +176,13 @@ func decodeInput(settings config.Dict) (*tf.Tensor, error) {
 	if len(input.Shape) == 0 || slices.Min(input.Shape) < tf.Unknown {
 		return nil, invalid("want the shape of a batch, got %v", input.Shape)
 	}
-	return newInput(input.Name, tf.Spec{DType: cmp.Or(input.DType, tf.Float32), Shape: input.Shape}), nil
+	return graph.NewInput(input.Name, tf.Spec{DType: cmp.Or(input.DType, tf.Float32), Shape: input.Shape}), nil
 }
 
 // firstInput makes the input of a Sequential that lists none, from what its first layer or its use says.
 func firstInput(first config.Dict, shape any, like *tf.Spec) (*tf.Tensor, error) {
 	if like != nil {
-		return newInput("", *like), nil
+		return graph.NewInput("", *like), nil
 	}
 	if shape == nil {
 		shape = config.Object(first, "build_config")["input_shape"]
@@ -190,3 +192,5 @@ func firstInput(first config.Dict, shape any, like *tf.Spec) (*tf.Tensor, error)
 	}
 	return decodeInput(config.Dict{"batch_shape": shape})
 }
+
+func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgument, format, args...) }

@@ -1,4 +1,6 @@
-package keras
+// Package tracecache keeps the traces of a model's train, test and predict functions
+// by the shapes of their inputs, and runs the same code eagerly.
+package tracecache
 
 import (
 	"cmp"
@@ -15,13 +17,13 @@ import (
 // full and short batches of two datasets. Static shapes make faster graphs.
 const exactTraces = 4
 
-// A body is code on tensors that runs traced or eagerly.
-type body func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)
+// A Body is code on tensors that runs traced or Eagerly.
+type Body func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)
 
-// A traceCache holds the traces of one body. Past exactTraces, each new trace
+// A Cache holds the traces of one body. Past exactTraces, each new trace
 // leaves open the sizes that have varied, so their number stays small however
 // many lengths of sequence come.
-type traceCache struct {
+type Cache struct {
 	mu     sync.Mutex
 	traces []trace
 }
@@ -32,8 +34,8 @@ type trace struct {
 	traced   *engine.Concrete
 }
 
-// traceFor returns a trace of the body that accepts the tensors.
-func (c *traceCache) traceFor(b body, options tf.FunctionOptions, tensors []*tf.Tensor) (*engine.Concrete, error) {
+// For returns a trace of the body that accepts the tensors.
+func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*engine.Concrete, error) {
 	if err := bridge.FirstError(tensors); err != nil {
 		return nil, err
 	}
@@ -80,8 +82,8 @@ func relax(specs, others []tf.Spec) {
 	}
 }
 
-// close frees the traces. The cache can be filled again.
-func (c *traceCache) close() {
+// Close frees the traces. The cache can be filled again.
+func (c *Cache) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.traces {
@@ -90,8 +92,8 @@ func (c *traceCache) close() {
 	c.traces = nil
 }
 
-// eagerly runs a body op by op, and frees all that it made but the results, which are the caller's to close.
-func eagerly(s *tf.Scope, b body, in []*tf.Tensor) ([]*tf.Tensor, error) {
+// Eagerly runs a body op by op, and frees all that it made but the results, which are the caller's to close.
+func Eagerly(s *tf.Scope, b Body, in []*tf.Tensor) ([]*tf.Tensor, error) {
 	return bridge.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		out, err := b(s, xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
 		return out, cmp.Or(err, bridge.FirstError(out))

@@ -1,4 +1,4 @@
-package keras
+package modelfile
 
 import (
 	"encoding/json"
@@ -11,36 +11,36 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
-	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// A wiring applies the layers of one model's config to symbolic tensors.
-type wiring struct {
+// A graphDecoder applies the layers of one model's config to symbolic tensors.
+type graphDecoder struct {
 	decoder *decoder
-	items   []*item
-	byName  map[string]*item
+	items   []*layerEntry
+	byName  map[string]*layerEntry
 }
 
-// An item is an entry of a model's list of layers.
-type item struct {
+// A layerEntry is an entry of a model's list of layers.
+type layerEntry struct {
 	entry    config.Dict
 	name, at string
 	layer    layers.Layer
 	outputs  map[int][]*tf.Tensor // of each use; nil while it is being applied
 }
 
-func (it *item) isInput() bool { return it.entry["class_name"] == "InputLayer" }
+func (it *layerEntry) isInput() bool { return it.entry["class_name"] == "InputLayer" }
 
-func (it *item) blame(err error) error { return fmt.Errorf("layer %.100q: %w", it.name, err) }
+func (it *layerEntry) blame(err error) error { return fmt.Errorf("layer %.100q: %w", it.name, err) }
 
-func (d *decoder) newWiring(entries []config.Dict, at string) (*wiring, error) {
-	w, places := &wiring{decoder: d, byName: map[string]*item{}}, new(naming.Set)
+func (d *decoder) newGraphDecoder(entries []config.Dict, at string) (*graphDecoder, error) {
+	w, places := &graphDecoder{decoder: d, byName: map[string]*layerEntry{}}, new(naming.Set)
 	for _, entry := range entries {
-		it := &item{entry: entry, name: config.Text(entry, "name"), outputs: map[int][]*tf.Tensor{}}
+		it := &layerEntry{entry: entry, name: config.Text(entry, "name"), outputs: map[int][]*tf.Tensor{}}
 		if it.name == "" {
 			it.name = config.Text(config.Object(entry, "config"), "name")
 		}
@@ -62,7 +62,7 @@ func (d *decoder) newWiring(entries []config.Dict, at string) (*wiring, error) {
 	return w, nil
 }
 
-func (w *wiring) sequential(shape any, like *tf.Spec) (m *Model, err error) {
+func (w *graphDecoder) sequential(shape any, like *tf.Spec) (m layers.Layer, err error) {
 	if len(w.items) == 0 {
 		return nil, errors.New("the model has no layers")
 	}
@@ -79,14 +79,15 @@ func (w *wiring) sequential(shape any, like *tf.Spec) (m *Model, err error) {
 			return nil, it.blame(err)
 		}
 	}
-	g, err := newGraph([]*tf.Tensor{input}, outputs)
+	g, err := graph.New([]*tf.Tensor{input}, outputs)
 	if err != nil {
 		return nil, err
 	}
-	return newModel(g, true)
+	g.Sequential = true
+	return w.decoder.newModel(g)
 }
 
-func (w *wiring) functional(inputTree, outputTree any) (*Model, error) {
+func (w *graphDecoder) functional(inputTree, outputTree any) (layers.Layer, error) {
 	// In the order of the list, so that references are seldom followed far.
 	for _, it := range w.items {
 		if len(config.List(it.entry, "inbound_nodes")) > 0 {
@@ -101,14 +102,14 @@ func (w *wiring) functional(inputTree, outputTree any) (*Model, error) {
 	}
 	inputs, inputNesting := flatten(trees.([]any)[0])
 	outputs, outputNesting := flatten(trees.([]any)[1])
-	m, err := Functional(inputs, outputs)
+	g, err := graph.New(inputs, outputs)
 	if err != nil {
 		return nil, err
 	}
-	m.inputNesting, m.outputNesting = inputNesting, outputNesting
-	nameByKeys(m.inputs, inputNesting)
-	nameByKeys(m.outputs, outputNesting)
-	return m, nil
+	g.InputNesting, g.OutputNesting = inputNesting, outputNesting
+	nameByKeys(g.InputSpecs, inputNesting)
+	nameByKeys(g.OutputSpecs, outputNesting)
+	return w.decoder.newModel(g)
 }
 
 // flatten returns the tensors of a tree, and the tree with their indices in their place.
@@ -130,12 +131,12 @@ func nameByKeys(specs []tf.Spec, nesting any) {
 }
 
 // resolve puts tensors in place of references and arrays.
-func (w *wiring) resolve(tree any) (resolved any, err error) {
+func (w *graphDecoder) resolve(tree any) (resolved any, err error) {
 	resolved = config.MapTree(tree, func(value any) (any, bool) {
 		if operations.IsArray(value) {
 			return operations.DecodeArray(value), true
 		}
-		r, ok := value.(modelfile.Reference)
+		r, ok := value.(Reference)
 		if !ok || err != nil {
 			return nil, ok
 		}
@@ -154,7 +155,7 @@ func (w *wiring) resolve(tree any) (resolved any, err error) {
 }
 
 // use returns the outputs of one use of a layer, and first applies all that it depends on.
-func (w *wiring) use(it *item, index int) ([]*tf.Tensor, error) {
+func (w *graphDecoder) use(it *layerEntry, index int) ([]*tf.Tensor, error) {
 	nodes := config.List(it.entry, "inbound_nodes")
 	switch outputs, begun := it.outputs[index]; {
 	case outputs != nil:
@@ -177,7 +178,7 @@ func (w *wiring) use(it *item, index int) ([]*tf.Tensor, error) {
 	if it.outputs[index], err = apply(it, config.List(node, "args"), config.Object(node, "kwargs")); err != nil {
 		return nil, it.blame(err)
 	}
-	if _, attends := it.layer.(*layers.MultiHeadAttention); attends && node[modelfile.KeepsMasksKey] != true {
+	if _, attends := it.layer.(*layers.MultiHeadAttention); attends && node[KeepsMasksKey] != true {
 		amend(it.outputs[index], func(use *symbolic.Applied) { use.ErasesMasks = true })
 	}
 	return it.outputs[index], nil
@@ -185,13 +186,13 @@ func (w *wiring) use(it *item, index int) ([]*tf.Tensor, error) {
 
 // amend changes the record of the use that has just given some outputs.
 func amend(outputs []*tf.Tensor, change func(*symbolic.Applied)) {
-	node := portOf(outputs[0]).node
+	node := graph.PortOf(outputs[0]).Node
 	use := node.Payload.(symbolic.Applied)
 	change(&use)
 	node.Payload = use
 }
 
-func applyOperation(it *item, args []any, kwargs config.Dict) ([]*tf.Tensor, error) {
+func applyOperation(it *layerEntry, args []any, kwargs config.Dict) ([]*tf.Tensor, error) {
 	o, inputs, err := operations.New(config.Text(it.entry, "class_name"), config.Object(it.entry, "config"), args, kwargs)
 	if err != nil {
 		return nil, err
@@ -212,7 +213,7 @@ func applySymbolic(layer layers.Layer, args layers.Args, inputs []*tf.Tensor) ([
 // firstParameters are the names under which Python may have got a layer's inputs.
 var firstParameters = []string{"inputs", "x", "sequences", "data"}
 
-func (w *wiring) applyLayer(it *item, positional []any, kwargs config.Dict) (outputs []*tf.Tensor, err error) {
+func (w *graphDecoder) applyLayer(it *layerEntry, positional []any, kwargs config.Dict) (outputs []*tf.Tensor, err error) {
 	kwargs = maps.Clone(kwargs)
 	for _, name := range firstParameters {
 		if len(positional) == 0 && kwargs[name] != nil {

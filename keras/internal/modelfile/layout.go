@@ -1,4 +1,4 @@
-package keras
+package modelfile
 
 import (
 	"cmp"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
-	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
+	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
@@ -18,19 +18,23 @@ import (
 // A layout says where a model's variables lie in its files. That follows from
 // the order in which Python will list the layers.
 type layout struct {
-	root   *Model
-	graphs map[*Model]*graph // as files have them
+	root   layers.Layer
+	graphs map[layers.Layer]*graph.Graph // as files have them
 }
 
 type sublayer = anatomy.Sublayer[layers.Layer]
 
-func newLayout(m *Model) *layout { return &layout{m, map[*Model]*graph{}} }
+func newLayout(m layers.Layer) *layout { return &layout{m, map[layers.Layer]*graph.Graph{}} }
 
-func (l *layout) graphOf(m *Model) *graph {
+func (l *layout) graphOf(m layers.Layer) *graph.Graph {
 	if l.graphs[m] == nil {
-		l.graphs[m] = m.graph.inFile(m.sequential)
+		l.graphs[m] = graph.Of(m).InFile()
 	}
 	return l.graphs[m]
+}
+
+func partsOf(layer layers.Layer) anatomy.Parts[layers.Layer] {
+	return anatomy.Of(layers.BaseOf(layer)).Parts()
 }
 
 func isOperation(layer layers.Layer) bool {
@@ -39,11 +43,10 @@ func isOperation(layer layers.Layer) bool {
 }
 
 func (l *layout) sublayers(layer layers.Layer) (subs []sublayer) {
-	m, ok := layer.(*Model)
-	if !ok {
-		return anatomy.Of(layer).Sublayers
+	if graph.Of(layer) == nil {
+		return slices.Clone(partsOf(layer).Sublayers)
 	}
-	for _, layer := range l.graphOf(m).layers {
+	for _, layer := range l.graphOf(layer).Layers {
 		if !isOperation(layer) {
 			subs = append(subs, sublayer{Attribute: "layers", Listed: true, Layer: layer})
 		}
@@ -52,7 +55,7 @@ func (l *layout) sublayers(layer layers.Layer) (subs []sublayer) {
 }
 
 // places lists the layers' variables, and the layers that have assets by path. A shared layer lies where it is first met.
-func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.AssetKeeper) {
+func (l *layout) places() (places []Place, keepers map[string]layers.AssetKeeper) {
 	keepers = map[string]layers.AssetKeeper{}
 	seen := map[layers.Layer]bool{}
 	var visit func(layer layers.Layer, at, name string)
@@ -61,7 +64,7 @@ func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.A
 			return
 		}
 		seen[layer] = true
-		places = append(places, modelfile.Place{Path: at, Name: name, Variables: anatomy.Of(layer).Weights})
+		places = append(places, Place{Path: at, Name: name, Variables: partsOf(layer).Weights})
 		if keeper, ok := layer.(layers.AssetKeeper); ok {
 			keepers[at] = keeper
 		}
@@ -79,15 +82,15 @@ func (l *layout) places() (places []modelfile.Place, keepers map[string]layers.A
 				if lists[sub.Attribute] == nil {
 					lists[sub.Attribute] = new(naming.Set)
 				}
-				below = path.Join(below, lists[sub.Attribute].Take(naming.SnakeCase(className(sub.Layer))))
+				below = path.Join(below, lists[sub.Attribute].Take(naming.SnakeCase(graph.ClassName(sub.Layer))))
 			}
-			if m, ok := layer.(*Model); ok {
-				subName = m.graph.names[sub.Layer]
+			if g := graph.Of(layer); g != nil {
+				subName = g.LayerName(sub.Layer)
 			}
 			visit(sub.Layer, below, subName)
 		}
 	}
-	visit(l.root, "", l.root.Name)
+	visit(l.root, "", layers.BaseOf(l.root).Name)
 	return places, keepers
 }
 
@@ -100,7 +103,7 @@ func (l *layout) variables(layer layers.Layer, others []*tf.Variable) (among, re
 	var visit func(layer layers.Layer)
 	visit = func(layer layers.Layer) {
 		seen[layer] = true
-		for _, v := range anatomy.Of(layer).Weights {
+		for _, v := range partsOf(layer).Weights {
 			switch {
 			case seen[v]:
 			case isAmong[v]:
@@ -120,27 +123,27 @@ func (l *layout) variables(layer layers.Layer, others []*tf.Variable) (among, re
 	return among, rest
 }
 
-func (l *layout) legacyPlaces() (places []modelfile.Place) {
+func (l *layout) legacyPlaces() (places []Place) {
 	for _, sub := range l.sublayers(l.root) {
 		trainable, rest := l.variables(sub.Layer, layers.BaseOf(sub.Layer).TrainableVariables())
 		if all := append(trainable, rest...); len(all) > 0 {
-			places = append(places, modelfile.Place{Name: l.root.graph.names[sub.Layer], Variables: all})
+			places = append(places, Place{Name: graph.Of(l.root).LayerName(sub.Layer), Variables: all})
 		}
 	}
 	return places
 }
 
-func (l *layout) optimizerPlaces(c *compiled) []modelfile.Place {
-	if c == nil || c.options.Optimizer == nil {
+func (l *layout) optimizerPlaces(c *Compiled) []Place {
+	if c == nil || c.Optimizer == nil {
 		return nil
 	}
-	weights, _ := l.variables(l.root, c.trainable)
-	place := func(at string, optimizer optimizers.Optimizer) modelfile.Place {
-		return modelfile.Place{Path: at, Name: at, Variables: modelfile.InWeightOrder(optimizers.Variables(optimizer), c.trainable, weights)}
+	weights, _ := l.variables(l.root, c.Trainable)
+	place := func(at string, optimizer optimizers.Optimizer) Place {
+		return Place{Path: at, Name: at, Variables: InWeightOrder(optimizers.Variables(optimizer), c.Trainable, weights)}
 	}
-	places := []modelfile.Place{place(modelfile.OptimizerPath, c.options.Optimizer)}
-	if scaling, ok := c.options.Optimizer.(*optimizers.LossScaleOptimizer); ok {
-		places = append(places, place(modelfile.InnerOptimizerPath, scaling.Inner))
+	places := []Place{place(OptimizerPath, c.Optimizer)}
+	if scaling, ok := c.Optimizer.(*optimizers.LossScaleOptimizer); ok {
+		places = append(places, place(InnerOptimizerPath, scaling.Inner))
 	}
 	return places
 }

@@ -1,4 +1,4 @@
-package keras
+package graph
 
 import (
 	"maps"
@@ -14,64 +14,64 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// inFile returns the graph as a file has it: it starts at inputs of its own, and
+// InFile returns the graph as a file has it: it starts at inputs of its own, and
 // calls of keras.ops stand for plain ops and masks. One op may become several,
 // which can change the order of the layers.
-func (g *graph) inFile(sequential bool) *graph {
-	file := &graph{names: maps.Clone(g.names)}
-	twins, given := map[port]*tf.Tensor{}, map[port]bool{}
-	for _, t := range g.inputs {
-		twin := newInput("", t.Spec())
-		file.inputs, twins[portOf(t)], given[portOf(twin)] = append(file.inputs, twin), twin, true
-		file.names[portOf(twin)] = g.names[portOf(t)]
+func (g *Graph) InFile() *Graph {
+	file := &Graph{Sequential: g.Sequential, InputNesting: g.InputNesting, OutputNesting: g.OutputNesting, names: maps.Clone(g.names)}
+	twins, given := map[Port]*tf.Tensor{}, map[Port]bool{}
+	for _, t := range g.Inputs {
+		twin := NewInput("", t.Spec())
+		file.Inputs, twins[PortOf(t)], given[PortOf(twin)] = append(file.Inputs, twin), twin, true
+		file.names[PortOf(twin)] = g.names[PortOf(t)]
 	}
 	twin := func(t *tf.Tensor) *tf.Tensor {
 		if !symbolic.Is(t) {
 			return t
 		}
-		return twins[portOf(t)]
+		return twins[PortOf(t)]
 	}
-	for _, n := range g.nodes {
+	for _, n := range g.Nodes {
 		var outputs []*tf.Tensor
 		switch use := n.Payload.(type) {
 		case symbolic.Applied:
 			use.Inputs, use.Args = symbolic.Replace(use.Inputs, use.Args, twin)
-			outputs = operations.Wire(layerOf(n), use, bridge.Wrap(n.Outputs))
+			outputs = operations.Wire(LayerOf(n), use, bridge.Wrap(n.Outputs))
 		case symbolic.Mask:
 			outputs = []*tf.Tensor{maskInFile(twin((*tf.Tensor)(n.Inputs[0])), (*tf.Tensor)(n.Outputs[0]))}
 		default:
 			outputs = operations.FromPlain(n, xslices.Map(bridge.Wrap(n.Inputs), twin))
 		}
 		for i, y := range outputs {
-			twins[port{n, i}] = y
+			twins[Port{n, i}] = y
 		}
 	}
-	file.outputs = xslices.Map(g.outputs, twin)
+	file.Outputs = xslices.Map(g.Outputs, twin)
 	reached, _ := file.collectNodes(given) // it cannot fail where g's did not
 	file.orderLayers(given, reached)
-	if sequential {
-		first := func(layer layers.Layer) int { return slices.Index(xslices.Map(file.nodes, layerOf), layer) }
-		slices.SortFunc(file.layers, func(a, b layers.Layer) int { return first(a) - first(b) })
+	if g.Sequential {
+		first := func(layer layers.Layer) int { return slices.Index(xslices.Map(file.Nodes, LayerOf), layer) }
+		slices.SortFunc(file.Layers, func(a, b layers.Layer) int { return first(a) - first(b) })
 	}
 	file.nameOperations()
 	return file
 }
 
-func (g *graph) nameOperations() {
+func (g *Graph) nameOperations() {
 	var names naming.Set
 	for _, name := range g.names {
 		names.Take(name)
 	}
-	for _, layer := range g.layers {
+	for _, layer := range g.Layers {
 		if g.names[layer] == "" {
-			g.names[layer] = names.Take(naming.SnakeCase(className(layer)))
+			g.names[layer] = names.Take(naming.SnakeCase(ClassName(layer)))
 		}
 	}
 }
 
 // maskInFile computes the mask of x with keras.ops, if the layer that gave x makes one.
 func maskInFile(x, like *tf.Tensor) *tf.Tensor {
-	node := portOf(x).node
+	node := PortOf(x).Node
 	use, _ := node.Payload.(symbolic.Applied)
 	var mask []*tf.Tensor
 	switch layer := use.Layer.(type) {
