@@ -136,7 +136,7 @@ func (l *loopAdjoint) buildStep() error {
 		i := slices.IndexFunc(l.forward.params, func(param *Tensor) bool { return param.v == origin(t.v) })
 		if i >= 0 && l.invariant(i) {
 			unchanging, l.invariants = append(unchanging, t), append(l.invariants, l.node.Inputs[i])
-		} else {
+		} else if !t.isConstant() {
 			l.kept = append(l.kept, t)
 		}
 	}

@@ -68,7 +68,7 @@ func (d *definition) free() []*Tensor {
 	var free []*Tensor
 	use := func(tensors []*Tensor) {
 		for _, t := range tensors {
-			if !known[t.v] && !t.isConstant() {
+			if !known[t.v] && !t.isEmbedded() {
 				known[t.v], free = true, append(free, t)
 			}
 		}

@@ -86,7 +86,7 @@ func (c *cost) add(d *definition, extent Extent) {
 		c.optimizable = c.optimizable || optimizableOp.MatchString(n.Op)
 		c.initializes = c.initializes || initializingOp.MatchString(n.Op)
 		for _, input := range n.Inputs {
-			if input.isConstant() && !counted[input.v] {
+			if input.isEmbedded() && !counted[input.v] {
 				counted[input.v], c.constantBytes = true, c.constantBytes+input.v.size()
 			}
 		}

@@ -17,6 +17,9 @@ const kernelCostRatio = 4
 // With freeze, the variables that the function only reads become constants.
 func (c *Concrete) Fold(s *Scope, inputs []*Tensor, freeze bool) ([]*Tensor, error) {
 	f := &folder{scope: s, uses: map[*value]int{}, frozen: map[*value]bool{}, fixed: map[*value]bool{}, linear: map[*value]linear{}}
+	if freeze && s.Tracing() {
+		s.trace.capturesLarge = false // TensorFlow prepares only the kernels that a function embeds
+	}
 	for _, capture := range c.args[len(c.args)-len(c.bound):] {
 		f.frozen[capture.v] = freeze
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/cgo/redist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -129,10 +130,15 @@ func (f *Function) Traces() []*Concrete {
 // asAttr returns the trace that stands for the function in an op's attribute.
 func (f *Function) asAttr() (*Concrete, error) {
 	c, err := f.Concrete(nil)
-	if err == nil && len(c.bound) > 0 {
-		err = Errorf(InvalidArgument, "%s uses variables or other resources, so an op cannot call it: pass their handles as inputs", f.options.Name)
+	if err != nil || len(c.bound) == 0 {
+		return c, err
 	}
-	return c, err
+	if !areConstants(c.bound) {
+		return nil, Errorf(InvalidArgument, "%s uses variables or other resources, so an op cannot call it: pass their handles as inputs", f.options.Name)
+	}
+	embedding := newConcrete(f.options.Name, c.args[:len(c.args)-len(c.bound)], c.nodes, c.outputs)
+	embedding.xla = c.xla
+	return embedding, nil
 }
 
 // Close frees every trace.
@@ -152,5 +158,6 @@ func (f *Function) Close() {
 
 func (f *Function) traceBody(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 	s.trace.xla = s.trace.xla || f.options.XLA
+	s.trace.capturesLarge = !redist.CUDA // a capture would be copied to a GPU in every call
 	return f.body(s, inputs)
 }

@@ -12,7 +12,7 @@ import (
 const maxHoistedBytes = 4 << 20
 
 // A hoisting splits a function that changes nothing. What it computes from variables
-// alone, such as a kernel with a batch normalization folded in, is computed again
+// and captured constants alone, such as a kernel with a batch normalization folded in, is computed again
 // only when one of them has been written.
 type hoisting struct {
 	prepare *Concrete
@@ -31,7 +31,7 @@ func newHoisting(c *Concrete, args []*Tensor) *hoisting {
 	inputs := len(c.args) - len(c.bound)
 	eligible := func(t *Tensor) bool {
 		spec := t.Variable().Spec()
-		return spec.Shape.Known() && spec.DType.Size() > 0 && spec.Shape.Size()*spec.DType.Size() <= maxHoistedBytes
+		return t.IsLargeConstant() || spec.Shape.Known() && spec.DType.Size() > 0 && spec.Shape.Size()*spec.DType.Size() <= maxHoistedBytes
 	}
 	if !slices.ContainsFunc(c.bound, eligible) {
 		return nil
@@ -105,6 +105,9 @@ func (c *Concrete) params(args []*Tensor) []*value {
 func (h *hoisting) countWrites() (writes uint64, known bool) {
 	for _, handle := range h.handles {
 		v := handle.v.variable
+		if v == nil {
+			continue // a constant
+		}
 		if v.aliased.Load() {
 			return 0, false
 		}

@@ -207,7 +207,22 @@ type alwaysCapture struct{}
 // hidden argument, as it does a resource, and not as a constant.
 var AlwaysCapture any = alwaysCapture{}
 
-// isConstant reports whether a trace embeds t.
+// isConstant reports whether t's value is the same in every call of a trace that uses it.
 func (t *Tensor) isConstant() bool {
 	return !t.v.symbolic && !t.v.dtype.opaque() && t.Note(AlwaysCapture) == nil
 }
+
+// maxEmbeddedBytes bounds a constant that a user's function holds in its own definition,
+// of which TensorFlow keeps about ten copies. A larger one is captured, and shared.
+const maxEmbeddedBytes = 1 << 20
+
+// IsLargeConstant reports whether t is a constant that is too large to copy into a function.
+func (t *Tensor) IsLargeConstant() bool {
+	return t.Err() == nil && t.isConstant() && t.v.size() > maxEmbeddedBytes
+}
+
+// capturedConstant is the key of a note on a constant that a trace takes as a hidden argument.
+type capturedConstant struct{}
+
+// isEmbedded reports whether t is written into the definition of a function that uses it.
+func (t *Tensor) isEmbedded() bool { return t.isConstant() && t.Note(capturedConstant{}) == nil }

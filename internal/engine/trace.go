@@ -15,6 +15,8 @@ type trace struct {
 	open   *graph // where ops go now, and nil once the trace is finished
 	err    error  // the first failure of an op that has no output to carry it
 	xla    bool   // whether the function will be compiled
+
+	capturesLarge bool // whether large constants become hidden arguments
 }
 
 // A graph is the body of a function: that of the trace, or a branch or loop in it.
@@ -114,6 +116,9 @@ func (g *graph) admit(x *Tensor) (*Tensor, error) {
 	}
 	if x.isConstant() {
 		kept := x.Detach()
+		if g.trace.capturesLarge && kept.IsLargeConstant() {
+			kept.SetNote(capturedConstant{}, true)
+		}
 		return kept, kept.Err()
 	}
 	return x.Borrow(nil), nil
