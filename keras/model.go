@@ -5,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
@@ -196,6 +197,7 @@ func (m *Model) Close() error {
 		return err
 	}
 	defer m.inUse.Unlock()
+	defer libtf.ReleaseMemory()
 	m.prediction.Close()
 	if c := m.compiled.Swap(nil); c != nil {
 		c.close()

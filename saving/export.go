@@ -69,6 +69,9 @@ func Export(ctx context.Context, dir string, module Module) error {
 	}
 	state := takeSnapshot(variables, signatures, module.Lock)
 	defer state.close()
+	if state.err != nil {
+		return state.err
+	}
 	b := newModelBuilder(state)
 	model, err := b.build(signatures)
 	if err != nil {

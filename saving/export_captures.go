@@ -76,6 +76,9 @@ func (b *modelBuilder) addResource(r *resource) error {
 	if contents := b.state.contents[r]; contents != nil {
 		initialize, err = bridge.Trace("fill_table", nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			keys, values := contents[0].In(s), contents[1].In(s)
+			// As hidden arguments they are written beside the function, which each load copies many times.
+			(*engine.Tensor)(keys).SetNote(engine.AlwaysCapture, true)
+			(*engine.Tensor)(values).SetNote(engine.AlwaysCapture, true)
 			if values.Rank() != 1 { // The op takes any table's contents, but its shape check only knows vectors.
 				keys, values = op.PlaceholderWithDefault(keys, nil), op.PlaceholderWithDefault(values, nil)
 			}

@@ -33,6 +33,14 @@ func (b *modelBuilder) addSignature(key string, e tracedEndpoint) (*tfpb.Signatu
 	// Python passes and expects a dict's tensors in the order of their keys.
 	inputOrder, outputOrder := orderByName(pythonSpecs(e.inputs)), orderByName(e.outputs)
 	inputs, outputs := xslices.Pick(e.inputs, inputOrder), xslices.Pick(e.outputs, outputOrder)
+	if slices.ContainsFunc(e.function.Captures(), b.state.isStored) {
+		reading, err := b.state.readingConstants(e.function)
+		if err != nil {
+			return nil, 0, err
+		}
+		defer reading.Close()
+		e.function = reading
+	}
 	f, err := b.addFunction(key, e.function, inputs, graphdef.Dict(outputs))
 	if err != nil {
 		return nil, 0, err

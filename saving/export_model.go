@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
@@ -52,7 +53,7 @@ func newModelBuilder(state *snapshot) *modelBuilder {
 	}
 	b.addObject(container("_generic_user_object"))
 	// Python gives these attributes of the root a meaning.
-	for _, name := range strings.Fields("signatures variables trainable_variables graph_debug_info tensorflow_version serve") {
+	for _, name := range strings.Fields("signatures variables trainable_variables graph_debug_info tensorflow_version serve " + storedConstants) {
 		b.rootNames.Take(name)
 	}
 	return b
@@ -128,6 +129,7 @@ func (b *modelBuilder) addToRoot(name string, object *tfpb.SavedObject) (id int3
 func (b *modelBuilder) addVariables() (*tfpb.SaverDef, error) {
 	all := b.addChild(0, "variables", b.addObject(container("trackable_list_wrapper")))
 	trainable := b.addChild(0, "trainable_variables", b.addObject(container("trackable_list_wrapper")))
+	constants := sync.OnceValue(func() int32 { return b.addChild(0, storedConstants, b.addObject(container("trackable_list_wrapper"))) })
 	appendTo := func(list, id int32) { b.addChild(list, strconv.Itoa(len(b.objects.Nodes[list].Children)), id) }
 	var handles []tf.Spec
 	for i, v := range b.state.variables {
@@ -138,7 +140,11 @@ func (b *modelBuilder) addVariables() (*tfpb.SaverDef, error) {
 		spec.Name = b.graph.Variable(spec)
 		saved := &tfpb.SavedVariable{Name: spec.Name, Dtype: tfpb.DataType(spec.DType), Shape: graphdef.ShapeProto(spec.Shape), Trainable: v.Trainable()}
 		id, attribute := b.addToRoot(spec.Name, &tfpb.SavedObject{Kind: &tfpb.SavedObject_Variable{Variable: saved}})
-		appendTo(all, id)
+		if b.state.holdsConstant(v) {
+			appendTo(constants(), id)
+		} else {
+			appendTo(all, id)
+		}
 		if saved.Trainable {
 			appendTo(trainable, id)
 		}

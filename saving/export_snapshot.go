@@ -8,6 +8,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -18,29 +19,29 @@ type snapshot struct {
 	values    []*tf.Tensor
 	contents  map[*resource][]*tf.Tensor // The keys and values of tables.
 	seen      map[any]bool
+	constants map[engine.ID]*tf.Variable // Those that are stored among the variables.
+	err       error
 }
 
 func takeSnapshot(listed []*tf.Variable, signatures map[string]tracedEndpoint, lock sync.Locker) *snapshot {
-	s := &snapshot{contents: map[*resource][]*tf.Tensor{}, seen: map[any]bool{}}
+	s := &snapshot{contents: map[*resource][]*tf.Tensor{}, seen: map[any]bool{}, constants: map[engine.ID]*tf.Variable{}}
 	for _, v := range listed {
 		s.find(v)
 	}
 	for _, key := range slices.Sorted(maps.Keys(signatures)) {
 		s.findCaptures(signatures[key].function)
+		s.storeLargeConstants(signatures[key].function)
 	}
 	if lock != nil {
 		lock.Lock()
 		defer lock.Unlock()
 	}
 	defer stepwise.LockOf(s.variables).RLock().Unlock()
-	// A read shares the variable's memory until the next assignment, so this is quick.
-	for _, v := range s.variables {
-		s.values = append(s.values, v.Read(nil))
-	}
 	for r := range s.contents {
 		keys, values := op.LookupTableExportV2(nil, (*tf.Tensor)(r.handle), r.keys, r.values)
 		s.contents[r] = []*tf.Tensor{keys, values}
 	}
+	s.values = xslices.Map(s.variables, stepwise.Share)
 	return s
 }
 
@@ -82,6 +83,9 @@ func (s *snapshot) find(owner any) {
 
 func (s *snapshot) close() {
 	bridge.CloseAll(s.values)
+	for _, v := range s.constants {
+		_ = v.Close()
+	}
 	for _, tensors := range s.contents {
 		bridge.CloseAll(tensors)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -50,6 +51,7 @@ func (l *lifetime) close() {
 		free()
 	}
 	l.closed, l.owned = true, nil
+	libtf.ReleaseMemory()
 }
 
 // abandon closes what a failed load has made so far, and returns its error.

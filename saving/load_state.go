@@ -124,7 +124,10 @@ func (l *objectLoader) restoreVariable(id int32) error {
 	}
 	l.life.own(v.Close)
 	v.SetTrainable(saved.Trainable)
-	l.ordered, l.captures[id] = append(l.ordered, (*tf.Variable)(v)), v.Handle(nil)
+	l.captures[id] = v.Handle(nil)
+	if !slices.ContainsFunc(l.node(l.child(0, storedConstants)).GetChildren(), func(c *child) bool { return c.NodeId == id }) {
+		l.ordered = append(l.ordered, (*tf.Variable)(v))
+	}
 	return (*tf.Variable)(v).Assign(nil, value)
 }
 

@@ -3,6 +3,8 @@ package libtf
 // #include "api.h"
 import "C"
 
+import "github.com/tfgopher/tfgopher/cgo/internal/workarounds"
+
 // A Context is a TFE_Context: devices, functions and cached kernels. It is safe
 // for concurrent use, and lasts as long as the process.
 type Context struct{ c *C.TFE_Context }
@@ -24,6 +26,7 @@ func NewContext(config []byte) (*Context, error) {
 	if err != nil {
 		return nil, err
 	}
+	workarounds.CountContext()
 	return &c, nil
 }
 

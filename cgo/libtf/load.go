@@ -2,12 +2,7 @@ package libtf
 
 /*
 #cgo linux LDFLAGS: -ldl
-#include <stdbool.h>
 #include "api.h"
-
-void tfg_set_defaults(bool pinned_wheel);
-void* tfg_open(const char* path, char** problem);
-void tfg_trim(void);
 */
 import "C"
 
@@ -16,8 +11,8 @@ import (
 	"go/version"
 	"strings"
 	"sync"
-	"unsafe"
 
+	"github.com/tfgopher/tfgopher/cgo/internal/workarounds"
 	"github.com/tfgopher/tfgopher/cgo/redist"
 )
 
@@ -35,15 +30,9 @@ var loadOnce = sync.OnceValue(func() error {
 	if err != nil {
 		return err
 	}
-	C.tfg_set_defaults(C.bool(located.Verified && strings.HasSuffix(located.Source, ".whl")))
-	for _, path := range located.Preload {
-		if _, err := open(path); err != nil {
-			return err
-		}
-	}
-	library, err := open(located.Path)
+	library, err := workarounds.Open(located)
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot load the TensorFlow library (%w): %s", err, reinstall)
 	}
 	missing := C.tfg_bind(library)
 	if C.tfg_TF_Version == nil {
@@ -55,7 +44,7 @@ var loadOnce = sync.OnceValue(func() error {
 	if missing != nil {
 		return fmt.Errorf("%s lacks the function %s: %s", located.Path, C.GoString(missing), reinstall)
 	}
-	C.tfg_trim()
+	workarounds.TrimLinkerTables()
 	return nil
 })
 
@@ -64,15 +53,9 @@ func isTooOld(found string) bool {
 	return version.Compare("go"+release, "go"+oldestVersion) < 0
 }
 
-func open(path string) (unsafe.Pointer, error) {
-	var problem *C.char
-	library := C.tfg_open(cString(path), &problem)
-	if library == nil {
-		defer C.free(unsafe.Pointer(problem))
-		return nil, fmt.Errorf("cannot load the TensorFlow library (%s): %s", C.GoString(problem), reinstall)
-	}
-	return library, nil
-}
+// ReleaseMemory returns to the system at once the native memory that is free. Without it, what
+// large tensors have left is kept for a few seconds, for the next ones. It loads nothing.
+func ReleaseMemory() { workarounds.ReleaseMemory() }
 
 // Version returns the loaded library's version, such as "2.21.0".
 func Version() (string, error) {

@@ -3,9 +3,12 @@
 package host
 
 import (
+	"cmp"
 	"encoding/binary"
+	"io"
 	"math"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -26,6 +29,13 @@ func Read(t *tf.Tensor) (h Tensor, err error) {
 		h.Data, err = t.Bytes()
 	}
 	return h, err
+}
+
+// Write writes the bytes of a numeric tensor, straight from its own memory.
+func Write(w io.Writer, t *tf.Tensor) error {
+	var writeErr error
+	err := (*engine.Tensor)(t).View(func(data []byte) { _, writeErr = w.Write(data) })
+	return cmp.Or(err, writeErr)
 }
 
 // Native makes a tensor with this value.

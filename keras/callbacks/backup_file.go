@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -47,28 +48,30 @@ func (r *Run) backedUp() []*tf.Variable { return slices.Concat(r.State, r.copies
 func writeBackup(w io.Writer, run *Run, epoch, step int) error {
 	m := manifest{Version: backupVersion, Epoch: epoch, Step: step, Seed: run.Seed, Watches: run.watches}
 	archive := zip.NewWriter(w)
-	add := func(name string, data []byte, err error) error {
-		if err != nil {
-			return err
-		}
-		part, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
-		if err == nil {
-			_, err = part.Write(data)
-		}
-		return err
+	create := func(name string) (io.Writer, error) {
+		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
 	}
 	values := stepwise.Read(run.backedUp())
 	defer bridge.CloseAll(values)
 	for i, v := range run.backedUp() {
 		m.Variables = append(m.Variables, layout{v.Name(), v.DType().String(), v.Shape()})
-		data, err := values[i].Bytes()
-		values[i].Close()
-		if err := add(strconv.Itoa(i), data, err); err != nil {
+		part, err := create(strconv.Itoa(i))
+		if err == nil {
+			err = host.Write(part, values[i])
+		}
+		if err != nil {
 			return fmt.Errorf("backing up %q: %w", v.Name(), err)
 		}
 	}
 	data, err := json.Marshal(m)
-	if err := add(manifestName, data, err); err != nil {
+	if err != nil {
+		return err
+	}
+	part, err := create(manifestName)
+	if err != nil {
+		return err
+	}
+	if _, err := part.Write(data); err != nil {
 		return err
 	}
 	return archive.Close()

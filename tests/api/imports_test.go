@@ -133,8 +133,11 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 	}
 }
 
+// cgoPackages are the thin binding, and all that is done to the library beside calling its C API.
+var cgoPackages = []string{"cgo/libtf", "cgo/internal/workarounds"}
+
 // This reads the files itself, because go list leaves out those of other builds.
-func TestCgoAndCUDATagEachHaveOnePackage(t *testing.T) {
+func TestCgoAndTheCUDATagStayInTheirPackages(t *testing.T) {
 	err := filepath.WalkDir("../..", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || filepath.Ext(path) != ".go" || strings.Contains(path, "/testdata/") || strings.Contains(path, "/.") {
 			return err
@@ -143,14 +146,18 @@ func TestCgoAndCUDATagEachHaveOnePackage(t *testing.T) {
 		if err != nil {
 			return err
 		}
+		dir := strings.TrimPrefix(filepath.Dir(path), "../../")
 		for _, spec := range file.Imports {
-			if spec.Path.Value == `"C"` && filepath.Dir(path) != "../../cgo/libtf" {
-				t.Errorf(`%s imports "C", which only cgo/libtf may`, path)
+			if spec.Path.Value == `"C"` && !slices.Contains(cgoPackages, dir) {
+				t.Errorf(`%s imports "C", which only %v may`, path, cgoPackages)
+			}
+			if spec.Path.Value == `"`+modulePath+`/cgo/internal/workarounds"` && dir != "cgo/libtf" {
+				t.Errorf("%s imports the workarounds, which only cgo/libtf may", path)
 			}
 		}
 		for _, group := range file.Comments {
 			for _, line := range group.List {
-				if constraint.IsGoBuild(line.Text) && strings.Contains(line.Text, "cuda") && filepath.Dir(path) != "../../cgo/redist" {
+				if constraint.IsGoBuild(line.Text) && strings.Contains(line.Text, "cuda") && dir != "cgo/redist" {
 					t.Errorf("%s has the cuda tag, which only cgo/redist may", path)
 				}
 			}

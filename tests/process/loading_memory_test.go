@@ -2,7 +2,6 @@ package process
 
 import (
 	"fmt"
-	"path/filepath"
 	"runtime/debug"
 	"testing"
 
@@ -41,7 +40,7 @@ func wantFlatMemory(t *testing.T, label string, times, slack int, step func() er
 func measuredAlone(t *testing.T) bool {
 	t.Setenv("MALLOC_ARENA_MAX", "1")
 	t.Setenv("MALLOC_MMAP_THRESHOLD_", "65536")
-	_, here := subprocess.Rerun(t, func() []string { return nil })
+	_, here := subprocess.Rerun(t, nothing)
 	return here
 }
 
@@ -70,11 +69,7 @@ func exportWideModel(t *testing.T, floats int) (dir string, inputs tf.Named) {
 	f := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		return []*tf.Tensor{tf.AddN(in[1:]...).Mul(weights.Gather(s, tf.Scalar[int32](0))).Add(table.Lookup(s, in[0], 0)), in[0]}, nil
 	}, tf.FunctionOptions{Inputs: specs})
-	dir = filepath.Join(t.TempDir(), "model")
-	if err := saving.Export(t.Context(), dir, saving.Module{Signatures: map[string]saving.Endpoint{saving.DefaultSignature: {Function: f}}}); err != nil {
-		t.Fatal(err)
-	}
-	return dir, inputs
+	return exportFunction(t, f), inputs
 }
 
 func predictAndClose(t *testing.T, m *saving.Model, inputs tf.Named) error {

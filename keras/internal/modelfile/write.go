@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
@@ -37,7 +38,7 @@ func NewSnapshot(places []Place) *Snapshot {
 	defer stepwise.LockOf(all).RLock().Unlock()
 	for _, v := range all {
 		if s.values[v] == nil {
-			s.values[v] = v.Read(nil)
+			s.values[v] = stepwise.Share(v)
 		}
 	}
 	return s
@@ -81,11 +82,7 @@ func datasetOf(ctx context.Context, t *tf.Tensor) hdf5.Dataset {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		data, err := t.Bytes()
-		if err == nil {
-			_, err = w.Write(data)
-		}
-		return err
+		return host.Write(w, t)
 	}
 	return dataset
 }

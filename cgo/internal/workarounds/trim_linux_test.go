@@ -1,6 +1,6 @@
 //go:build cgo
 
-package libtf_test
+package workarounds_test
 
 import (
 	"errors"

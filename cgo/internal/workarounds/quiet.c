@@ -1,20 +1,11 @@
+// Loads a library without the lines that it logs before it reads its log level.
 #define _GNU_SOURCE
+#include "workarounds.h"
+
 #include <dlfcn.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-// Sets what the library reads from the environment as it loads, unless the user has.
-void tfg_set_defaults(bool pinned_wheel) {
-  setenv("TF_CPP_MIN_LOG_LEVEL", "2", 0);
-#if defined(__linux__) && defined(__x86_64__)
-  // TensorFlow turns oneDNN on only for newer CPUs, but its convolutions are faster
-  // with AVX2 too. Other builds of it abort on mistakes that this one reports.
-  if (pinned_wheel && __builtin_cpu_supports("avx2")) setenv("TF_ENABLE_ONEDNN_OPTS", "1", 0);
-#endif
-}
 
 #ifdef __GLIBC__
 static int starts_with(const char* text, size_t size, const char* prefix) {
@@ -38,9 +29,8 @@ static ssize_t write_unless_info(void* unused, const char* text, size_t size) {
   return write(STDERR_FILENO, text, size);
 }
 
-// The library logs a banner before it reads its log level. So while it loads, C's
-// stderr, which Go does not use, is a stream that drops such lines.
-static void* open_quietly(const char* path, int flags) {
+// While the library loads, C's stderr, which Go does not use, is a stream that drops those lines.
+static void* open_quietly(const char* path, int flags, bool tested_build) {
   static FILE* filter;
   if (!filter && (filter = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_unless_info}))) {
     setvbuf(filter, NULL, _IONBF, 0);
@@ -49,17 +39,18 @@ static void* open_quietly(const char* path, int flags) {
   const char* level = getenv("TF_CPP_MIN_LOG_LEVEL");
   if (filter && level && atoi(level) > 0) stderr = filter;
   void* library = dlopen(path, flags);
-  if (library && stderr == filter) use_up_fallback_notice(library);
+  if (library && tested_build && stderr == filter) use_up_fallback_notice(library);
   stderr = original;
   return library;
 }
 #else
-#define open_quietly dlopen
+#define open_quietly(path, flags, tested_build) dlopen(path, flags)
 #endif
 
 // dlerror is per thread, so it is read in the same call.
-void* tfg_open(const char* path, char** problem) {
-  void* library = open_quietly(path, RTLD_LAZY | RTLD_LOCAL);
+void* tfg_open(const char* path, bool quietly, bool tested_build, char** problem) {
+  const int flags = RTLD_LAZY | RTLD_LOCAL;
+  void* library = quietly ? open_quietly(path, flags, tested_build) : dlopen(path, flags);
   if (!library) *problem = strdup(dlerror());
   return library;
 }

@@ -1,6 +1,7 @@
-// Linking TensorFlow reads over 100 MB of symbol names and relocations, few of which
-// are needed again. Unmapping their pages leaves them in the system's file cache.
+// Unmaps the pages of TensorFlow's libraries that only the linker reads.
 #define _GNU_SOURCE
+#include "workarounds.h"
+
 #ifdef __linux__
 #include <link.h>
 #include <string.h>
