@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"log"
 	"log/slog"
+	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
+	"time"
 
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving"
@@ -42,4 +45,44 @@ func Example() {
 	serving.NewHandler(manager).ServeHTTP(response, request)
 	fmt.Print(response.Body)
 	// Output: {"predictions":[2.0,5.0]}
+}
+
+func ExampleParseBatchingParameters() {
+	batching, ignored, err := serving.ParseBatchingParameters([]byte(`
+		max_batch_size { value: 16 }
+		batch_timeout_micros { value: 2000 }
+		allowed_batch_sizes: [8, 16]`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	options := serving.Options{Batching: batching}
+	fmt.Println(options.Batching.MaxSize, options.Batching.Delay, ignored)
+	// Output: 16 2ms [allowed_batch_sizes]
+}
+
+func ExampleParseMonitoringConfig() {
+	path, err := serving.ParseMonitoringConfig([]byte(`prometheus_config { enable: true }`))
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(path)
+	// Output: /monitoring/prometheus/metrics
+}
+
+func ExampleParseSSLConfig() {
+	text, err := os.ReadFile("ssl.config")
+	if err != nil {
+		log.Fatal(err)
+	}
+	config, err := serving.ParseSSLConfig(text)
+	if err != nil {
+		log.Fatal(err)
+	}
+	manager, err := serving.NewManager(serving.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer manager.Close()
+	server := &http.Server{Addr: "127.0.0.1:8501", Handler: serving.NewHandler(manager), TLSConfig: config, ReadHeaderTimeout: time.Minute}
+	log.Print(server.ListenAndServeTLS("", ""))
 }

@@ -2,13 +2,11 @@ package main
 
 import (
 	"context"
-	"slices"
 
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/data"
 )
 
 // kerasSignature is the key of the one signature that a Keras file has.
@@ -19,57 +17,18 @@ var kerasFormat = modelFormat{
 	inspect: inspectKeras,
 }
 
-// A kerasModel is a model and also its one signature.
-type kerasModel struct {
-	*keras.Model
-	inputs, outputs []tf.Spec
-}
+type kerasModel struct{ *keras.Model }
 
 func openKeras(ctx context.Context, path string) (kerasModel, error) {
 	m, err := keras.LoadWith(ctx, path, keras.LoadOptions{NoCompile: true})
-	if err != nil {
-		return kerasModel{}, err
-	}
-	inputs, outputs := m.Specs()
-	if len(inputs) == 1 {
-		inputs[0].Name = "input"
-	}
-	if len(outputs) == 1 {
-		outputs[0].Name = "output"
-	}
-	// As in Python, a batch may have another size than the one that the model was built with.
-	for _, spec := range slices.Concat(inputs, outputs) {
-		if len(spec.Shape) > 0 {
-			spec.Shape[0] = tf.Unknown
-		}
-	}
-	return kerasModel{m, inputs, outputs}, nil
+	return kerasModel{m}, err
 }
 
 func (m kerasModel) signature(key string) (signature, error) {
 	if key != "" && key != kerasSignature && key != saving.DefaultSignature {
 		return nil, tf.Errorf(tf.NotFound, "the model has no signature %q; a Keras file has just %q", key, kerasSignature)
 	}
-	return m, nil
-}
-
-func (m kerasModel) Inputs() []tf.Spec  { return m.inputs }
-func (m kerasModel) Outputs() []tf.Spec { return m.outputs }
-
-func (m kerasModel) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
-	var arrays []*tf.Tensor
-	for _, spec := range m.inputs {
-		if inputs[spec.Name] == nil {
-			return nil, tf.Errorf(tf.InvalidArgument, "the input %q is missing", spec.Name)
-		}
-		arrays = append(arrays, inputs[spec.Name])
-	}
-	results, err := m.PredictDataset(ctx, data.FromTensors(arrays...), keras.PredictOptions{})
-	outputs := tf.Named{}
-	for i, y := range results {
-		outputs[m.outputs[i].Name] = y
-	}
-	return outputs, err
+	return m.Signature(), nil
 }
 
 // inspectKeras counts a model's layers in place of ops, and names its variables after them.
@@ -80,7 +39,7 @@ func inspectKeras(ctx context.Context, path string) ([]saving.Summary, error) {
 	}
 	defer m.Close()
 	summary := saving.Summary{
-		Signatures: []saving.SignatureSummary{{Key: kerasSignature, Inputs: m.inputs, Outputs: m.outputs}},
+		Signatures: []saving.SignatureSummary{{Key: kerasSignature, Inputs: m.Signature().Inputs(), Outputs: m.Signature().Outputs()}},
 		Ops:        map[string]int{},
 	}
 	seen := map[*tf.Variable]bool{}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/serving/predictjson"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -81,7 +80,7 @@ func (f predictFlags) readRequest(m model, stdin io.Reader) (sig signature, inpu
 		return nil, nil, filecheck.Explain(name, nil, format, err)
 	}
 	var signatureErr error
-	request, err := tensorjson.ParsePredict(body, func(key string) ([]tf.Spec, error) {
+	request, err := predictjson.ParseRequest(body, func(key string) ([]tf.Spec, error) {
 		if key == "" {
 			key = f.signature
 		}
@@ -89,7 +88,7 @@ func (f predictFlags) readRequest(m model, stdin io.Reader) (sig signature, inpu
 			return nil, signatureErr
 		}
 		return sig.Inputs(), nil
-	}, tensorjson.Options{})
+	}, predictjson.Options{})
 	if signatureErr != nil {
 		return nil, nil, signatureErr
 	}
@@ -148,11 +147,7 @@ func (f predictFlags) answer(ctx context.Context, sig signature, inputs tf.Named
 	if f.out != "" {
 		return data.WriteNPY(f.out, outputs[specs[0].Name])
 	}
-	w := bufio.NewWriter(stdout)
-	if err := tensorjson.WriteOutputs(w, outputs, tensorjson.Keyed); err != nil {
-		return err
-	}
-	return errors.Join(w.WriteByte('\n'), w.Flush())
+	return predictjson.WriteAnswer(stdout, outputs, predictjson.Keyed)
 }
 
 func describeSpecs(specs []tf.Spec) string {

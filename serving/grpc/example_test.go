@@ -24,3 +24,14 @@ func Example() {
 	fmt.Println(slices.Sorted(maps.Keys(server.GetServiceInfo())))
 	// Output: [grpc.health.v1.Health tensorflow.serving.ModelService tensorflow.serving.PredictionService]
 }
+
+func ExampleParseChannelArguments() {
+	options, err := servinggrpc.ParseChannelArguments("grpc.max_connection_age_ms=60000,grpc.max_receive_message_length=-1")
+	if err != nil {
+		log.Fatal(err)
+	}
+	server := grpc.NewServer(options...)
+	defer server.Stop()
+	fmt.Println(len(options))
+	// Output: 2
+}

@@ -32,7 +32,7 @@ var layoutRows = [][]string{
 		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks",
 	},
 	{"keras"},
-	{"serving", "serving/grpc", "keras/plot"},
+	{"serving", "serving/grpc", "serving/predictjson", "keras/plot"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/..."},
 }

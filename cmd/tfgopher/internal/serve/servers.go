@@ -4,19 +4,14 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"math"
 	"net/http"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
-	"google.golang.org/grpc/keepalive"
 
 	"github.com/tfgopher/tfgopher/serving"
 	servinggrpc "github.com/tfgopher/tfgopher/serving/grpc"
@@ -58,12 +53,13 @@ const handshakeTimeout = 5 * time.Second
 
 // grpcServer returns a server whose streams, which only watch health, end with ctx.
 func (s *Settings) grpcServer(ctx context.Context, m *serving.Manager) (*grpc.Server, error) {
-	options, err := channelOptions(s.channelArguments, m.Limits())
+	arguments, err := servinggrpc.ParseChannelArguments(s.channelArguments)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("--grpc_channel_arguments: %w", err)
 	}
+	options := append([]grpc.ServerOption{grpc.MaxRecvMsgSize(int(min(m.Limits().BodyBytes, math.MaxInt32)))}, arguments...)
 	if s.sslFile != "" {
-		config, err := readTLS(s.sslFile)
+		config, err := parseFile(s.sslFile, serving.ParseSSLConfig)
 		if err != nil {
 			return nil, err
 		}
@@ -86,39 +82,3 @@ type streamWithContext struct {
 }
 
 func (s streamWithContext) Context() context.Context { return s.ctx }
-
-// channelOptions translates the settings of gRPC's C library.
-func channelOptions(arguments string, limits serving.Limits) ([]grpc.ServerOption, error) {
-	var parameters keepalive.ServerParameters
-	var policy keepalive.EnforcementPolicy
-	receive, send, streams := int(min(limits.BodyBytes, math.MaxInt32)), math.MaxInt32, math.MaxInt32
-	millis := func(d *time.Duration) func(int) { return func(n int) { *d = time.Duration(n) * time.Millisecond } }
-	setters := map[string]func(int){
-		"grpc.max_connection_age_ms":                   millis(&parameters.MaxConnectionAge),
-		"grpc.max_connection_age_grace_ms":             millis(&parameters.MaxConnectionAgeGrace),
-		"grpc.max_connection_idle_ms":                  millis(&parameters.MaxConnectionIdle),
-		"grpc.keepalive_time_ms":                       millis(&parameters.Time),
-		"grpc.keepalive_timeout_ms":                    millis(&parameters.Timeout),
-		"grpc.http2.min_ping_interval_without_data_ms": millis(&policy.MinTime),
-		"grpc.keepalive_permit_without_calls":          func(n int) { policy.PermitWithoutStream = n != 0 },
-		"grpc.max_receive_message_length":              func(n int) { receive = n },
-		"grpc.max_send_message_length":                 func(n int) { send = n },
-		"grpc.max_concurrent_streams":                  func(n int) { streams = n },
-	}
-	for argument := range strings.FieldsFuncSeq(arguments, func(r rune) bool { return r == ',' }) {
-		key, value, _ := strings.Cut(argument, "=")
-		n, err := strconv.ParseInt(value, 10, 32)
-		if setters[key] == nil || err != nil {
-			return nil, fmt.Errorf("--grpc_channel_arguments has %q; it takes integers for %s",
-				argument, strings.Join(slices.Sorted(maps.Keys(setters)), ", "))
-		}
-		if n < 0 { // It stands for no limit.
-			n = math.MaxInt32
-		}
-		setters[key](int(n))
-	}
-	return []grpc.ServerOption{
-		grpc.KeepaliveParams(parameters), grpc.KeepaliveEnforcementPolicy(policy),
-		grpc.MaxRecvMsgSize(receive), grpc.MaxSendMsgSize(send), grpc.MaxConcurrentStreams(uint32(streams)),
-	}, nil
-}

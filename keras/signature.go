@@ -1,0 +1,74 @@
+package keras
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/data"
+)
+
+// A Signature predicts with a model through the methods that a [saving.Signature] has, so that
+// one piece of code can run both Keras models and SavedModels.
+//
+// Inputs and outputs have the names that [Model.Specs] gives, but a sole one is always "input"
+// or "output". A batch may have any size, whatever the model was built with.
+type Signature struct{ model *Model }
+
+// Signature returns the model as a signature. It uses the model's present weights, and
+// works until the model is closed.
+func (m *Model) Signature() *Signature { return &Signature{m} }
+
+// Inputs describes the inputs, in the model's order.
+func (s *Signature) Inputs() []tf.Spec {
+	inputs, _ := s.modelOrNil().Specs()
+	return asSignatureSpecs(inputs, "input")
+}
+
+// Outputs describes the outputs, in the model's order.
+func (s *Signature) Outputs() []tf.Spec {
+	_, outputs := s.modelOrNil().Specs()
+	return asSignatureSpecs(outputs, "output")
+}
+
+// Predict returns every output, computed in batches. The outputs are the caller's.
+func (s *Signature) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
+	if err := s.modelOrNil().unmade(); err != nil {
+		return nil, err
+	}
+	names := xslices.Map(s.Inputs(), func(spec tf.Spec) string { return spec.Name })
+	arrays := xslices.Map(names, func(name string) *tf.Tensor { return inputs[name] })
+	if slices.Contains(arrays, nil) || len(inputs) > len(names) {
+		return nil, invalid("the model's inputs are %q, got %q", names, slices.Sorted(maps.Keys(inputs)))
+	}
+	results, err := s.model.PredictDataset(ctx, data.FromTensors(arrays...), PredictOptions{})
+	if err != nil {
+		return nil, err
+	}
+	outputs := make(tf.Named, len(results))
+	for i, spec := range s.Outputs() {
+		outputs[spec.Name] = results[i]
+	}
+	return outputs, nil
+}
+
+func (s *Signature) modelOrNil() *Model {
+	if s == nil {
+		return nil
+	}
+	return s.model
+}
+
+func asSignatureSpecs(specs []tf.Spec, sole string) []tf.Spec {
+	if len(specs) == 1 {
+		specs[0].Name = sole
+	}
+	for _, spec := range specs {
+		if len(spec.Shape) > 0 {
+			spec.Shape[0] = tf.Unknown
+		}
+	}
+	return specs
+}
