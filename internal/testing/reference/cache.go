@@ -48,10 +48,14 @@ func cachedAnswer(t testing.TB, r request) json.RawMessage {
 	expect.NoError(t, err)
 	defer func() { _ = os.RemoveAll(r.Dir) }()
 
+	if cacheDir == "" {
+		return execute(t, r)
+	}
 	folders, foldersErr := foldersOf(r.paths)
 	before, filesErr := folders.read()
 	sources, sourcesErr := scriptSources(r.Script)
-	if err := errors.Join(foldersErr, filesErr, sourcesErr); err != nil || cacheDir == "" {
+	if err := errors.Join(foldersErr, filesErr, sourcesErr); err != nil {
+		t.Logf("the answer of %s is not cached: %v", r.Function, err)
 		return execute(t, r)
 	}
 	hash := sha256.New()
@@ -62,6 +66,7 @@ func cachedAnswer(t testing.TB, r request) json.RawMessage {
 		return folders.reveal(e.Answer)
 	}
 
+	t.Logf("the cache has no answer of %s for these inputs", r.Function)
 	answer := execute(t, r)
 	written, err := folders.writtenSince(before)
 	if err == nil {
