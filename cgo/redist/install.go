@@ -39,8 +39,9 @@ type InstallOptions struct {
 // Install puts the library in the user's cache and returns it. It does nothing
 // if the library is already there, unless opts.From names a different one.
 //
-// It downloads the pinned wheels with the user's pip, or the pinned archive over
-// HTTPS if there is no pip, and verifies each file before unpacking it. An
+// It downloads the pinned wheels with the user's pip or uv, or with a pip that it
+// borrows from Python or apt for the occasion. With none of them it downloads the
+// pinned archive over HTTPS. Each file is verified against its pinned SHA-256. An
 // install that fails or is killed leaves the cache as it was, and concurrent
 // installs take turns. TFGOPHER_LIB has no effect on it.
 func Install(ctx context.Context, opts InstallOptions) (Library, error) {
@@ -103,7 +104,12 @@ func install(ctx context.Context, build pins.Build, opts InstallOptions) (Librar
 	}
 
 	if opts.From == "" {
-		if src, err = remoteSource(j, build); err != nil {
+		tools, err := os.MkdirTemp("", "tfgopher")
+		if err != nil {
+			return Library{}, err
+		}
+		defer func() { _ = os.RemoveAll(tools) }()
+		if src, err = remoteSource(j, build, tools); err != nil {
 			return Library{}, err
 		}
 	}

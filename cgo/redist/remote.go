@@ -2,6 +2,7 @@ package redist
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,31 +17,43 @@ const maxArchiveBytes = 2 << 30
 
 var maxSilence = time.Minute
 
-// A fetcher downloads a file into dir, under its pinned name.
-type fetcher func(j job, pin pins.File, dir string) error
+// A provider downloads a pinned file into scratch, has it verified, and unpacks it.
+type provider func(u *unpacker, pin pins.File, scratch string) error
 
-func remoteSource(j job, build pins.Build) (source, error) {
+// remoteSource chooses how to download. Tools that it fetches for that go in the folder tools.
+func remoteSource(j job, build pins.Build, tools string) (source, error) {
 	if len(build.Wheels) == 0 {
 		return source{}, fmt.Errorf("nothing is pinned for %s: install a library of your own with --from, or set %s",
 			buildName(build), libEnv)
 	}
 	if p, ok := findPip(j.ctx); ok {
-		return downloads(build.Wheels, p.fetch), nil
+		return downloads(build.Wheels, verifying(p.fetch)), nil
 	}
-	if err := j.ctx.Err(); err != nil {
-		return source{}, err
+	if hasUV(j.ctx) {
+		return downloads(build.Wheels, unpackWithUV), nil
 	}
-	if build.Archive.URL == "" {
-		return source{}, fmt.Errorf("%s needs pip, and none of `python3 -m pip`, `pip3` and `pip` runs: install pip, or use --from",
-			buildName(build))
+	p, err := borrowPip(j, tools)
+	switch {
+	case err == nil:
+		return downloads(build.Wheels, verifying(p.fetch)), nil
+	case j.ctx.Err() != nil:
+		return source{}, j.ctx.Err()
+	case build.Archive.URL == "":
+		return source{}, fmt.Errorf("%s needs pip or uv, and neither runs (%w): install pip, or use --from", buildName(build), err)
 	}
-	return downloads([]pins.File{build.Archive}, fetchURL), nil
+	j.step(fmt.Sprintf("taking the older C archive, since neither pip nor uv runs (%v)", err), 0)
+	return downloads([]pins.File{build.Archive}, verifying(fetchURL)), nil
 }
 
-func downloads(files []pins.File, fetch fetcher) source {
+func downloads(files []pins.File, provide provider) source {
 	return source{origin: pinnedOrigin(files[0]), unpack: func(u *unpacker) error {
 		for _, pin := range files {
-			if err := downloadAndUnpack(u, pin, fetch); err != nil {
+			// Inside the staged install, a killed run's download is cleaned up with it.
+			scratch, err := os.MkdirTemp(u.root.Name(), "download")
+			if err != nil {
+				return err
+			}
+			if err := errors.Join(provide(u, pin, scratch), os.RemoveAll(scratch)); err != nil {
 				return err
 			}
 		}
@@ -48,23 +61,18 @@ func downloads(files []pins.File, fetch fetcher) source {
 	}}
 }
 
-func downloadAndUnpack(u *unpacker, pin pins.File, fetch fetcher) error {
-	// Inside the staged install, a killed run's download is cleaned up with it.
-	scratch, err := os.MkdirTemp(u.root.Name(), "download")
-	if err != nil {
-		return err
+// verifying makes a provider of a function that downloads a file into dir, under its pinned name.
+func verifying(fetch func(j job, pin pins.File, dir string) error) provider {
+	return func(u *unpacker, pin pins.File, scratch string) error {
+		if err := fetch(u.job, pin, scratch); err != nil {
+			return fmt.Errorf("downloading %s: %w", pin.Name, err)
+		}
+		path := filepath.Join(scratch, pin.Name)
+		if err := verify(u.job, path, pin); err != nil {
+			return err
+		}
+		return u.archive(path)
 	}
-	if err := fetch(u.job, pin, scratch); err != nil {
-		return fmt.Errorf("downloading %s: %w", pin.Name, err)
-	}
-	path := filepath.Join(scratch, pin.Name)
-	if err := verify(u.job, path, pin); err != nil {
-		return err
-	}
-	if err := u.archive(path); err != nil {
-		return err
-	}
-	return os.RemoveAll(scratch)
 }
 
 func fetchURL(j job, pin pins.File, dir string) error {
@@ -81,7 +89,7 @@ func fetchURL(j job, pin pins.File, dir string) error {
 	request.Header.Set("Accept-Encoding", "identity")
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return fmt.Errorf("%w; with pip installed the library comes from your package index, and --from takes a local copy", err)
+		return fmt.Errorf("%w; with pip or uv installed the library comes from your package index, and --from takes a local copy", err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
