@@ -9,4 +9,20 @@
 // Errors carry a [tf.Code]: tf.NotFound for a model or version that is not being
 // served, tf.InvalidArgument for bad input, and tf.Unavailable for overload, after
 // which a client should try again.
+//
+// # Design
+//
+// Loading and serving share little. Each model has one lock for updates, which may be held
+// for a whole load, and one for its table of versions, which requests take only to find theirs.
+// A version counts the requests that use it, and is freed when it is out of the table and idle.
+//
+// A request is admitted before its body is read, and keeps its slot until the answer is sent,
+// because bodies and answers are most of a server's memory. Refusing is preferred to
+// queueing, since a client can try another replica.
+//
+// Each model has thread pools of its own. TensorFlow's pools have no priorities and a kernel
+// cannot be interrupted, so in a shared pool one long request would delay every model.
+//
+// REST, gRPC and warm-up answer through one internal package, so that limits and shapes
+// are treated alike. gRPC is a package apart, so that programs without it do not link it.
 package serving
