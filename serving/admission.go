@@ -9,13 +9,13 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// An admission is one request's place among those that a model takes at once.
+// An admission is one request's slot among those that a model takes at once.
 type admission struct {
 	model    *model
 	released atomic.Bool
 }
 
-// admit gives a request its place, which the caller must release.
+// admit gives a request its slot, which the caller must release.
 func (m *Manager) admit(name string) (*admission, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func (m *Manager) admit(name string) (*admission, error) {
 	if err != nil {
 		return nil, err
 	}
-	if limit := m.options.Limits.Requests; !takePlace(&model.requests, limit) {
+	if limit := m.options.Limits.Requests; !takeSlot(&model.requests, limit) {
 		err := wire.Errorf(tf.Unavailable, "model %q has reached its limit of %d requests at once; try again", name, limit)
 		m.metrics.observe(name, err, 0)
 		return nil, err
@@ -33,8 +33,8 @@ func (m *Manager) admit(name string) (*admission, error) {
 	return &admission{model: model}, nil
 }
 
-// takePlace adds one to a count, unless it has reached the limit.
-func takePlace(count *atomic.Int64, limit int) bool {
+// takeSlot adds one to a count, unless it has reached the limit.
+func takeSlot(count *atomic.Int64, limit int) bool {
 	for {
 		if n := count.Load(); n >= int64(limit) {
 			return false
@@ -82,7 +82,7 @@ func (m *Manager) Receive(read func() error) error {
 	limits := m.options.Limits
 	const most = 1 << 30 // keeps the product from overflowing
 	limit := min(limits.Requests, most) * max(len(*m.models.Load()), 1)
-	if !takePlace(&m.requests, limit) {
+	if !takeSlot(&m.requests, limit) {
 		return wire.Errorf(tf.Unavailable, "the server has reached its limit of %d requests at once; try again", limit)
 	}
 	defer m.requests.Add(-1)

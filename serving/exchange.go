@@ -24,7 +24,7 @@ import (
 type exchange struct {
 	manager   *Manager
 	target    Target
-	admission *admission // nil until the request has a place
+	admission *admission // nil until the request has a slot
 	body      bytes.Buffer
 
 	// The answer is JSON text, or else the outputs, whose text is sent as it is made.
@@ -39,8 +39,8 @@ type exchange struct {
 const (
 	// answerBuffer is how much of an answer's text is held at once.
 	answerBuffer = 64 << 10
-	// mostReused is the size past which an exchange's buffers are not kept for the next.
-	mostReused = 1 << 20
+	// maxPooledBytes is the size past which an exchange's buffers are not kept for the next.
+	maxPooledBytes = 1 << 20
 )
 
 var exchanges = sync.Pool{New: func() any {
@@ -61,7 +61,7 @@ func (e *exchange) close() {
 	if e.response.endLimit != nil {
 		e.response.endLimit()
 	}
-	if e.body.Cap() <= mostReused && cap(e.answer) <= mostReused {
+	if e.body.Cap() <= maxPooledBytes && cap(e.answer) <= maxPooledBytes {
 		e.body.Reset()
 		e.buffer.Reset(&e.response)
 		*e = exchange{body: e.body, answer: e.answer[:0], buffer: e.buffer}
@@ -71,7 +71,7 @@ func (e *exchange) close() {
 
 // limitTransfer breaks off a read or write that takes too long, until end is called. It sets no
 // deadline in advance, which would replace an earlier one of the server. Behind a middleware that
-// hides the connection nothing can be broken off, but the request still loses its place.
+// hides the connection nothing can be broken off, but the request still loses its slot.
 func (e *exchange) limitTransfer(setDeadline func(*http.ResponseController, time.Time) error) (end func() (expired bool)) {
 	var firing sync.WaitGroup
 	firing.Add(1)
@@ -161,7 +161,7 @@ func (e *exchange) sendError(r *http.Request, err error) {
 }
 
 // A response sends its header with the first bytes. An answer that overflows the buffer goes
-// without a length, and keeps the request's place while it is sent, since it holds the outputs.
+// without a length, and keeps the request's slot while it is sent, since it holds the outputs.
 type response struct {
 	exchange *exchange
 	writer   http.ResponseWriter

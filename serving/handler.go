@@ -42,7 +42,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // admit does all that needs only the request's header.
-func (e *exchange) admit(r *http.Request) (answerer, error) {
+func (e *exchange) admit(r *http.Request) (routeHandler, error) {
 	if answer := serverRoutes[r.URL.Path]; answer != nil {
 		return answer, nil
 	}

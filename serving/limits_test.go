@@ -147,14 +147,14 @@ func TestRequestsAreAdmittedBeforeTheyAreRead(t *testing.T) {
 	wantStatus(t, startPost(t, server, len(ones(1)), ones(1)), http.StatusOK)
 }
 
-func TestStalledClientsLoseTheirPlace(t *testing.T) {
+func TestStalledClientsLoseTheirSlot(t *testing.T) {
 	m, server := serveREST(t, serving.Limits{Requests: 1, TransferTimeout: 50 * time.Millisecond}, widen(16<<20))
 	wantStatus(t, startPost(t, server, 100, "{"), http.StatusRequestTimeout)
 	if isFull(m) {
-		t.Fatal("a stalled upload keeps its place")
+		t.Fatal("a stalled upload keeps its slot")
 	}
 	answer := wantStatus(t, startPost(t, server, len(ones(1)), ones(1)), http.StatusOK)
-	eventually(t, "an unread answer to lose its place", func() bool { return !isFull(m) })
+	eventually(t, "an unread answer to lose its slot", func() bool { return !isFull(m) })
 	if _, err := io.Copy(io.Discard, answer.Body); err == nil {
 		t.Error("the answer was not broken off")
 	}

@@ -12,11 +12,11 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// An answerer puts a good answer into the exchange.
-type answerer func(e *exchange, ctx context.Context) error
+// A routeHandler puts a good answer into the exchange.
+type routeHandler func(e *exchange, ctx context.Context) error
 
 // serverRoutes are the paths that are about no model. They take any method.
-var serverRoutes = map[string]answerer{
+var serverRoutes = map[string]routeHandler{
 	"/healthz": (*exchange).health,
 	"/readyz":  (*exchange).readiness,
 }
@@ -25,8 +25,8 @@ var serverRoutes = map[string]answerer{
 type route struct {
 	method  string
 	suffix  string // of the path, after the model and its version or label
-	limited bool   // it takes one of the model's places
-	answer  answerer
+	limited bool   // it takes one of the model's slots
+	answer  routeHandler
 }
 
 // The first of the modelRoutes whose suffix fits is taken.

@@ -156,19 +156,19 @@ func (f benchFlags) printLatency(ctx context.Context, call func(context.Context)
 	}
 	all := slices.Concat(each...)
 	slices.Sort(all)
-	percentile := func(p int) time.Duration { return brief(all[(len(all)*p+99)/100-1]) }
+	percentile := func(p int) time.Duration { return roundDuration(all[(len(all)*p+99)/100-1]) }
 	rate := float64(len(all)) / elapsed.Seconds()
 	throughput := fmt.Sprintf("%.1f calls/s", rate)
 	if rows > 1 {
 		throughput += fmt.Sprintf(", %.1f rows/s", rate*float64(rows))
 	}
 	_, err := fmt.Fprintf(stdout, "first call  %v\ncalls       %d in %v, %d at a time\nlatency     p50 %v, p90 %v, p99 %v, max %v\nthroughput  %s\n",
-		brief(first), len(all), brief(elapsed), f.callers, percentile(50), percentile(90), percentile(99), percentile(100), throughput)
+		roundDuration(first), len(all), roundDuration(elapsed), f.callers, percentile(50), percentile(90), percentile(99), percentile(100), throughput)
 	return err
 }
 
-// brief rounds to three significant digits.
-func brief(d time.Duration) time.Duration {
+// roundDuration rounds to three significant digits.
+func roundDuration(d time.Duration) time.Duration {
 	unit := time.Nanosecond
 	for d/unit >= 1000 {
 		unit *= 10

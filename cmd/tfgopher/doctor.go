@@ -20,85 +20,85 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Check the library and the devices, and say what to do about a problem",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return checkup{cmd.OutOrStdout()}.run(cmd.Context()) },
+		RunE:  func(cmd *cobra.Command, _ []string) error { return doctor{cmd.OutOrStdout()}.run(cmd.Context()) },
 	}
 }
 
-// A checkup prints what it finds as it goes, and ends at the first problem.
-type checkup struct{ out io.Writer }
+// A doctor prints what it finds as it goes, and ends at the first problem.
+type doctor struct{ out io.Writer }
 
-func (c checkup) say(topic, format string, args ...any) {
-	_, _ = fmt.Fprintf(c.out, "%-11s %s\n", topic, fmt.Sprintf(format, args...))
+func (d doctor) report(topic, format string, args ...any) {
+	_, _ = fmt.Fprintf(d.out, "%-11s %s\n", topic, fmt.Sprintf(format, args...))
 }
 
-func (c checkup) run(ctx context.Context) error {
+func (d doctor) run(ctx context.Context) error {
 	build := "CPU"
 	if redist.CUDA {
 		build = "CUDA"
 	}
-	c.say("Build", "%s, %s/%s, %s", build, runtime.GOOS, runtime.GOARCH, runtime.Version())
-	if err := c.library(); err != nil {
+	d.report("Build", "%s, %s/%s, %s", build, runtime.GOOS, runtime.GOARCH, runtime.Version())
+	if err := d.checkLibrary(); err != nil {
 		return err
 	}
-	c.driver()
+	d.reportDriver()
 	devices, err := tf.Devices()
 	if err != nil {
 		return err
 	}
 	for _, device := range devices {
-		if err := exercise(ctx, device.Name); err != nil {
+		if err := smokeTest(ctx, device.Name); err != nil {
 			return fmt.Errorf("%s does not work: %w; TF_CPP_MIN_LOG_LEVEL=0 shows TensorFlow's log, and `tfgopher install --force` replaces the libraries", device.Name, err)
 		}
 		capacity := fmt.Sprintf("%d threads", runtime.GOMAXPROCS(0))
 		if device.Type != "CPU" {
 			capacity = fmt.Sprintf("%d MiB usable", device.MemoryBytes>>20)
 		}
-		c.say(device.Name, "%s; a product and a convolution are right", capacity)
+		d.report(device.Name, "%s; a product and a convolution are right", capacity)
 	}
 	return nil
 }
 
-func (c checkup) library() error {
+func (d doctor) checkLibrary() error {
 	library, err := redist.Locate()
 	if err != nil {
 		return err
 	}
-	c.say("Library", "%s", library.Path)
+	d.report("Library", "%s", library.Path)
 	switch {
 	case library.Source == "":
-		c.say("Source", "TFGOPHER_LIB, not verified")
+		d.report("Source", "TFGOPHER_LIB, not verified")
 	case library.Verified:
-		c.say("Source", "%s, verified", library.Source)
+		d.report("Source", "%s, verified", library.Source)
 	default:
-		c.say("Source", "%s, not verified", library.Source)
+		d.report("Source", "%s, not verified", library.Source)
 	}
 	version, err := tf.Version()
 	if err == nil {
-		c.say("TensorFlow", "%s", version)
+		d.report("TensorFlow", "%s", version)
 	}
 	return err
 }
 
-// driver only reports. Whether a GPU is needed is for the runtime to say.
-func (c checkup) driver() {
+// reportDriver finds no fault. Whether a GPU is needed is for the runtime to say.
+func (d doctor) reportDriver() {
 	driver, err := libtf.QueryDriver()
 	if err != nil {
 		if redist.CUDA || !errors.Is(err, libtf.ErrNoDriver) {
-			c.say("Driver", "%v", err)
+			d.report("Driver", "%v", err)
 		}
 		return
 	}
-	c.say("Driver", "for CUDA %d.%d, with %d GPUs", driver.CUDAMajor, driver.CUDAMinor, len(driver.GPUs))
+	d.report("Driver", "for CUDA %d.%d, with %d GPUs", driver.CUDAMajor, driver.CUDAMinor, len(driver.GPUs))
 	for i, gpu := range driver.GPUs {
-		c.say(fmt.Sprint("GPU ", i), "%s, %d MiB, compute capability %d.%d", gpu.Name, gpu.MemoryBytes>>20, gpu.Major, gpu.Minor)
+		d.report(fmt.Sprint("GPU ", i), "%s, %d MiB, compute capability %d.%d", gpu.Name, gpu.MemoryBytes>>20, gpu.Major, gpu.Minor)
 	}
 	if !redist.CUDA && len(driver.GPUs) > 0 {
-		c.say("Advice", "this build uses no GPU: build with -tags cuda, and run `tfgopher install --cuda`")
+		d.report("Advice", "this build uses no GPU: build with -tags cuda, and run `tfgopher install --cuda`")
 	}
 }
 
-// exercise runs a product and a convolution, which on a GPU need cuBLAS and cuDNN.
-func exercise(ctx context.Context, device string) error {
+// smokeTest runs a product and a convolution, which on a GPU need cuBLAS and cuDNN.
+func smokeTest(ctx context.Context, device string) error {
 	s := tf.NewScope(ctx).WithDevice(device)
 	ones := func(dims ...int) *tf.Tensor { return tf.Ones(tf.Float32, dims...).In(s) }
 	for _, trial := range []struct {

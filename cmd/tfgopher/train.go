@@ -107,7 +107,7 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 		_, err := m.Fit(ctx, samples, options)
 		return err
 	}
-	if err := rehearseSave(ctx, m, f.out); err != nil {
+	if err := checkOutput(ctx, m, f.out); err != nil {
 		return err
 	}
 	history, err := m.Fit(ctx, samples, options)
@@ -156,8 +156,8 @@ func nameOrJSON(text string) []byte {
 	return quoted
 }
 
-// rehearseSave finds out before the training whether its result can be saved.
-func rehearseSave(ctx context.Context, m *keras.Model, out string) error {
+// checkOutput finds out before the training whether its result can be saved.
+func checkOutput(ctx context.Context, m *keras.Model, out string) error {
 	if info, err := os.Stat(out); filepath.Ext(out) != ".keras" || err == nil && info.IsDir() {
 		return fmt.Errorf("--out must name a file that ends in .keras, got %s", out)
 	}

@@ -49,13 +49,13 @@ func targetsOf(m *keras.Model) (targets []target) {
 			}
 		}
 		if loss != nil || measured {
-			targets = append(targets, target{output, takesClassNumbers(loss)})
+			targets = append(targets, target{output, takesSparseLabels(loss)})
 		}
 	}
 	return targets
 }
 
-func takesClassNumbers(loss losses.Loss) bool {
+func takesSparseLabels(loss losses.Loss) bool {
 	switch loss.(type) {
 	case losses.SparseCategoricalCrossentropy, losses.SparseCategoricalFocalCrossentropy, losses.CategoricalGeneralizedCrossEntropy:
 		return true
@@ -63,16 +63,16 @@ func takesClassNumbers(loss losses.Loss) bool {
 	return false
 }
 
-// fromClasses turns the numbers of classes into what the target's loss takes.
-func (t target) fromClasses(ids *tf.Tensor) *tf.Tensor {
+// encodeClasses turns the numbers of classes into what the target's loss takes.
+func (t target) encodeClasses(ids *tf.Tensor) *tf.Tensor {
 	if t.sparse || t.Shape.Dim(-1) == 1 {
 		return ids
 	}
 	return ids.OneHot(t.Shape.Dim(-1), tf.Float32)
 }
 
-// announce prints the numbers that classes get, if the output has room for them.
-func (t target) announce(classes []string, log io.Writer) error {
+// printClasses prints the numbers that classes get, if the output has room for them.
+func (t target) printClasses(classes []string, log io.Writer) error {
 	if room := max(t.Shape.Dim(-1), 2); len(classes) > room {
 		return fmt.Errorf("the data has %d classes, such as %.40q, and the output %q tells only %d apart", len(classes), classes[:min(len(classes), 10)], t.Name, room)
 	}
@@ -167,12 +167,12 @@ func (f dataFlags) openImages(dir string, inputs []tf.Spec, targets []target, op
 	if skipped > 0 {
 		_, _ = fmt.Fprintf(log, "Skipped %d of %d files\n", skipped, skipped+count)
 	}
-	if err := targets[0].announce(classes, log); err != nil {
+	if err := targets[0].printClasses(classes, log); err != nil {
 		return nil, err
 	}
 	batches := func(samples *data.Dataset) *data.Dataset {
 		return samples.Batch(options.BatchSize).Map(func(_ *tf.Scope, batch []*tf.Tensor) ([]*tf.Tensor, error) {
-			return []*tf.Tensor{batch[0], targets[0].fromClasses(batch[1])}, nil
+			return []*tf.Tensor{batch[0], targets[0].encodeClasses(batch[1])}, nil
 		}).Prefetch(2)
 	}
 	if share := options.ValidationSplit; share > 0 {

@@ -148,7 +148,7 @@ func (t *table) array(columns []int, dtype tf.DType) (*tf.Tensor, error) {
 	case tf.Bool:
 		return cells(t, columns, csvtable.Row.Bool)
 	}
-	read := func() (*tf.Tensor, error) { return cells(t, columns, t.finite) }
+	read := func() (*tf.Tensor, error) { return cells(t, columns, t.finiteFloat) }
 	if dtype.IsInteger() {
 		read = func() (*tf.Tensor, error) { return cells(t, columns, csvtable.Row.Int) }
 	}
@@ -159,15 +159,15 @@ func (t *table) array(columns []int, dtype tf.DType) (*tf.Tensor, error) {
 	return convertArray(x, dtype)
 }
 
-func (t *table) finite(row csvtable.Row, column int) (float64, error) {
+func (t *table) finiteFloat(row csvtable.Row, column int) (float64, error) {
 	x, err := row.Float(column)
 	if err == nil && (math.IsNaN(x) || math.IsInf(x, 0)) {
-		err = t.refuse(row, column, "would spoil every weight; fill in a number, or remove the row")
+		err = t.cellError(row, column, "would spoil every weight; fill in a number, or remove the row")
 	}
 	return x, err
 }
 
-func (t *table) refuse(row csvtable.Row, column int, why string) error {
+func (t *table) cellError(row csvtable.Row, column int, why string) error {
 	return fmt.Errorf("%s: line %d, column %.80q: %.80q %s", t.path, row.Line, t.header[column], row.Cells[column], why)
 }
 
@@ -185,8 +185,8 @@ func cells[T tf.Element](t *table, columns []int, read func(csvtable.Row, int) (
 	return tf.FromSlice(values), nil
 }
 
-// holdsName reports whether a cell is a word, such as "setosa", "2nd" or ">50K".
-func holdsName(row csvtable.Row, column int) bool {
+// isClassName reports whether a cell is a word, such as "setosa", "2nd" or ">50K".
+func isClassName(row csvtable.Row, column int) bool {
 	_, notNumber := row.Float(column)
 	letter := strings.IndexFunc(row.Cells[column], unicode.IsLetter)
 	return letter == 0 || letter > 0 && notNumber != nil
@@ -196,19 +196,19 @@ func holdsName(row csvtable.Row, column int) bool {
 func (t *table) target(column int, output target, log io.Writer) (*tf.Tensor, error) {
 	var names []string
 	for _, row := range t.rows {
-		if cell := row.Cells[column]; holdsName(row, column) {
+		if cell := row.Cells[column]; isClassName(row, column) {
 			names = append(names, cell)
 		} else if cell == "" {
-			return nil, t.refuse(row, column, "is empty; fill it in, or remove the row")
+			return nil, t.cellError(row, column, "is empty; fill it in, or remove the row")
 		}
 	}
 	named, width := len(names) == len(t.rows), output.Shape.Dim(-1)
 	if !named && width == 1 {
-		return cells(t, []int{column}, t.finite)
+		return cells(t, []int{column}, t.finiteFloat)
 	}
 	slices.Sort(names)
 	if names = slices.Compact(names); named {
-		if err := output.announce(names, log); err != nil {
+		if err := output.printClasses(names, log); err != nil {
 			return nil, err
 		}
 	}
@@ -218,12 +218,12 @@ func (t *table) target(column int, output target, log io.Writer) (*tf.Tensor, er
 		}
 		id, err := row.Int(column)
 		if err == nil && (id < 0 || id >= int64(width)) {
-			err = t.refuse(row, column, fmt.Sprintf("is no class of the model, which has 0 to %d", width-1))
+			err = t.cellError(row, column, fmt.Sprintf("is no class of the model, which has 0 to %d", width-1))
 		}
 		return id, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return output.fromClasses(ids), nil
+	return output.encodeClasses(ids), nil
 }

@@ -14,7 +14,7 @@ func TestWhichLabelsAreNames(t *testing.T) {
 		expect.NoError(t, err)
 		row, err := table.Read()
 		expect.NoError(t, err)
-		if got := holdsName(row, 1); got != want {
+		if got := isClassName(row, 1); got != want {
 			t.Errorf("%q: got %v, want %v", cell, got, want)
 		}
 	}

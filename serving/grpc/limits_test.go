@@ -77,7 +77,7 @@ func TestRequestsAreAdmittedBeforeTheyAreRead(t *testing.T) {
 	check(t, err)
 }
 
-func TestStalledUploadLosesItsPlace(t *testing.T) {
+func TestStalledUploadLosesItsSlot(t *testing.T) {
 	_, conn := serveDouble(t, serving.Limits{Requests: 1, TransferTimeout: 20 * time.Millisecond})
 	for range 2 {
 		wantWithoutSending(t, conn, codes.DeadlineExceeded, "limit of 20ms")

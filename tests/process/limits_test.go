@@ -47,7 +47,7 @@ type breach struct {
 var provedElsewhere = map[string]string{
 	"Native calls at once; more wait their turn":                                      "tests/process.TestConcurrentCallsAreBounded",
 	"A served request's time":                                                         "serving.TestTimeLimit",
-	"Sending a request to a served model, or receiving a REST answer":                 "serving.TestStalledClientsLoseTheirPlace",
+	"Sending a request to a served model, or receiving a REST answer":                 "serving.TestStalledClientsLoseTheirSlot",
 	"The handshake of a gRPC connection to `tfgopher serve`":                          "cmd/tfgopher/internal/serve.TestSilentGRPCConnectionIsClosed",
 	"Waiting for a worker that never starts, is silent, or does not come to the step": "tests/process.TestClusterNeverWaitsForever",
 	"Silence of the server that `tfgopher install` downloads from":                    "cgo/redist.TestBadDownloadInstallsNothing",
