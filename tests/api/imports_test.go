@@ -24,7 +24,7 @@ var layoutRows = [][]string{
 	{"cgo/libtf"},
 	{"tf"},
 	{"tf/op"},
-	{"tf/nn", "tf/image", "tf/data", "tf/distribute"},
+	{"tf/nn", "tf/image", "tf/data", "tf/distribute", "tf/tftest"},
 	{"gradients"},
 	{"saving"},
 	{
