@@ -52,7 +52,7 @@ type compiled struct {
 	options     CompileOptions // with the optimizer that is in use
 	heads       []head
 	trainable   []*tf.Variable
-	train, test *stepper
+	train, test *stepRunner
 	closed      bool // guarded by the model's inUse
 }
 
@@ -88,10 +88,10 @@ func (m *Model) Compile(options CompileOptions) error {
 			return fmt.Errorf("compile: %w", err)
 		}
 	}
-	if c.train, err = newStepper(m, c, true); err != nil {
+	if c.train, err = newStepRunner(m, c, true); err != nil {
 		return fmt.Errorf("compile: %w", err)
 	}
-	if c.test, err = newStepper(m, c, false); err != nil {
+	if c.test, err = newStepRunner(m, c, false); err != nil {
 		c.train.close()
 		return fmt.Errorf("compile: %w", err)
 	}

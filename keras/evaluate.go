@@ -34,23 +34,23 @@ func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options Evaluate
 	if err != nil {
 		return nil, err
 	}
-	if err := m.supply(f, nil); err != nil {
+	if err := m.prefetchToDevices(f, nil); err != nil {
 		return nil, err
 	}
 	return m.evaluate(ctx, c, f, options.Steps, nil)
 }
 
-func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed.Adapter, limit int, replicas *team) (map[string]float64, error) {
-	ctx, err := m.evaluating.take(ctx)
+func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed.Adapter, limit int, replicas *replicaGroup) (map[string]float64, error) {
+	ctx, err := m.evaluating.lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer m.evaluating.release()
+	defer m.evaluating.unlock()
 	s, steps := tf.NewScope(ctx), 0
 	for b, err := range f.Pass(ctx, 0, 0) {
 		if err == nil && steps == 0 {
 			if err = c.test.prepare(b); err == nil {
-				err = c.test.locked(c.test.board.reset)
+				err = c.test.locked(c.test.metrics.reset)
 			}
 		}
 		if err == nil {

@@ -29,13 +29,13 @@ func exported(t *testing.T, model *keras.Model) *saving.Signature {
 
 func TestExportKeys(t *testing.T) {
 	text, price := keras.InputWith(keras.InputOptions{Name: "text"}, 2), keras.Input(2)
-	score := &layers.Dense{Base: layers.Base{Name: "score"}, Units: 1}
-	two, err := keras.Functional([]*tf.Tensor{text, price}, []*tf.Tensor{layers.Apply(score, text), layers.Apply(score, price)})
+	updateHead := &layers.Dense{Base: layers.Base{Name: "score"}, Units: 1}
+	two, err := keras.Functional([]*tf.Tensor{text, price}, []*tf.Tensor{layers.Apply(updateHead, text), layers.Apply(updateHead, price)})
 	check(t, err)
 	defer two.Close()
 	for want, model := range map[string]*keras.Model{
 		"input output":                   regression(t, price, &layers.Dense{Units: 1}),
-		"text score":                     regression(t, text, score),
+		"text score":                     regression(t, text, updateHead),
 		"input_layer text score score_1": two,
 	} {
 		var keys []string

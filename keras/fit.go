@@ -112,13 +112,13 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 		defer free()
 	}
 
-	if ctx, err = m.training.take(ctx); err != nil {
+	if ctx, err = m.training.lock(ctx); err != nil {
 		return History{}, err
 	}
-	defer m.training.release()
-	t := &trainer{model: m, compiled: c, options: options, reader: feed.Iterator{Adapter: training}, validation: validation}
-	defer t.reader.Close()
-	err = t.fitTogether(ctx)
+	defer m.training.unlock()
+	t := &trainer{model: m, compiled: c, options: options, batches: feed.Iterator{Adapter: training}, validation: validation}
+	defer t.batches.Close()
+	err = t.fitDistributed(ctx)
 	return t.history, err
 }
 

@@ -30,7 +30,7 @@ type Model struct {
 	// The weights have locks of their own, since other models may share them.
 	inUse sync.RWMutex
 
-	training, evaluating *turn
+	training, evaluating *callMutex
 
 	compiled   atomic.Pointer[compiled]
 	prediction tracecache.Cache
@@ -84,7 +84,7 @@ func Wrap(layer layers.Layer, inputs ...*tf.Tensor) (*Model, error) {
 }
 
 func newModel(g *graph.Graph) (*Model, error) {
-	m := &Model{graph: g, training: newTurn("Fit"), evaluating: newTurn("Evaluate")}
+	m := &Model{graph: g, training: newCallMutex("Fit"), evaluating: newCallMutex("Evaluate")}
 	anatomy.Of(&m.Base).Model = &anatomy.Model[layers.Layer]{Layer: m, Graph: g, Encode: func() (any, error) { return modelfile.EncodeModel(m) }}
 	if err := layers.Build(m, m.graph.InputSpecs...); err != nil {
 		return nil, err

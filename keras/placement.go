@@ -56,13 +56,13 @@ func moveAll(variables []*tf.Variable, device string) error {
 	return nil
 }
 
-// follow brings the variables that only the stepper uses to the model's device.
-func (st *stepper) follow() error {
+// moveStateToModel brings the variables that only the runner uses to the model's device.
+func (st *stepRunner) moveStateToModel() error {
 	device := st.model.placedOn()
 	if device == "" {
 		return nil
 	}
-	variables := st.board.variables()
+	variables := st.metrics.variables()
 	if c := st.compiled; st == c.train && c.options.Optimizer != nil {
 		// Building again brings the optimizer's scratch space to the weights.
 		if err := optimizers.Build(c.options.Optimizer, c.trainable); err != nil {
@@ -73,13 +73,13 @@ func (st *stepper) follow() error {
 	return moveAll(variables, device)
 }
 
-// supply has an adapter, which may be nil, bring its batches to where they are used.
-func (m *Model) supply(f *feed.Adapter, t *team) error {
+// prefetchToDevices has an adapter, which may be nil, bring its batches to where they are used.
+func (m *Model) prefetchToDevices(f *feed.Adapter, replicas *replicaGroup) error {
 	device, err := engine.DeviceOrDefault(m.placedOn())
 	switch {
 	case f == nil:
-	case t != nil:
-		f.Replicas = t.group.Replicas()
+	case replicas != nil:
+		f.Replicas = replicas.group.Replicas()
 	case device != feed.HostDevice:
 		f.Replicas = []distribute.Replica{{Device: device, Count: 1}}
 	}

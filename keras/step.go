@@ -23,15 +23,15 @@ type Step struct {
 	Inputs, Targets, SampleWeights []*tf.Tensor
 
 	scope   *tf.Scope
-	stepper *stepper
-	part    *contribution // nil for one replica alone
+	runner  *stepRunner
+	replica *replicaContext // nil for one replica alone
 }
 
 // Scope returns the scope that the step runs in.
 func (step *Step) Scope() *tf.Scope { return step.scope }
 
 // Model returns the model that takes the step, so that one function serves every model.
-func (step *Step) Model() *Model { return step.stepper.model }
+func (step *Step) Model() *Model { return step.runner.model }
 
 // trainStep is what Fit does with a batch.
 func trainStep(step *Step) error {
@@ -45,7 +45,7 @@ func testStep(step *Step) error { return step.forward(step.scope, false).Err() }
 
 func (step *Step) forward(s *tf.Scope, training bool) (loss *tf.Tensor) {
 	call := layers.NewCall(s, training)
-	outputs, err := call.ApplyWith(step.stepper.model, nil, step.Inputs...)
+	outputs, err := call.ApplyWith(step.runner.model, nil, step.Inputs...)
 	if err != nil {
 		return tf.Failed(err)
 	}
@@ -56,12 +56,12 @@ func (step *Step) forward(s *tf.Scope, training bool) (loss *tf.Tensor) {
 // plus any further terms, such as those of layers.Call.Losses. It also logs the
 // losses and updates the compiled metrics.
 func (step *Step) Loss(outputs []*tf.Tensor, further ...*tf.Tensor) *tf.Tensor {
-	if want := len(step.stepper.model.graph.OutputSpecs); len(outputs) != want {
+	if want := len(step.runner.model.graph.OutputSpecs); len(outputs) != want {
 		return tf.Failed(invalid("want the model's %d outputs, got %d", want, len(outputs)))
 	}
 	var terms []*tf.Tensor
-	for i, h := range step.stepper.compiled.heads {
-		term, err := step.score(i, h, outputs[h.output])
+	for i, h := range step.runner.compiled.heads {
+		term, err := step.updateHead(i, h, outputs[h.output])
 		if err != nil {
 			return tf.Failed(err)
 		}
@@ -83,8 +83,8 @@ func (step *Step) Loss(outputs []*tf.Tensor, further ...*tf.Tensor) *tf.Tensor {
 	return total
 }
 
-// score updates the logs of head i, and returns its weighted loss, or nil if it has none.
-func (step *Step) score(i int, h head, output *tf.Tensor) (*tf.Tensor, error) {
+// updateHead updates the logs of head i, and returns its weighted loss, or nil if it has none.
+func (step *Step) updateHead(i int, h head, output *tf.Tensor) (*tf.Tensor, error) {
 	target, mask := step.Targets[i], layers.MaskOf(output)
 	var weights, loss *tf.Tensor
 	if len(step.SampleWeights) > 0 {
@@ -94,19 +94,19 @@ func (step *Step) score(i int, h head, output *tf.Tensor) (*tf.Tensor, error) {
 		if loss = losses.Compute(h.Loss, target, output, weights, mask); loss.Err() != nil {
 			return nil, loss.Err()
 		}
-		loss = step.part.rescale(step.scope, loss)
+		loss = step.replica.rescale(step.scope, loss)
 	}
-	board := step.stepper.board
-	for _, g := range board.gauges[i] {
+	set := step.runner.metrics
+	for _, m := range set.compiled[i] {
 		var seen *tf.Tensor
-		if g.weighted {
+		if m.weighted {
 			seen = weights
 		}
-		if err := metrics.Update(step.scope, g.metric, target, output, seen, mask); err != nil {
+		if err := metrics.Update(step.scope, m.metric, target, output, seen, mask); err != nil {
 			return nil, err
 		}
 	}
-	if name := board.lossNames[i]; name != "" {
+	if name := set.lossNames[i]; name != "" {
 		if err := step.Log(name, loss); err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ func (step *Step) score(i int, h head, output *tf.Tensor) (*tf.Tensor, error) {
 // Minimize has the compiled optimizer update the model's trainable weights by
 // the gradients of a loss that was computed under the tape.
 func (step *Step) Minimize(tape *gradients.Tape, loss *tf.Tensor) error {
-	c := step.stepper.compiled
+	c := step.runner.compiled
 	if loss.Err() != nil || len(c.trainable) == 0 {
 		return loss.Err()
 	}
@@ -129,7 +129,7 @@ func (step *Step) Minimize(tape *gradients.Tape, loss *tf.Tensor) error {
 		return invalid("Minimize needs CompileOptions.Optimizer")
 	}
 	if loss.Rank() != 0 {
-		loss = step.part.asSum(loss.Sum())
+		loss = step.replica.asSum(loss.Sum())
 	}
 	loss = optimizers.ScaleLoss(step.scope, optimizer, loss)
 	grads, err := tape.GradientWith(loss, gradients.Options{Unconnected: gradients.Absent}, gradients.Variables(c.trainable)...)
@@ -144,12 +144,12 @@ func (step *Step) Minimize(tape *gradients.Tape, loss *tf.Tensor) error {
 
 // Log adds a value to the average over the epoch's samples that the logs show under a name.
 func (step *Step) Log(name string, value *tf.Tensor) error {
-	mean, err := step.stepper.board.mean(name)
+	mean, err := step.runner.metrics.mean(name)
 	if err = cmp.Or(value.Err(), err); err != nil {
 		return err
 	}
-	if step.part != nil {
-		if err := step.part.setAside(step.scope, mean.Variables()); err != nil {
+	if step.replica != nil {
+		if err := step.replica.stashTotals(step.scope, mean.Variables()); err != nil {
 			return err
 		}
 	}

@@ -22,9 +22,9 @@ type trainer struct {
 	model      *Model
 	compiled   *compiled
 	options    FitOptions
-	reader     feed.Iterator
+	batches    feed.Iterator
 	validation *feed.Adapter
-	team       *team // nil for one replica alone
+	replicas   *replicaGroup // nil for one replica alone
 
 	run      *callbacks.Run
 	hooks    callbacks.Hooks
@@ -70,29 +70,29 @@ func (t *trainer) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := t.reader.Open(ctx, seed, t.options.InitialEpoch); err != nil {
+	if err := t.batches.Open(ctx, seed, t.options.InitialEpoch); err != nil {
 		return err
 	}
-	if err := c.train.prepare(t.reader.First()); err != nil {
+	if err := c.train.prepare(t.batches.First()); err != nil {
 		return err
 	}
 	t.run = &callbacks.Run{
-		Model: m, Optimizer: c.options.Optimizer, Metrics: maps.Clone(c.train.board.all),
-		State:  slices.Concat(c.state(m), c.train.board.variables()),
+		Model: m, Optimizer: c.options.Optimizer, Metrics: maps.Clone(c.train.metrics.all),
+		State:  slices.Concat(c.state(m), c.train.metrics.variables()),
 		Epochs: t.options.Epochs, Epoch: t.options.InitialEpoch, Seed: seed,
 		Logs: map[string]float64{}, Logger: t.options.Logger, Validates: t.validation != nil,
 	}
-	t.progress = newProgress(t.options.Progress, cmp.Or(t.options.StepsPerEpoch, t.reader.Adapter.Steps()))
-	if t.run.Follower = t.team != nil && t.team.group.Replicas()[0].Index > 0; t.run.Follower {
+	t.progress = newProgress(t.options.Progress, cmp.Or(t.options.StepsPerEpoch, t.batches.Adapter.Steps()))
+	if t.run.Follower = t.replicas != nil && t.replicas.group.Replicas()[0].Index > 0; t.run.Follower {
 		t.progress = newProgress(io.Discard, 0)
 	}
 	if t.hooks, err = callbacks.List(t.options.Callbacks).Start(ctx, t.run); err != nil {
 		return err
 	}
-	if err := t.hooks.Begin(ctx, t.run); err != nil || t.team == nil {
+	if err := t.hooks.Begin(ctx, t.run); err != nil || t.replicas == nil {
 		return err
 	}
-	return t.team.agree(ctx, "would start at different steps: they must share the folder of their backup", t.run.Epoch, t.run.Step, t.run.Seed)
+	return t.replicas.requireEqual(ctx, "would start at different steps: they must share the folder of their backup", t.run.Epoch, t.run.Step, t.run.Seed)
 }
 
 func (m *Model) shuffleSeed() (int64, error) {
@@ -106,11 +106,11 @@ func (m *Model) shuffleSeed() (int64, error) {
 
 // seek opens a pass and skips batches that an earlier run has trained on.
 func (t *trainer) seek(ctx context.Context, pass, skip int) error {
-	if err := t.reader.Open(ctx, t.run.Seed, pass); err != nil {
+	if err := t.batches.Open(ctx, t.run.Seed, pass); err != nil {
 		return err
 	}
 	for range skip {
-		if _, ok, err := t.reader.Next(ctx, t.options.StepsPerEpoch > 0); !ok {
+		if _, ok, err := t.batches.Next(ctx, t.options.StepsPerEpoch > 0); !ok {
 			return err
 		}
 	}
@@ -125,7 +125,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 		}
 	}
 	if run.Step == 0 {
-		if err := train.locked(train.board.reset); err != nil {
+		if err := train.locked(train.metrics.reset); err != nil {
 			return err
 		}
 	}
@@ -133,7 +133,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 	if err := t.hooks.EpochBegin(ctx, run); err != nil {
 		return err
 	}
-	t.team.refresh()
+	t.replicas.refresh()
 	if err := t.steps(ctx); err != nil {
 		return err
 	}
@@ -141,7 +141,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 		return err
 	}
 	if t.validation != nil && (run.Epoch+1)%max(t.options.ValidationEvery, 1) == 0 {
-		logs, err := t.model.evaluate(ctx, t.compiled, t.validation, t.options.ValidationSteps, t.team)
+		logs, err := t.model.evaluate(ctx, t.compiled, t.validation, t.options.ValidationSteps, t.replicas)
 		if err != nil {
 			return fmt.Errorf("validation: %w", err)
 		}
@@ -163,16 +163,16 @@ func (t *trainer) steps(ctx context.Context) error {
 	// A step that is cut short would leave some weights updated and others not.
 	s := tf.NewScope(context.WithoutCancel(ctx))
 	for !run.Stopped() && (limit == 0 || run.Step < limit) {
-		b, ok, err := t.reader.Next(ctx, limit > 0)
+		b, ok, err := t.batches.Next(ctx, limit > 0)
 		if !ok {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		t.reader.Extend(&b, t.stepsInOneCall())
+		t.batches.Extend(&b, t.stepsPerExecution())
 		began := time.Now()
-		if err := train.run(s, b, t.team); err != nil {
+		if err := train.run(s, b, t.replicas); err != nil {
 			return err
 		}
 		t.stepTime = time.Since(began) / time.Duration(b.Steps)
@@ -196,15 +196,15 @@ func (t *trainer) steps(ctx context.Context) error {
 	return nil
 }
 
-// callTime is how long a call of several steps may keep Predict, an export or the context's end waiting.
-const callTime = 5 * time.Millisecond
+// executionTime is how long a call of several steps may keep Predict, an export or the context's end waiting.
+const executionTime = 5 * time.Millisecond
 
-// stepsInOneCall returns how many steps to take before the loop looks at anything again.
-func (t *trainer) stepsInOneCall() int {
+// stepsPerExecution returns how many steps to take before the loop looks at anything again.
+func (t *trainer) stepsPerExecution() int {
 	if t.stepTime == 0 || t.compiled.options.Eager {
 		return 1
 	}
-	steps := max(1, int(callTime/t.stepTime))
+	steps := max(1, int(executionTime/t.stepTime))
 	if limit := t.options.StepsPerEpoch; limit > 0 {
 		steps = min(steps, limit-t.run.Step)
 	}

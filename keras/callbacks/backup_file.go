@@ -29,12 +29,12 @@ const (
 var errNoBackup = errors.New("there is no backup")
 
 type manifest struct {
-	Version   int         `json:"version"`
-	Epoch     int         `json:"epoch"`
-	Step      int         `json:"step"`
-	Seed      int64       `json:"seed"`
-	Watches   []*progress `json:"watches"`
-	Variables []layout    `json:"variables"`
+	Version   int             `json:"version"`
+	Epoch     int             `json:"epoch"`
+	Step      int             `json:"step"`
+	Seed      int64           `json:"seed"`
+	Monitors  []*monitorState `json:"watches"`
+	Variables []layout        `json:"variables"`
 }
 
 type layout struct {
@@ -46,7 +46,7 @@ type layout struct {
 func (r *Run) backedUp() []*tf.Variable { return slices.Concat(r.State, r.copies) }
 
 func writeBackup(w io.Writer, run *Run, epoch, step int) error {
-	m := manifest{Version: backupVersion, Epoch: epoch, Step: step, Seed: run.Seed, Watches: run.watches}
+	m := manifest{Version: backupVersion, Epoch: epoch, Step: step, Seed: run.Seed, Monitors: run.monitors}
 	archive := zip.NewWriter(w)
 	create := func(name string) (io.Writer, error) {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
@@ -106,8 +106,8 @@ func restoreBackup(path string, run *Run) error {
 	if err := stepwise.Assign(variables, values); err != nil {
 		return err
 	}
-	for i, saved := range m.Watches {
-		*run.watches[i] = *saved
+	for i, saved := range m.Monitors {
+		*run.monitors[i] = *saved
 	}
 	run.Epoch, run.Step, run.Seed = m.Epoch, m.Step, m.Seed
 	return nil
@@ -125,11 +125,11 @@ func readManifest(archive fs.FS, run *Run) (m manifest, err error) {
 		return m, invalid("it has the format version %d, and this library reads %d", m.Version, backupVersion)
 	case err != nil:
 		return m, err
-	case m.Version < 1 || m.Epoch < 0 || m.Step < 0 || slices.Contains(m.Watches, nil):
+	case m.Version < 1 || m.Epoch < 0 || m.Step < 0 || slices.Contains(m.Monitors, nil):
 		return m, invalid("its manifest is damaged")
-	case len(m.Variables) != len(variables) || len(m.Watches) != len(run.watches):
+	case len(m.Variables) != len(variables) || len(m.Monitors) != len(run.monitors):
 		return m, invalid("it holds %d variables and %d monitors, and this run has %d and %d",
-			len(m.Variables), len(m.Watches), len(variables), len(run.watches))
+			len(m.Variables), len(m.Monitors), len(variables), len(run.monitors))
 	}
 	for i, v := range variables {
 		if saved := m.Variables[i]; saved.DType != v.DType().String() || !slices.Equal(saved.Shape, v.Shape()) {

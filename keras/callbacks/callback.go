@@ -60,8 +60,8 @@ type Run struct {
 
 	stopped bool
 	// What the callbacks themselves remember, for backups.
-	watches []*progress
-	copies  []*tf.Variable
+	monitors []*monitorState
+	copies   []*tf.Variable
 }
 
 // Stop ends training after the current step, without an error.

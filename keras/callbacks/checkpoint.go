@@ -47,10 +47,10 @@ func (c ModelCheckpoint) Start(_ context.Context, run *Run) (Hooks, error) {
 	if err := c.check(run); err != nil {
 		return Hooks{}, err
 	}
-	var w *watch
+	var w *monitor
 	if c.BestOnly {
 		var err error
-		if w, err = newWatch(run, c.Monitor, c.Direction, 0); err != nil {
+		if w, err = newMonitor(run, c.Monitor, c.Direction, 0); err != nil {
 			return Hooks{}, err
 		}
 		if c.Every > 0 && strings.HasPrefix(w.name, "val_") {

@@ -15,24 +15,24 @@ func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgu
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
-// progress is what a watch remembers. Backups hold it.
-type progress struct {
+// monitorState is what a monitor remembers. Backups hold it.
+type monitorState struct {
 	Best     *float64 `json:"best"`
 	Waited   int      `json:"waited"`
 	Cooldown int      `json:"cooldown"`
 	Copied   bool     `json:"copied"` // the best weights
 }
 
-// watch follows one log.
-type watch struct {
-	progress
+// monitor follows one log.
+type monitor struct {
+	monitorState
 	name      string
 	direction metrics.Direction
 	minDelta  float64
 }
 
-func newWatch(run *Run, name string, direction metrics.Direction, minDelta float64) (*watch, error) {
-	w := &watch{name: cmp.Or(name, "val_loss"), direction: direction, minDelta: math.Abs(minDelta)}
+func newMonitor(run *Run, name string, direction metrics.Direction, minDelta float64) (*monitor, error) {
+	w := &monitor{name: cmp.Or(name, "val_loss"), direction: direction, minDelta: math.Abs(minDelta)}
 	plain, validation := strings.CutPrefix(w.name, "val_")
 	if validation && !run.Validates {
 		return nil, invalid("there is no validation data to give %q; add some, or monitor %q", w.name, plain)
@@ -49,12 +49,12 @@ func newWatch(run *Run, name string, direction metrics.Direction, minDelta float
 				w.name, slices.Sorted(maps.Keys(run.Metrics)))
 		}
 	}
-	run.watches = append(run.watches, &w.progress)
+	run.monitors = append(run.monitors, &w.monitorState)
 	return w, nil
 }
 
 // read returns the log, unless it belongs to a validation that did not take place.
-func (w *watch) read(run *Run) (value float64, ok bool, err error) {
+func (w *monitor) read(run *Run) (value float64, ok bool, err error) {
 	value, ok = run.Logs[w.name]
 	_, validated := run.Logs["val_loss"]
 	if !ok && (validated || !strings.HasPrefix(w.name, "val_")) {
@@ -63,12 +63,12 @@ func (w *watch) read(run *Run) (value float64, ok bool, err error) {
 	return value, ok, err
 }
 
-func (w *watch) beats(value float64, other *float64) bool {
+func (w *monitor) beats(value float64, other *float64) bool {
 	return finite(value) && (other == nil || (value-*other)*float64(w.direction) > w.minDelta)
 }
 
 // improves reports whether a value is the best so far, and remembers it if so.
-func (w *watch) improves(value float64) bool {
+func (w *monitor) improves(value float64) bool {
 	better := w.beats(value, w.Best)
 	if better {
 		w.Best = &value

@@ -41,7 +41,7 @@ func (c ReduceLROnPlateau) Start(_ context.Context, run *Run) (Hooks, error) {
 	if err := checkSettable(run.Optimizer); err != nil {
 		return Hooks{}, err
 	}
-	w, err := newWatch(run, c.Monitor, c.Direction, *cmp.Or(c.MinDelta, new(1e-4)))
+	w, err := newMonitor(run, c.Monitor, c.Direction, *cmp.Or(c.MinDelta, new(1e-4)))
 	if err != nil {
 		return Hooks{}, err
 	}

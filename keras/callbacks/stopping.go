@@ -36,7 +36,7 @@ func (c EarlyStopping) Start(_ context.Context, run *Run) (Hooks, error) {
 	if c.Patience < 0 {
 		return Hooks{}, invalid("Patience must not be negative, got %d", c.Patience)
 	}
-	w, err := newWatch(run, c.Monitor, c.Direction, c.MinDelta)
+	w, err := newMonitor(run, c.Monitor, c.Direction, c.MinDelta)
 	if err != nil {
 		return Hooks{}, err
 	}

@@ -22,7 +22,7 @@ func Apply(layer Layer, inputs ...*tf.Tensor) *tf.Tensor {
 func ApplyWith(layer Layer, args Args, inputs ...*tf.Tensor) ([]*tf.Tensor, error) {
 	operands := symbolic.Tensors(inputs, args)
 	if slices.ContainsFunc(operands, symbolic.Is) {
-		return wire(layer, args, inputs)
+		return symbolicCall(layer, args, inputs)
 	}
 	return NewCall(tf.ScopeOf(operands...), false).ApplyWith(layer, args, inputs...)
 }
@@ -64,11 +64,11 @@ func (c *Call) ApplyWith(layer Layer, args Args, inputs ...*tf.Tensor) ([]*tf.Te
 	if err != nil {
 		return nil, blame(layer, err)
 	}
-	return outputs, c.admit(made.owner)
+	return outputs, c.checkTracked(made.owner)
 }
 
-// admit refuses a layer whose weights would be neither trained nor saved.
-func (c *Call) admit(layer Layer) error {
+// checkTracked refuses a layer whose weights would be neither trained nor saved.
+func (c *Call) checkTracked(layer Layer) error {
 	parent := c.frame.layer
 	switch {
 	case parent == nil:
@@ -118,7 +118,7 @@ func (c *Call) enter(made *built, args Args, inputs []*tf.Tensor) (*Call, error)
 // run calls the layer, and does for its outputs what is the same for all layers.
 func (c *Call) run() ([]*tf.Tensor, error) {
 	made := c.frame.layer
-	outputs, err := made.settled.Call(c, slices.Clone(c.frame.inputs))
+	outputs, err := made.effective.Call(c, slices.Clone(c.frame.inputs))
 	if err == nil && (len(outputs) == 0 || slices.Contains(outputs, nil)) {
 		err = invalid("its Call returned no tensor")
 	}

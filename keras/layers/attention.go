@@ -27,7 +27,7 @@ type Attention struct {
 
 	_ struct{} `keras:"causal,only=false,omitzero"`
 
-	attender
+	attentionWeighting
 	scale, concatWeight *tf.Variable
 }
 
@@ -67,7 +67,7 @@ type AdditiveAttention struct {
 
 	_ struct{} `keras:"causal,only=false,omitzero"`
 
-	attender
+	attentionWeighting
 	scale *tf.Variable
 }
 
@@ -93,10 +93,10 @@ func pairwiseTanh(query, key *tf.Tensor) *tf.Tensor {
 	return query.ExpandDims(-2).Add(key.ExpandDims(-3)).Tanh()
 }
 
-// attender is what follows the scores in Attention and AdditiveAttention.
-type attender struct{ weightDropout }
+// attentionWeighting is what follows the scores in Attention and AdditiveAttention.
+type attentionWeighting struct{ weightDropout }
 
-func (l *attender) setUp(b *Builder, dropout float64, seed *int64) {
+func (l *attentionWeighting) setUp(b *Builder, dropout float64, seed *int64) {
 	n := len(b.Inputs())
 	if n != 2 && n != 3 {
 		b.fail(invalid("want a query, a value and at most a key, got %d inputs", n))
@@ -108,10 +108,10 @@ func (l *attender) setUp(b *Builder, dropout float64, seed *int64) {
 	l.start(b, dropout, seed)
 }
 
-func (l *attender) attend(c *Call, scores, value *tf.Tensor) ([]*tf.Tensor, error) {
+func (l *attentionWeighting) attend(c *Call, scores, value *tf.Tensor) ([]*tf.Tensor, error) {
 	mask := expandMask(c.Mask(1), -2)
 	if Arg[bool](c, "use_causal_mask") {
-		mask = intersect(mask, stepsBack(c, scores, scores, -2, -1).GreaterEqual(0))
+		mask = intersect(mask, relativePositions(c, scores, scores, -2, -1).GreaterEqual(0))
 	}
 	weights := l.drop(c, zeroEmptyRows(maskedSoftmax(scores, mask), mask))
 	y := weights.MatMul(value)

@@ -222,10 +222,10 @@ func (l *heads) mask(c *Call, query, value, key *tf.Tensor) *tf.Tensor {
 		expandMask(keyMask, -2),
 	)
 	if Arg[bool](c, "use_causal_mask") {
-		mask = intersect(mask, stepsBack(c, query, value, 1, 1).GreaterEqual(0))
+		mask = intersect(mask, relativePositions(c, query, value, 1, 1).GreaterEqual(0))
 	}
 	if l.window > 0 {
-		mask = intersect(mask, stepsBack(c, query, value, 1, 1).Abs().Less(l.window))
+		mask = intersect(mask, relativePositions(c, query, value, 1, 1).Abs().Less(l.window))
 	}
 	if given := Arg[*tf.Tensor](c, "attention_mask"); given != nil {
 		mask = intersect(mask, given.Cast(tf.Bool))

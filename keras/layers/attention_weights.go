@@ -23,8 +23,8 @@ func intersect(masks ...*tf.Tensor) *tf.Tensor {
 	return fold(masks, (*tf.Tensor).And)
 }
 
-// stepsBack says how far each key lies before each query, in shape [1, queries, keys].
-func stepsBack(c *Call, query, key *tf.Tensor, queryAxis, keyAxis int) *tf.Tensor {
+// relativePositions says how far each key lies before each query, in shape [1, queries, keys].
+func relativePositions(c *Call, query, key *tf.Tensor, queryAxis, keyAxis int) *tf.Tensor {
 	queries, keys := query.DynamicDim(queryAxis), key.DynamicDim(keyAxis)
 	// Known sizes give a constant. A large one would be made whenever the layer is traced, as at a load.
 	const longestConstant = 1024
@@ -39,7 +39,7 @@ func stepsBack(c *Call, query, key *tf.Tensor, queryAxis, keyAxis int) *tf.Tenso
 func maskedSoftmax(scores, mask *tf.Tensor) *tf.Tensor {
 	logits := widen(scores)
 	if mask != nil {
-		logits = logits.Add(mask.Not().Cast(logits.DType()).Mul(hiddenLogit))
+		logits = logits.Add(mask.Not().Cast(logits.DType()).Mul(maskedLogit))
 	}
 	return nn.Softmax(logits, -1).Cast(scores.DType())
 }

@@ -40,28 +40,30 @@ func (a *augmentation) prepare(b *Builder, seed *int64, factors ...Interval) err
 }
 
 // apply gives change a batch of at least 32 bits, with its channels last.
-func (a *augmentation) apply(c *Call, format DataFormat, x *tf.Tensor, change func(x *tf.Tensor, d dice) *tf.Tensor) ([]*tf.Tensor, error) {
+func (a *augmentation) apply(c *Call, format DataFormat, x *tf.Tensor, change func(x *tf.Tensor, d imageSampler) *tf.Tensor) ([]*tf.Tensor, error) {
 	if x = x.Cast(c.DType()); !c.Training() {
 		return one(x)
 	}
-	y := format.onImages(widen(x), func(x *tf.Tensor) *tf.Tensor { return change(x, dice{c.Scope(), a.random, x}) })
+	y := format.onImages(widen(x), func(x *tf.Tensor) *tf.Tensor { return change(x, imageSampler{c.Scope(), a.random, x}) })
 	return one(y.Cast(c.DType()))
 }
 
-// dice draw a number for each image, in a shape that broadcasts to the batch.
-type dice struct {
+// An imageSampler draws a number for each image, in a shape that broadcasts to the batch.
+type imageSampler struct {
 	scope  *tf.Scope
 	random *tf.Random
 	images *tf.Tensor
 }
 
-func (d dice) between(low, high float64) *tf.Tensor {
+func (d imageSampler) between(low, high float64) *tf.Tensor {
 	unit := d.random.Uniform(d.scope, tf.ShapeOf(sizesOf(d.images, 0)...), d.images.DType())
 	return unit.Mul(high-low).Add(low).Reshape(-1, 1, 1, 1)
 }
 
-func (d dice) within(i Interval) *tf.Tensor { return d.between(i.bounds(-1)) }
+func (d imageSampler) within(i Interval) *tf.Tensor { return d.between(i.bounds(-1)) }
 
-func (d dice) chance(probability tf.Operand) *tf.Tensor { return d.between(0, 1).Less(probability) }
+func (d imageSampler) bernoulli(probability tf.Operand) *tf.Tensor {
+	return d.between(0, 1).Less(probability)
+}
 
-func (d dice) sign() *tf.Tensor { return d.chance(0.5).Cast(d.images.DType()).Mul(2).Sub(1) }
+func (d imageSampler) sign() *tf.Tensor { return d.bernoulli(0.5).Cast(d.images.DType()).Mul(2).Sub(1) }

@@ -30,15 +30,15 @@ type Builder struct {
 // built is the outcome of a layer's Build.
 type built struct {
 	parts
-	owner, settled Layer
-	children       map[*state]bool
-	seeds          []*int64 // of Randoms, where the layer fixes them
-	demands        []demand
-	tables         []io.Closer
-	activity       regularizers.Regularizer
-	keepsMask      bool
-	keepsDTypes    bool
-	closed         atomic.Bool
+	owner, effective Layer
+	children         map[*state]bool
+	seeds            []*int64 // of Randoms, where the layer fixes them
+	inputChecks      []inputCheck
+	tables           []io.Closer
+	activity         regularizers.Regularizer
+	keepsMask        bool
+	keepsDTypes      bool
+	closed           atomic.Bool
 }
 
 // Build builds a layer for inputs of the given dtypes and shapes, so that its
@@ -57,7 +57,7 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 	shared.building.Lock()
 	defer shared.building.Unlock()
 	if made := shared.built.Load(); made != nil {
-		if made.owner.base() != base && made.settled != layer {
+		if made.owner.base() != base && made.effective != layer {
 			return nil, blame(layer, invalid("it is a copy of a layer that was already built: share the pointer, or make a new layer"))
 		}
 		return made, nil
@@ -89,7 +89,7 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 		child.holders.Add(1)
 	}
 	anatomy.Of(base).SetParts(anatomy.Parts[Layer]{Weights: variablesOf(b.made.Weights), Sublayers: b.made.Sublayers})
-	b.made.settled = settle(layer)
+	b.made.effective = freezeSettings(layer)
 	shared.built.Store(b.made)
 	return b.made, nil
 }
@@ -155,7 +155,7 @@ func (b *Builder) variable(name string, shape tf.Shape, options WeightOptions) *
 	if b.err == nil && (shape == nil || slices.ContainsFunc(shape, func(d int) bool { return d < 0 })) {
 		b.fail(invalid("%s needs a known shape, got %v", name, shape))
 	}
-	if b.spend(name, shape); b.err != nil {
+	if b.chargeBudget(name, shape); b.err != nil {
 		return nil
 	}
 	initial := options.Initializer.Initialize(rand.Int64(), shape, options.DType)

@@ -105,12 +105,12 @@ func (l *convLSTMCell) Build(b *Builder) error {
 	return nil
 }
 
-func (l *convLSTMCell) unfold(c *Call, in sequence) (unfolded, error) {
+func (l *convLSTMCell) runSequence(c *Call, in sequence) (sequenceResult, error) {
 	if l.format != ChannelsFirst {
-		return l.gatedCell.unfold(c, in)
+		return l.gatedCell.runSequence(c, in)
 	}
 	in.x, in.state = in.x.MoveAxis(2, -1), xslices.Map(in.state, l.format.toLast)
-	out, err := l.gatedCell.unfold(c, in)
+	out, err := l.gatedCell.runSequence(c, in)
 	if err != nil {
 		return out, err
 	}

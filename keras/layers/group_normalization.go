@@ -60,7 +60,7 @@ func (l *GroupNormalization) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *GroupNormalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	x := precise(inputs[0])
+	x := atLeastFloat32(inputs[0])
 	// Always of rank 4: the batch, what comes before the channels, the groups, and the rest.
 	flat := flattenAxes(flattenAxes(x, l.axis, x.Rank()), 1, l.axis)
 	groups := flat.ReshapeTo(tf.ShapeOf(flat.DynamicDim(0), flat.DynamicDim(1), l.groups, flat.DynamicDim(2).FloorDiv(l.groups)))

@@ -7,8 +7,8 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// A demand is something that Build relied on, and that every call must therefore meet.
-type demand func(inputs []tf.Spec) error
+// An inputCheck is something that Build relied on, and that every call must therefore meet.
+type inputCheck func(inputs []tf.Spec) error
 
 // Inputs describes the inputs. One that is left out has the zero Spec.
 func (b *Builder) Inputs() []tf.Spec { return slices.Clone(b.made.Inputs) }
@@ -78,7 +78,7 @@ func (b *Builder) require(input int, check func(tf.Shape) error) {
 		}
 		return check(inputs[input].Shape)
 	}
-	b.made.demands = append(b.made.demands, d)
+	b.made.inputChecks = append(b.made.inputChecks, d)
 	b.fail(d(b.made.Inputs))
 }
 
@@ -87,7 +87,7 @@ func (m *built) accepts(inputs []tf.Spec) error {
 	if len(inputs) != len(m.Inputs) {
 		return invalid("it was built for %d inputs, got %d", len(m.Inputs), len(inputs))
 	}
-	for _, d := range m.demands {
+	for _, d := range m.inputChecks {
 		if err := d(inputs); err != nil {
 			return err
 		}

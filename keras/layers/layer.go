@@ -71,7 +71,7 @@ type state struct {
 	holders  atomic.Int32 // the layers that have this one as a sublayer
 }
 
-// firstUse orders the creation of states. A mutex in Base would be copied by settle.
+// firstUse orders the creation of states. A mutex in Base would be copied by freezeSettings.
 var firstUse sync.Mutex
 
 func (b *Base) state() *state {

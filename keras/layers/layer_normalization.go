@@ -62,7 +62,7 @@ func (l *LayerNormalization) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *LayerNormalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	x := precise(inputs[0])
+	x := atLeastFloat32(inputs[0])
 	if c.Training() && !l.RMSScaling {
 		return one(l.transform(c, standardize(c.Scope(), x, l.axes, *l.Epsilon)).Cast(c.DType()))
 	}
@@ -73,8 +73,8 @@ func (l *LayerNormalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, e
 	return one(l.transform(c, centered.Mul(scale)).Cast(c.DType()))
 }
 
-// precise returns x as float32 or float64.
-func precise(x *tf.Tensor) *tf.Tensor {
+// atLeastFloat32 returns x as float32 or float64.
+func atLeastFloat32(x *tf.Tensor) *tf.Tensor {
 	if x.DType() == tf.Float64 {
 		return x
 	}
@@ -147,7 +147,7 @@ func (l *RMSNormalization) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *RMSNormalization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	x := precise(inputs[0])
+	x := atLeastFloat32(inputs[0])
 	return one(l.transform(c, x.Mul(inverseRMS(x, l.axes, *l.Epsilon))).Cast(c.DType()))
 }
 

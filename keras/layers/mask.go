@@ -56,7 +56,7 @@ func attachMask(x, mask *tf.Tensor) *tf.Tensor {
 // maskOutputs gives a mask to each output that Call left without one.
 func (c *Call) maskOutputs(outputs []*tf.Tensor) {
 	var masks []*tf.Tensor
-	if masker, ok := c.frame.layer.settled.(Masker); ok {
+	if masker, ok := c.frame.layer.effective.(Masker); ok {
 		masks = masker.OutputMasks(c, slices.Clone(c.frame.inputs))
 	} else if c.frame.layer.keepsMask {
 		masks = []*tf.Tensor{c.Mask(0)}

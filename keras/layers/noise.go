@@ -21,7 +21,7 @@ func (n *noise) start(b *Builder, amount float64, seed *int64) {
 	}
 }
 
-func (n *noise) quiet(c *Call) bool { return !c.Training() || n.random == nil }
+func (n *noise) isOff(c *Call) bool { return !c.Training() || n.random == nil }
 
 func (n *noise) normal(c *Call, like *tf.Tensor, stddev float64) *tf.Tensor {
 	return n.random.Normal(c.Scope(), like.DynamicShape(), c.DType()).Mul(stddev)
@@ -44,7 +44,7 @@ func (l *GaussianNoise) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *GaussianNoise) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	if l.quiet(c) {
+	if l.isOff(c) {
 		return inputs, nil
 	}
 	return one(inputs[0].Cast(c.DType()).Add(l.normal(c, inputs[0], l.Stddev)))
@@ -75,7 +75,7 @@ func checkRate(rate float64) error {
 
 // Call implements [Layer].
 func (l *GaussianDropout) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	if l.quiet(c) {
+	if l.isOff(c) {
 		return inputs, nil
 	}
 	return one(inputs[0].Cast(c.DType()).Mul(l.normal(c, inputs[0], math.Sqrt(l.Rate/(1-l.Rate))).Add(1)))
@@ -100,7 +100,7 @@ func (l *AlphaDropout) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *AlphaDropout) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	if l.quiet(c) {
+	if l.isOff(c) {
 		return inputs, nil
 	}
 	const floor = -1.7580993408473766 // the limit of SELU, which dropped elements take
@@ -169,7 +169,7 @@ func (l *spatialDropout) setUp(b *Builder, spatialAxes []int, rate float64, seed
 
 // Call implements [Layer].
 func (l *spatialDropout) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	if l.quiet(c) {
+	if l.isOff(c) {
 		return inputs, nil
 	}
 	return one(nn.Dropout(c.Scope(), l.random, inputs[0], l.rate, l.noiseShape...))

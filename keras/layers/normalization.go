@@ -123,10 +123,10 @@ func (l *Normalization) Adapt(ctx context.Context, batches *data.Dataset) error 
 // measure returns the spec of the data, and its mean and variance in the dtype of the weights.
 func (l *Normalization) measure(ctx context.Context, batches *data.Dataset) (input tf.Spec, statistics []*tf.Tensor, err error) {
 	// Until the data is known to be good, a stand-in is built in the layer's place.
-	settled := l
+	effective := l
 	if l.built() == nil {
-		settled = &Normalization{Base: Base{Policy: l.Policy}, Axes: l.Axes}
-		defer settled.Close()
+		effective = &Normalization{Base: Base{Policy: l.Policy}, Axes: l.Axes}
+		defer effective.Close()
 	}
 	var count float64
 	mean, variance := tf.Scalar(0.0), tf.Scalar(0.0)
@@ -138,7 +138,7 @@ func (l *Normalization) measure(ctx context.Context, batches *data.Dataset) (inp
 		if count == 0 {
 			input = spec
 		}
-		made, err := build(settled, "", []tf.Spec{spec}, nil)
+		made, err := build(effective, "", []tf.Spec{spec}, nil)
 		if err != nil {
 			return cmp.Or(errors.Unwrap(err), err) // without the stand-in's name
 		}
@@ -147,13 +147,13 @@ func (l *Normalization) measure(ctx context.Context, batches *data.Dataset) (inp
 		}
 		var reduced, kept []int
 		for axis := range x.Rank() {
-			if slices.Contains(settled.kept, axis-x.Rank()) {
+			if slices.Contains(effective.kept, axis-x.Rank()) {
 				kept = append(kept, axis)
 			} else {
 				reduced = append(reduced, axis)
 			}
 		}
-		rows := x.Transpose(append(reduced, kept...)...).Cast(tf.Float64).Reshape(append([]int{-1}, settled.mean.Shape()...)...)
+		rows := x.Transpose(append(reduced, kept...)...).Cast(tf.Float64).Reshape(append([]int{-1}, effective.mean.Shape()...)...)
 		size := float64(rows.Shape().Dim(0))
 		count += size
 		share, shift := size/count, rows.Mean(0).Sub(mean)
@@ -164,7 +164,7 @@ func (l *Normalization) measure(ctx context.Context, batches *data.Dataset) (inp
 	if err != nil {
 		return input, nil, err
 	}
-	dtype := settled.mean.DType()
+	dtype := effective.mean.DType()
 	for i, statistic := range []*tf.Tensor{variance, mean} {
 		if at, _, err := firstNotFinite(statistic, dtype); at != nil || err != nil {
 			name := []string{"variance", "mean"}[i]

@@ -32,8 +32,8 @@ func (l *RandomFlip) Build(b *Builder) error { return l.prepare(b, l.Seed) }
 // Call implements [Layer].
 func (l *RandomFlip) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	axes := map[FlipMode][]int{Horizontal: {2}, Vertical: {1}, HorizontalAndVertical: {1, 2}}[l.Mode]
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
-		return tf.Where(d.chance(0.5), x.Reverse(axes...), x)
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
+		return tf.Where(d.bernoulli(0.5), x.Reverse(axes...), x)
 	})
 }
 
@@ -58,14 +58,14 @@ func (l *RandomCrop) Build(b *Builder) error { return l.prepare(b, l.Seed) }
 func (l *RandomCrop) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if l.alwaysResizes && !c.Training() {
 		return one(l.DataFormat.onImages(inputs[0].Cast(c.DType()), func(x *tf.Tensor) *tf.Tensor {
-			return resizeBilinear(cropToProportions(x, l.Height, l.Width), l.Height, l.Width)
+			return resizeBilinear(cropToAspectRatio(x, l.Height, l.Width), l.Height, l.Width)
 		}))
 	}
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, _ dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, _ imageSampler) *tf.Tensor {
 		wanted := tf.ShapeOf(l.Height, l.Width)
 		spare := imageSize(x).Sub(wanted)
 		drawn := l.random.Uniform(c.Scope(), []int{2}, tf.Float64).Mul(spare.Add(1).Cast(tf.Float64)).Cast(tf.Int32)
-		corner := tf.Where(spare.Greater(0).All(), drawn, centred(x, largestBox(x, l.Height, l.Width)))
+		corner := tf.Where(spare.Greater(0).All(), drawn, centerOffset(x, largestBox(x, l.Height, l.Width)))
 		return resizeBilinear(cropBox(x, corner, imageSize(x).Sub(corner).Minimum(wanted)), l.Height, l.Width)
 	})
 }
@@ -87,7 +87,7 @@ func (m FillMode) with(value float64, interpolation Interpolation) image.Transfo
 }
 
 // warp fills each pixel (x, y) from (xx*x + xy*y + dx, yx*x + yy*y + dy). The
-// terms, in that order, are numbers or what dice have drawn.
+// terms, in that order, are numbers or what an imageSampler has drawn.
 func warp(x *tf.Tensor, options image.TransformOptions, terms ...tf.Operand) *tf.Tensor {
 	zeros := tf.Fill(tf.ShapeOf(x.DynamicDim(0), 1, 1, 1), 0, x.DType())
 	var columns []*tf.Tensor
@@ -97,8 +97,8 @@ func warp(x *tf.Tensor, options image.TransformOptions, terms ...tf.Operand) *tf
 	return image.Transform(x, tf.Concat(1, columns...).Reshape(-1, 8).Cast(tf.Float32), options).EnsureShape(x.Shape())
 }
 
-// warpAroundCentre is warp with the shift that leaves the centre in its place.
-func warpAroundCentre(x *tf.Tensor, options image.TransformOptions, xx, xy, yx, yy tf.Operand) *tf.Tensor {
+// warpAroundCenter is warp with the shift that leaves the centre in its place.
+func warpAroundCenter(x *tf.Tensor, options image.TransformOptions, xx, xy, yx, yy tf.Operand) *tf.Tensor {
 	height, width := extentOf(x)
 	cx, cy := width.Sub(1).Mul(0.5), height.Sub(1).Mul(0.5)
 	return warp(x, options, xx, xy, cx.Sub(cx.Mul(xx)).Sub(cy.Mul(xy)), yx, yy, cy.Sub(cx.Mul(yx)).Sub(cy.Mul(yy)))
@@ -125,10 +125,10 @@ func (l *RandomRotation) Build(b *Builder) error { return l.prepare(b, l.Seed, l
 
 // Call implements [Layer].
 func (l *RandomRotation) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		angle := d.within(l.Factor).Mul(2 * math.Pi)
 		cos, sin := angle.Cos(), angle.Sin()
-		return warpAroundCentre(x, l.FillMode.with(l.FillValue, l.Interpolation), cos, sin.Neg(), sin, cos)
+		return warpAroundCenter(x, l.FillMode.with(l.FillValue, l.Interpolation), cos, sin.Neg(), sin, cos)
 	})
 }
 
@@ -155,13 +155,13 @@ func (l *RandomZoom) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *RandomZoom) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		down := d.within(l.HeightFactor).Add(1)
 		across := down
 		if l.WidthFactor != nil {
 			across = d.within(l.WidthFactor).Add(1)
 		}
-		return warpAroundCentre(x, l.FillMode.with(l.FillValue, l.Interpolation), across, 0, 0, down)
+		return warpAroundCenter(x, l.FillMode.with(l.FillValue, l.Interpolation), across, 0, 0, down)
 	})
 }
 
@@ -185,7 +185,7 @@ func (l *RandomTranslation) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *RandomTranslation) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		height, width := extentOf(x)
 		down, right := d.within(l.HeightFactor).Mul(height), d.within(l.WidthFactor).Mul(width)
 		return warp(x, l.FillMode.with(l.FillValue, l.Interpolation), 1, 0, right.Neg(), 0, 1, down.Neg())
@@ -210,7 +210,7 @@ func (l *RandomShear) Build(b *Builder) error { return l.prepare(b, l.Seed, l.XF
 
 // Call implements [Layer].
 func (l *RandomShear) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		sign := d.sign()
 		return warp(x, l.FillMode.with(l.FillValue, l.Interpolation), 1, d.within(l.XFactor).Mul(sign), 0, d.within(l.YFactor).Mul(sign), 1, 0)
 	})

@@ -34,20 +34,20 @@ func (f DataFormat) onImages(x *tf.Tensor, change func(*tf.Tensor) *tf.Tensor) *
 // imageSize returns the height and the width of a batch as a vector.
 func imageSize(x *tf.Tensor) *tf.Tensor { return tf.ShapeOf(sizesOf(x, 1, 2)...) }
 
-// proportional returns the height that suits the width of x, and the width that
+// sizeAtAspectRatio returns the height that suits the width of x, and the width that
 // suits its height, in the proportions of the given size.
-func proportional(x *tf.Tensor, height, width int) *tf.Tensor {
+func sizeAtAspectRatio(x *tf.Tensor, height, width int) *tf.Tensor {
 	scaled := imageSize(x).Reverse(0).Cast(tf.Float64).Mul([]int{height, width})
 	return scaled.Div([]int{width, height}).Cast(tf.Int32)
 }
 
 // largestBox returns the size of the largest part of x with the given proportions.
 func largestBox(x *tf.Tensor, height, width int) *tf.Tensor {
-	return proportional(x, height, width).Minimum(imageSize(x)).Maximum(1)
+	return sizeAtAspectRatio(x, height, width).Minimum(imageSize(x)).Maximum(1)
 }
 
-// centred returns the corner of a box in the middle of x.
-func centred(x, size *tf.Tensor) *tf.Tensor { return imageSize(x).Sub(size).FloorDiv(2) }
+// centerOffset returns the corner of a box in the middle of x.
+func centerOffset(x, size *tf.Tensor) *tf.Tensor { return imageSize(x).Sub(size).FloorDiv(2) }
 
 func cropBox(x, corner, size *tf.Tensor) *tf.Tensor {
 	at, extent := corner.Unstack(0), size.Unstack(0)
@@ -62,9 +62,9 @@ func keepChannels(y, x *tf.Tensor) *tf.Tensor {
 	return y.EnsureShape(tf.Shape{x.Shape().Dim(0), tf.Unknown, tf.Unknown, x.Shape().Dim(3)})
 }
 
-func cropToProportions(x *tf.Tensor, height, width int) *tf.Tensor {
+func cropToAspectRatio(x *tf.Tensor, height, width int) *tf.Tensor {
 	size := largestBox(x, height, width)
-	return cropBox(x, centred(x, size), size)
+	return cropBox(x, centerOffset(x, size), size)
 }
 
 func resizeBilinear(x *tf.Tensor, height, width int) *tf.Tensor {
@@ -101,11 +101,11 @@ func (l *Resizing) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	dtype := inputs[0].DType()
 	y := l.DataFormat.onImages(widen(inputs[0]), func(x *tf.Tensor) *tf.Tensor {
 		if l.CropToAspectRatio {
-			x = cropToProportions(x, l.Height, l.Width)
+			x = cropToAspectRatio(x, l.Height, l.Width)
 		}
 		if l.PadToAspectRatio {
-			margins := proportional(x, l.Height, l.Width).Sub(imageSize(x)).Maximum(0).FloorDiv(2)
-			widths := tf.Stack(1, margins, margins).Pad([][2]int{{1, 1}, {0, 0}}, tf.PadOptions{})
+			padding := sizeAtAspectRatio(x, l.Height, l.Width).Sub(imageSize(x)).Maximum(0).FloorDiv(2)
+			widths := tf.Stack(1, padding, padding).Pad([][2]int{{1, 1}, {0, 0}}, tf.PadOptions{})
 			x = keepChannels(op.PadV2(x, widths, tf.Scalar(l.FillValue).Cast(x.DType())), x)
 		}
 		return image.Resize(x, l.Height, l.Width, image.ResizeOptions{Method: l.Interpolation.method(), Antialias: l.Antialias})
@@ -140,6 +140,6 @@ func (l *CenterCrop) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		}
 		wanted := tf.ShapeOf(l.Height, l.Width)
 		size := tf.Where(imageSize(x).GreaterEqual(wanted).All(), wanted, largestBox(x, l.Height, l.Width))
-		return resizeBilinear(cropBox(x, centred(x, size), size), l.Height, l.Width)
+		return resizeBilinear(cropBox(x, centerOffset(x, size), size), l.Height, l.Width)
 	}))
 }

@@ -124,7 +124,7 @@ func (r *recurrence) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := unfoldCell(c, r.cell, in)
+	out, err := runCell(c, r.cell, in)
 	if err != nil {
 		return nil, err
 	}

@@ -53,12 +53,12 @@ func chunkedInputsOf(list []*tf.Tensor) chunkedInputs {
 }
 
 func (g *gatedCell) trainsInChunks(c *Call, in sequence) bool {
-	standard := g.standard() && g.window == nil && (g.kind != gruKind || g.resetsAfter) && (g.set.RecurrentDropout == 0 || !c.Training())
+	hasDefaultActivations := g.hasDefaultActivations() && g.window == nil && (g.kind != gruKind || g.resetsAfter) && (g.set.RecurrentDropout == 0 || !c.Training())
 	wide := c.DType() == tf.Float32 || c.DType() == tf.Float64 // enough to sum a gradient over many chunks
-	return standard && wide && !in.unroll && !slices.Contains(in.x.Shape(), 0) && taping(c.Scope(), in.x) && !compiling(c.Scope()) && !g.onGPU()
+	return hasDefaultActivations && wide && !in.unroll && !slices.Contains(in.x.Shape(), 0) && taping(c.Scope(), in.x) && !compiling(c.Scope()) && !g.onGPU()
 }
 
-func (g *gatedCell) runChunks(c *Call, in sequence) (unfolded, error) {
+func (g *gatedCell) runChunks(c *Call, in sequence) (sequenceResult, error) {
 	loop, mask := newChunkedLoop(g.kind.fused, in), in.mask
 	if mask == nil {
 		mask = tf.Fill(shapeAfter(in.x, 2).In(c.Scope()), true, tf.Bool)
@@ -78,7 +78,7 @@ func (g *gatedCell) runChunks(c *Call, in sequence) (unfolded, error) {
 	}
 	results, err := gradients.Custom(c.Scope(), loop.forward, loop.rule, slices.Insert(operands.list(), 0, samples)...)
 	if err != nil {
-		return unfolded{}, err
+		return sequenceResult{}, err
 	}
 	return p.unpack(in, results[0], p.ends(results[:loop.states])), nil
 }

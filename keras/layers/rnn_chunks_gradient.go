@@ -9,14 +9,14 @@ import (
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
-// rule is the loop's gradient. It is a custom function too, of the loop's operands and
+// gradient is the loop's gradient. It is a custom function too, of the loop's operands and
 // the gradients of its results, so that it has a gradient of its own.
-func (l chunkedLoop) rule(b *gradients.Backward) []*tf.Tensor {
+func (l chunkedLoop) gradient(b *gradients.Backward) []*tf.Tensor {
 	count, seeds := len(b.Inputs()), xslices.Map(xslices.Range(0, l.states), b.Grad)
 	backward := func(s *tf.Scope, all []*tf.Tensor) ([]*tf.Tensor, error) {
 		return l.backward(s, all[0], chunkedInputsOf(all[1:count]), all[count:][:l.states], all[len(all)-1], b.Needs(1))
 	}
-	grads, err := gradients.Custom(b.Scope(), backward, l.secondRule, slices.Concat(b.Inputs(), seeds, b.Outputs()[l.states:])...)
+	grads, err := gradients.Custom(b.Scope(), backward, l.secondOrderGradient, slices.Concat(b.Inputs(), seeds, b.Outputs()[l.states:])...)
 	if err != nil {
 		return []*tf.Tensor{tf.Failed(err)}
 	}
@@ -71,8 +71,8 @@ func (l chunkedLoop) backward(s *tf.Scope, samples *tf.Tensor, in chunkedInputs,
 	return grads.list(), nil
 }
 
-// secondRule differentiates backward. Few need it, so it runs the loop again under two tapes.
-func (l chunkedLoop) secondRule(b *gradients.Backward) []*tf.Tensor {
+// secondOrderGradient differentiates backward. Few need it, so it runs the loop again under two tapes.
+func (l chunkedLoop) secondOrderGradient(b *gradients.Backward) []*tf.Tensor {
 	outer := gradients.NewTape(b.Scope())
 	defer outer.Close()
 	inner := gradients.NewTape(outer.Scope())

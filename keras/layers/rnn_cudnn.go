@@ -17,12 +17,12 @@ func isOnGPU(v *tf.Variable) bool {
 
 // usesCuDNN leaves out traces for inference, since those are what an export holds.
 func (g *gatedCell) usesCuDNN(c *Call, in sequence) bool {
-	allowed := (g.kind == lstmKind || g.resetsAfter) && g.standard() && g.window == nil && g.bias != nil && g.set.RecurrentDropout == 0
+	allowed := (g.kind == lstmKind || g.resetsAfter) && g.hasDefaultActivations() && g.window == nil && g.bias != nil && g.set.RecurrentDropout == 0
 	tracing := c.Scope().Tracing() || in.x.IsSymbolic()
 	return allowed && !in.noCuDNN && !in.unroll && !compiling(c.Scope()) && c.DType() != tf.BFloat16 && (c.Training() || !tracing) && g.onGPU()
 }
 
-func (g *gatedCell) runCuDNN(c *Call, in sequence) unfolded {
+func (g *gatedCell) runCuDNN(c *Call, in sequence) sequenceResult {
 	x := g.dropInputs(c, in.x)
 	lengths := tf.Fill(tf.ShapeOf(sizeOf(x, 1)), sizeOf(x, 0), tf.Int32)
 	var p packing
@@ -39,7 +39,7 @@ func (g *gatedCell) runCuDNN(c *Call, in sequence) unfolded {
 	if in.mask != nil {
 		return p.unpack(in, mergeSteps(outputs), state)
 	}
-	return unfolded{outputs: outputs, last: state[0].In(nil), state: state}
+	return sequenceResult{outputs: outputs, last: state[0].In(nil), state: state}
 }
 
 // cuDNNWeights is one vector: each gate's kernel transposed, then the recurrent

@@ -20,11 +20,11 @@ func builtCell(t *testing.T, layer Layer) *gatedCell {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = layer.Close() })
-	settled := layer.base().built().Sublayers[0].Layer.base().built().settled
-	if cell, ok := settled.(*LSTMCell); ok {
+	effective := layer.base().built().Sublayers[0].Layer.base().built().effective
+	if cell, ok := effective.(*LSTMCell); ok {
 		return &cell.gatedCell
 	}
-	return &settled.(*GRUCell).gatedCell
+	return &effective.(*GRUCell).gatedCell
 }
 
 func TestWeightsArePackedForCuDNNAsKerasDoes(t *testing.T) {

@@ -104,35 +104,35 @@ func (g *gatedCell) build(b *Builder, kind *cellKind, features int) {
 
 // Call implements [Layer].
 func (g *gatedCell) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	out, err := g.unfold(c, sequence{x: inputs[0].Cast(c.DType()).ExpandDims(0), state: inputs[1:], unroll: true, wantsState: true})
+	out, err := g.runSequence(c, sequence{x: inputs[0].Cast(c.DType()).ExpandDims(0), state: inputs[1:], unroll: true, wantsState: true})
 	if err != nil {
 		return nil, err
 	}
 	return append([]*tf.Tensor{out.last.In(nil)}, out.state...), nil
 }
 
-func (g *gatedCell) unfold(c *Call, in sequence) (unfolded, error) {
-	prepare := func(x *tf.Tensor) ([]*tf.Tensor, stepper) { return g.prepare(c, x, in.state[0]) }
+func (g *gatedCell) runSequence(c *Call, in sequence) (sequenceResult, error) {
+	prepare := func(x *tf.Tensor) ([]*tf.Tensor, stepFunction) { return g.prepare(c, x, in.state[0]) }
 	switch {
 	case g.usesCuDNN(c, in):
 		return g.runCuDNN(c, in), nil
 	case g.trainsInChunks(c, in):
 		return g.runChunks(c, in)
-	case in.mask != nil && g.standard() && taping(c.Scope(), in.x):
+	case in.mask != nil && g.hasDefaultActivations() && taping(c.Scope(), in.x):
 		return in.runPacked(c.Scope(), prepare)
 	}
 	xs, step := prepare(in.x)
 	return in.run(c.Scope(), xs, step)
 }
 
-// standard reports whether the activations are the default ones, which bound the state.
-func (g *gatedCell) standard() bool {
+// hasDefaultActivations reports whether the activations are the default ones, which bound the state.
+func (g *gatedCell) hasDefaultActivations() bool {
 	return g.set.Activation == activations.Tanh && (g.kind == simpleKind || g.set.RecurrentActivation == activations.Sigmoid)
 }
 
 // prepare does for all steps at once what does not depend on the state. It returns
 // the tensors of which each step takes a row.
-func (g *gatedCell) prepare(c *Call, x, h *tf.Tensor) ([]*tf.Tensor, stepper) {
+func (g *gatedCell) prepare(c *Call, x, h *tf.Tensor) ([]*tf.Tensor, stepFunction) {
 	groups := g.kind.groups
 	// Keras then drops other inputs for each gate.
 	gatesApart := c.Training() && (g.set.RecurrentDropout > 0 || g.window != nil && g.set.Dropout > 0)
@@ -149,7 +149,7 @@ func (g *gatedCell) prepare(c *Call, x, h *tf.Tensor) ([]*tf.Tensor, stepper) {
 		if i == 0 || gatesApart {
 			dropped = mergeSteps(g.dropInputs(c, x))
 		}
-		addends := unmerge(g.project(dropped, kernels[i], biases[i]), x)
+		addends := splitSteps(g.project(dropped, kernels[i], biases[i]), x)
 		if g.resetsAfter && i == len(groups)-1 {
 			apart, addends = []*tf.Tensor{addends}, resetBias.BroadcastTo(shapeAfter(x, 2, g.set.Units))
 		}
@@ -212,18 +212,18 @@ func (g *gatedCell) project(x, kernel, bias *tf.Tensor) *tf.Tensor {
 }
 
 func (g *gatedCell) dropInputs(c *Call, x *tf.Tensor) *tf.Tensor {
-	if !drops(c, g.set.Dropout) {
+	if !appliesDropout(c, g.set.Dropout) {
 		return x
 	}
 	return nn.Dropout(c.Scope(), g.random, x, g.set.Dropout, append([]int{1}, slices.Repeat([]int{tf.Unknown}, x.Rank()-1)...)...)
 }
 
 func (g *gatedCell) dropoutMask(c *Call, like *tf.Tensor, rate float64) *tf.Tensor {
-	if !drops(c, rate) {
+	if !appliesDropout(c, rate) {
 		return nil
 	}
 	return nn.Dropout(c.Scope(), g.random, like.OnesLike(), rate)
 }
 
-// drops follows Keras, whose cells take a rate of 1 for none.
-func drops(c *Call, rate float64) bool { return c.Training() && rate > 0 && rate < 1 }
+// appliesDropout follows Keras, whose cells take a rate of 1 for none.
+func appliesDropout(c *Call, rate float64) bool { return c.Training() && rate > 0 && rate < 1 }

@@ -19,32 +19,32 @@ type sequence struct {
 	wantsOutputs, wantsState    bool
 }
 
-// unfolded is what a cell makes of a sequence. What was not wanted may be absent.
-type unfolded struct {
+// sequenceResult is what a cell makes of a sequence. What was not wanted may be absent.
+type sequenceResult struct {
 	outputs, last *tf.Tensor
 	state         []*tf.Tensor
 }
 
-// An unfolder is a cell that does better with a whole sequence than step by step.
-type unfolder interface {
-	unfold(c *Call, in sequence) (unfolded, error)
+// A sequenceRunner is a cell that does better with a whole sequence than step by step.
+type sequenceRunner interface {
+	runSequence(c *Call, in sequence) (sequenceResult, error)
 }
 
-// A stepper returns the next state, whose first tensor is the step's output.
-type stepper func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor
+// A stepFunction returns the next state, whose first tensor is the step's output.
+type stepFunction func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor
 
-func unfoldCell(c *Call, cell Layer, in sequence) (unfolded, error) {
+func runCell(c *Call, cell Layer, in sequence) (sequenceResult, error) {
 	made := cell.base().built()
 	inner, err := c.enter(made, nil, nil)
 	if err != nil {
-		return unfolded{}, err
+		return sequenceResult{}, err
 	}
 	asCell := func(x *tf.Tensor) *tf.Tensor { return x.Cast(inner.DType()) }
 	in.state = xslices.Map(in.state, asCell)
 	// A user's cell that embeds one of ours has the method too, but a Call of its own.
-	if whole, ok := made.settled.(unfolder); ok && made.settled != made.owner {
+	if whole, ok := made.effective.(sequenceRunner); ok && made.effective != made.owner {
 		in.x = asCell(in.x)
-		return whole.unfold(inner, in)
+		return whole.runSequence(inner, in)
 	}
 	in.state = slices.Insert(in.state, 0, zerosFor(in.x.SwapAxes(0, 1), 1, tf.Shape{cell.(Cell).OutputSize()}, inner.DType()))
 	out, err := in.run(c.Scope(), []*tf.Tensor{in.x}, func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
@@ -64,9 +64,9 @@ func unfoldCell(c *Call, cell Layer, in sequence) (unfolded, error) {
 }
 
 // run takes the steps over the rows of xs. A hidden step keeps the state.
-func (in sequence) run(s *tf.Scope, xs []*tf.Tensor, step stepper) (out unfolded, err error) {
+func (in sequence) run(s *tf.Scope, xs []*tf.Tensor, step stepFunction) (out sequenceResult, err error) {
 	if in.mask != nil {
-		xs, step = append(xs, in.mask), skipHidden(step)
+		xs, step = append(xs, in.mask), skipMasked(step)
 	}
 	stacked := 0
 	if in.wantsOutputs {
@@ -76,14 +76,14 @@ func (in sequence) run(s *tf.Scope, xs []*tf.Tensor, step stepper) (out unfolded
 	if err != nil {
 		return out, err
 	}
-	out = unfolded{last: state[0], state: state}
+	out = sequenceResult{last: state[0], state: state}
 	if in.wantsOutputs {
 		out.outputs = ys[0]
 	}
-	return in.blankHidden(out), nil
+	return in.zeroMaskedOutputs(out), nil
 }
 
-func skipHidden(step stepper) stepper {
+func skipMasked(step stepFunction) stepFunction {
 	return func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
 		next, counts := step(s, x[:len(x)-1], state), x[len(x)-1]
 		for i := range next {
@@ -93,8 +93,8 @@ func skipHidden(step stepper) stepper {
 	}
 }
 
-// blankHidden zeroes the outputs before a sample's first step that counts, or all hidden ones.
-func (in sequence) blankHidden(out unfolded) unfolded {
+// zeroMaskedOutputs zeroes the outputs before a sample's first step that counts, or all hidden ones.
+func (in sequence) zeroMaskedOutputs(out sequenceResult) sequenceResult {
 	if in.mask == nil {
 		return out
 	}
@@ -102,9 +102,9 @@ func (in sequence) blankHidden(out unfolded) unfolded {
 	if !in.zeroHidden {
 		shown = in.mask.Cast(tf.Int32).CumSum(0).Greater(0)
 	}
-	out.last = whereShown(shown.Slice(tf.At(-1)), out.last)
+	out.last = whereUnmasked(shown.Slice(tf.At(-1)), out.last)
 	if in.wantsOutputs {
-		out.outputs = unmerge(whereShown(shown.Reshape(-1), mergeSteps(out.outputs)), shown)
+		out.outputs = splitSteps(whereUnmasked(shown.Reshape(-1), mergeSteps(out.outputs)), shown)
 	}
 	return out
 }
@@ -112,7 +112,7 @@ func (in sequence) blankHidden(out unfolded) unfolded {
 // selectRows is faster than tf.Where with a broadcast.
 func selectRows(rows, a, b *tf.Tensor) *tf.Tensor { return op.Select(rows, a, b) }
 
-func whereShown(rows, x *tf.Tensor) *tf.Tensor {
+func whereUnmasked(rows, x *tf.Tensor) *tf.Tensor {
 	return selectRows(rows, x, x.ZerosLike())
 }
 
@@ -120,7 +120,7 @@ func whereShown(rows, x *tf.Tensor) *tf.Tensor {
 const unrollLimit = 128
 
 // scan returns the last state, and the first tensors of every step's state, stacked.
-func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepper, stacked int) (state, ys []*tf.Tensor, err error) {
+func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepFunction, stacked int) (state, ys []*tf.Tensor, err error) {
 	steps := in.x.Shape().Dim(0)
 	unroll := in.unroll || steps <= unrollLimit && taping(s, xs...) && !compiling(s)
 	return scanSteps(s, in.state, xs, unroll, func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor) {

@@ -53,7 +53,7 @@ func (p packing) sources() *tf.Tensor {
 
 // pack needs a row for every sample in every step, and keeps those two axes.
 func (p packing) pack(x *tf.Tensor) *tf.Tensor {
-	return mergeSteps(x).Gather(unmerge(p.sources(), p.mask), 0)
+	return mergeSteps(x).Gather(splitSteps(p.sources(), p.mask), 0)
 }
 
 // after picks, from the rows of results, those after so many steps.
@@ -68,15 +68,15 @@ func (p packing) ends(states []*tf.Tensor) []*tf.Tensor {
 
 // unpack makes the result for a sequence from the rows of its outputs, and from
 // the state at the end of each sample that is not empty.
-func (p packing) unpack(in sequence, outputs *tf.Tensor, state []*tf.Tensor) unfolded {
-	out := unfolded{last: state[0]}
+func (p packing) unpack(in sequence, outputs *tf.Tensor, state []*tf.Tensor) sequenceResult {
+	out := sequenceResult{last: state[0]}
 	if in.wantsOutputs {
 		out.outputs = p.after(p.counts, outputs)
 	}
 	for i := range state {
 		out.state = append(out.state, selectRows(p.lengths.Greater(0), state[i], in.state[i]))
 	}
-	return in.blankHidden(out)
+	return in.zeroMaskedOutputs(out)
 }
 
 // wantedStates returns how many tensors of the state the results are made from.
@@ -88,12 +88,12 @@ func (in sequence) wantedStates() int {
 }
 
 // runPacked is run for a masked sequence and a cell whose state stays finite.
-func (in sequence) runPacked(s *tf.Scope, prepare func(x *tf.Tensor) ([]*tf.Tensor, stepper)) (unfolded, error) {
+func (in sequence) runPacked(s *tf.Scope, prepare func(x *tf.Tensor) ([]*tf.Tensor, stepFunction)) (sequenceResult, error) {
 	p := newPacking(in.mask)
 	xs, step := prepare(p.pack(in.x))
 	_, states, err := in.scan(s, xs, step, in.wantedStates())
 	if err != nil {
-		return unfolded{}, err
+		return sequenceResult{}, err
 	}
 	states = xslices.Map(states, mergeSteps)
 	return p.unpack(in, states[0], p.ends(states)), nil

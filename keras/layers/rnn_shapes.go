@@ -37,11 +37,11 @@ func operands(shape tf.Shape) (sizes []tf.Operand) {
 	return sizes
 }
 
-// mergeSteps makes one axis of the first two, and unmerge restores those of another tensor.
+// mergeSteps makes one axis of the first two, and splitSteps restores those of another tensor.
 func mergeSteps(x *tf.Tensor) *tf.Tensor {
 	return x.ReshapeTo(tf.ShapeOf(append([]tf.Operand{-1}, sizesFrom(x, 2)...)...))
 }
 
-func unmerge(x, like *tf.Tensor) *tf.Tensor {
+func splitSteps(x, like *tf.Tensor) *tf.Tensor {
 	return x.ReshapeTo(shapeAfter(like, 2, sizesFrom(x, 1)...))
 }

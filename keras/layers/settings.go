@@ -45,10 +45,10 @@ func shallowCopy(layer Layer) Layer {
 	return copied.Interface().(Layer)
 }
 
-// settle returns the value that the layer's later calls run on. For a layer of
+// freezeSettings returns the value that the layer's later calls run on. For a layer of
 // this package it is a copy, so that its settings are read once. Such a layer
 // keeps whatever changes after Build behind a pointer.
-func settle(layer Layer) Layer {
+func freezeSettings(layer Layer) Layer {
 	if reflect.TypeOf(layer).Elem().PkgPath() != reflect.TypeFor[Base]().PkgPath() {
 		return layer
 	}
@@ -71,10 +71,10 @@ func settle(layer Layer) Layer {
 func inEffect(layer Layer) Layer {
 	base := layer.base()
 	made := base.built()
-	if made == nil || made.settled == made.owner {
+	if made == nil || made.effective == made.owner {
 		return layer
 	}
-	current := shallowCopy(made.settled)
+	current := shallowCopy(made.effective)
 	current.base().Name, current.base().Frozen, current.base().Policy = base.Name, base.Frozen, base.Policy
 	return current
 }

@@ -27,12 +27,12 @@ func (l *Softmax) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if mask == nil {
 		return one(l.normalize(x))
 	}
-	y := l.normalize(tf.Where(mask, widen(x), hiddenLogit))
+	y := l.normalize(tf.Where(mask, widen(x), maskedLogit))
 	return one(tf.Where(mask, y, 0).Cast(x.DType()))
 }
 
-// hiddenLogit gets a probability of 0 beside any ordinary logit. It needs 32 bits.
-const hiddenLogit = -1e9
+// maskedLogit gets a probability of 0 beside any ordinary logit. It needs 32 bits.
+const maskedLogit = -1e9
 
 func (l *Softmax) normalize(x *tf.Tensor) *tf.Tensor {
 	if len(l.Axes) > 1 {

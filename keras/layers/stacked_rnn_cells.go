@@ -71,13 +71,13 @@ func (l *StackedRNNCells) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, erro
 	return results, nil
 }
 
-// unfold lets each cell finish the sequence before the next one starts.
-func (l *StackedRNNCells) unfold(c *Call, in sequence) (out unfolded, err error) {
+// runSequence lets each cell finish the sequence before the next one starts.
+func (l *StackedRNNCells) runSequence(c *Call, in sequence) (out sequenceResult, err error) {
 	var state []*tf.Tensor
 	for i, cell := range l.Cells {
 		own, count := in, len(cell.(Cell).StateSizes())
 		own.state, own.wantsOutputs = in.state[:count], in.wantsOutputs || i < len(l.Cells)-1
-		if out, err = unfoldCell(c, cell, own); err != nil {
+		if out, err = runCell(c, cell, own); err != nil {
 			return out, err
 		}
 		in.x, in.state, state = out.outputs, in.state[count:], append(state, out.state...)

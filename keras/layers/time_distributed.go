@@ -32,8 +32,8 @@ func (l *TimeDistributed) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, erro
 	if mask := c.Mask(0); mask.Rank() > 2 { // a mask of whole steps is not the layer's concern
 		xs = append(xs, mask)
 	}
-	if !l.seesBatches(c) {
-		return one(unmerge(l.step(c, xslices.Map(xs, mergeSteps)), inputs[0]))
+	if !l.mixesSamples(c) {
+		return one(splitSteps(l.step(c, xslices.Map(xs, mergeSteps)), inputs[0]))
 	}
 	xs = xslices.Map(xs, func(x *tf.Tensor) *tf.Tensor { return x.SwapAxes(0, 1) })
 	_, ys, err := scanSteps(c.Scope(), nil, xs, true, func(s *tf.Scope, _, x []*tf.Tensor) (next, y []*tf.Tensor) {
@@ -58,8 +58,8 @@ func (l *TimeDistributed) step(c *Call, x []*tf.Tensor) *tf.Tensor {
 	return sole(l.Layer, outputs, err)
 }
 
-// seesBatches reports whether the result would change if all steps formed one batch.
-func (l *TimeDistributed) seesBatches(c *Call) bool {
+// mixesSamples reports whether the result would change if all steps formed one batch.
+func (l *TimeDistributed) mixesSamples(c *Call) bool {
 	order, _ := walk(l.Layer.base())
 	hasStatistics := func(w weight) bool { return w.Frozen && !w.Adapted }
 	return slices.ContainsFunc(order, func(m *built) bool {

@@ -13,7 +13,7 @@ import (
 
 // adapt counts the tokens of a dataset, and sets a layer's settings if that succeeds.
 func (v *vocabulary[T]) adapt(ctx context.Context, batches *data.Dataset, tokenize func(*tf.Tensor) *tf.Tensor, tokens *[]T, idf *[]float64) error {
-	var counted tally[T]
+	var counted tokenCounter[T]
 	err := eachBatch(ctx, batches, 0, func(x *tf.Tensor, whole bool) error {
 		return counted.add(tokenize(x), whole)
 	})
@@ -27,8 +27,8 @@ func (v *vocabulary[T]) adapt(ctx context.Context, batches *data.Dataset, tokeni
 	return err
 }
 
-// A tally counts tokens, and the documents that they occur in.
-type tally[T token] struct {
+// A tokenCounter counts tokens, and the documents that they occur in.
+type tokenCounter[T token] struct {
 	counts    map[T]tokenCount
 	documents int
 }
@@ -36,7 +36,7 @@ type tally[T token] struct {
 type tokenCount struct{ uses, documents, lastDocument int }
 
 // add counts a tensor with a document in each row. A vector is one document, unless it is a whole dataset.
-func (t *tally[T]) add(x *tf.Tensor, whole bool) error {
+func (t *tokenCounter[T]) add(x *tf.Tensor, whole bool) error {
 	tokens, err := tf.Values[T](x)
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func (t *tally[T]) add(x *tf.Tensor, whole bool) error {
 }
 
 // learn returns the reserved tokens and then the commonest, with IDF weights if the mode needs them.
-func (v *vocabulary[T]) learn(t tally[T]) (tokens []T, idf []float64, err error) {
+func (v *vocabulary[T]) learn(t tokenCounter[T]) (tokens []T, idf []float64, err error) {
 	delete(t.counts, v.unknown)
 	if v.mask != nil {
 		delete(t.counts, *v.mask)

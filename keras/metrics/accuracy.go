@@ -19,11 +19,11 @@ type Accuracy struct {
 func (m *Accuracy) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
 	switch maths.KindOfTargets(yTrue.Shape(), yPred.Shape()) {
 	case maths.Binary:
-		return m.include(s, binaryHits(yTrue, yPred, 0.5), weights)
+		return m.include(s, binaryMatches(yTrue, yPred, 0.5), weights)
 	case maths.Sparse:
-		return m.include(s, classHits(yTrue, yPred), weights)
+		return m.include(s, sparseMatches(yTrue, yPred), weights)
 	}
-	return m.include(s, classHits(yTrue.ArgMax(-1), yPred), weights)
+	return m.include(s, sparseMatches(yTrue.ArgMax(-1), yPred), weights)
 }
 
 // ExactAccuracy is how often a prediction equals its target.
@@ -49,7 +49,7 @@ type BinaryAccuracy struct {
 
 // Update adds a batch.
 func (m *BinaryAccuracy) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
-	return m.include(s, maths.With(m, func(m *BinaryAccuracy) *tf.Tensor { return binaryHits(yTrue, yPred, *m.Threshold) }), weights)
+	return m.include(s, maths.With(m, func(m *BinaryAccuracy) *tf.Tensor { return binaryMatches(yTrue, yPred, *m.Threshold) }), weights)
 }
 
 // CategoricalAccuracy is how often the highest score is that of the one-hot target.
@@ -61,7 +61,7 @@ type CategoricalAccuracy struct {
 
 // Update adds a batch.
 func (m *CategoricalAccuracy) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
-	return m.include(s, classHits(yTrue.ArgMax(-1), yPred), weights)
+	return m.include(s, sparseMatches(yTrue.ArgMax(-1), yPred), weights)
 }
 
 // SparseCategoricalAccuracy is [CategoricalAccuracy] for targets that are class numbers.
@@ -73,7 +73,7 @@ type SparseCategoricalAccuracy struct {
 
 // Update adds a batch.
 func (m *SparseCategoricalAccuracy) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
-	return m.include(s, classHits(yTrue, yPred), weights)
+	return m.include(s, sparseMatches(yTrue, yPred), weights)
 }
 
 // TopKCategoricalAccuracy is how often the one-hot target is among the K highest scores.
@@ -110,7 +110,7 @@ func (m *SparseTopKCategoricalAccuracy) Update(s *tf.Scope, yTrue, yPred, weight
 	}), weights)
 }
 
-func binaryHits(yTrue, yPred *tf.Tensor, threshold float64) *tf.Tensor {
+func binaryMatches(yTrue, yPred *tf.Tensor, threshold float64) *tf.Tensor {
 	yTrue, yPred = floats(yTrue, yPred)
 	return yPred.Greater(threshold).Cast(tf.Float32).Equal(yTrue)
 }
@@ -126,6 +126,6 @@ func withoutClassAxis(labels, scores *tf.Tensor) *tf.Tensor {
 	return labels
 }
 
-func classHits(labels, scores *tf.Tensor) *tf.Tensor {
+func sparseMatches(labels, scores *tf.Tensor) *tf.Tensor {
 	return scores.ArgMax(-1).Equal(withoutClassAxis(labels, scores).Cast(tf.Int64))
 }

@@ -48,7 +48,7 @@ type AUC struct {
 
 // Build makes the variables.
 func (m *AUC) Build(_, yPred tf.Spec) error {
-	t := tally{cells: allCells, labelWeights: m.LabelWeights}
+	t := confusionSettings{cells: allCells, labelWeights: m.LabelWeights}
 	if m.MultiLabel {
 		var err error
 		if t.labels, err = columns(m, yPred); err != nil {
@@ -56,10 +56,10 @@ func (m *AUC) Build(_, yPred tf.Spec) error {
 		}
 		t.labelWeights = nil // they weigh the areas instead
 	}
-	return startConfusion(&m.confusion, m, func(m *AUC) tally {
+	return buildConfusion(&m.confusion, m, func(m *AUC) confusionSettings {
 		inner := slices.Sorted(slices.Values(m.Thresholds))
 		if m.Thresholds == nil {
-			inner = grid(m.NumThresholds)[1 : m.NumThresholds-1]
+			inner = thresholdGrid(m.NumThresholds)[1 : m.NumThresholds-1]
 		}
 		t.thresholds = slices.Concat([]float64{-maths.Epsilon}, inner, []float64{1 + maths.Epsilon})
 		return t
@@ -77,7 +77,7 @@ func (m *AUC) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
 // Result returns the area so far.
 func (m *AUC) Result(s *tf.Scope) *tf.Tensor {
 	return m.result(s, func(t []*tf.Tensor) *tf.Tensor {
-		areas := m.strips(t).Sum(0)
+		areas := m.intervalAreas(t).Sum(0)
 		if !m.MultiLabel || m.LabelWeights == nil {
 			return areas.Mean()
 		}
@@ -89,13 +89,13 @@ func (m *AUC) Result(s *tf.Scope) *tf.Tensor {
 // ends returns the values at the lower and the higher threshold of each strip.
 func ends(x *tf.Tensor) (lower, higher *tf.Tensor) { return x.Slice(tf.To(-1)), x.Slice(tf.From(1)) }
 
-// strips returns the area between each threshold and the next.
-func (m *AUC) strips(t []*tf.Tensor) *tf.Tensor {
+// intervalAreas returns the area between each threshold and the next.
+func (m *AUC) intervalAreas(t []*tf.Tensor) *tf.Tensor {
 	tp, fp, tn, fn := t[0], t[1], t[2], t[3]
 	x, y := share(fp, tn), recall(t)
 	switch {
 	case m.Curve == PR && m.Summation != Minoring && m.Summation != Majoring:
-		return precisionStrips(tp, fp, fn)
+		return interpolatePRAUC(tp, fp, fn)
 	case m.Curve == PR:
 		x, y = y, precision(t)
 	case m.Curve == PRGain:
@@ -115,9 +115,9 @@ func (m *AUC) strips(t []*tf.Tensor) *tf.Tensor {
 	return x0.Sub(x1).Mul(height)
 }
 
-// precisionStrips integrates precision where the counts, not precision itself,
+// interpolatePRAUC integrates precision where the counts, not precision itself,
 // vary linearly between thresholds (Davis and Goadrich, 2006).
-func precisionStrips(tp, fp, fn *tf.Tensor) *tf.Tensor {
+func interpolatePRAUC(tp, fp, fn *tf.Tensor) *tf.Tensor {
 	tp0, tp1 := ends(tp)
 	p0, p1 := ends(tp.Add(fp))
 	_, positives := ends(tp.Add(fn))

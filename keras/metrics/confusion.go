@@ -23,11 +23,11 @@ var (
 	allCells = []cell{truePositives, falsePositives, trueNegatives, falseNegatives}
 )
 
-// outOfRunning is the score of a class that is not among the top k.
-const outOfRunning = -1e10
+// notInTopK is the score of a class that is not among the top k.
+const notInTopK = -1e10
 
-// tally says what to count. A prediction is positive if it is above a threshold.
-type tally struct {
+// confusionSettings says what to count. A prediction is positive if it is above a threshold.
+type confusionSettings struct {
 	cells        []cell
 	thresholds   []float64
 	topK         int
@@ -39,11 +39,11 @@ type tally struct {
 // confusion holds, for each cell, a count at each threshold.
 type confusion struct {
 	totals
-	tally tally
+	confusionSettings confusionSettings
 }
 
-// startConfusion builds the variables, once settings have proved sound.
-func startConfusion[T any](c *confusion, settings *T, describe func(*T) tally) error {
+// buildConfusion builds the variables, once settings have proved sound.
+func buildConfusion[T any](c *confusion, settings *T, describe func(*T) confusionSettings) error {
 	settings, err := resolve(settings)
 	if err != nil {
 		return err
@@ -52,7 +52,7 @@ func startConfusion[T any](c *confusion, settings *T, describe func(*T) tally) e
 	switch {
 	case len(t.thresholds) > 0:
 	case t.topK > 0:
-		t.thresholds = []float64{outOfRunning}
+		t.thresholds = []float64{notInTopK}
 	default:
 		t.thresholds = []float64{0.5}
 	}
@@ -67,7 +67,7 @@ func startConfusion[T any](c *confusion, settings *T, describe func(*T) tally) e
 	if err := c.build(tf.Float32, wanted...); err != nil {
 		return err
 	}
-	c.tally = t
+	c.confusionSettings = t
 	return nil
 }
 
@@ -76,7 +76,7 @@ func (c *confusion) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error 
 	if c.variables == nil {
 		return errNotBuilt()
 	}
-	t := c.tally
+	t := c.confusionSettings
 	yTrue, yPred = floats(yTrue, yPred)
 	if yTrue.Err() == nil && !yTrue.Shape().Compatible(yPred.Shape()) {
 		return invalid("targets of shape %v do not match predictions of shape %v", yTrue.Shape(), yPred.Shape())
@@ -84,7 +84,7 @@ func (c *confusion) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error 
 	if t.topK > 0 {
 		_, best := yPred.TopK(t.topK)
 		among := best.ExpandDims(-1).Equal(tf.Range(0, yPred.DynamicDim(-1), 1)).Any(-2)
-		yPred = tf.Where(among, yPred, outOfRunning)
+		yPred = tf.Where(among, yPred, notInTopK)
 	}
 	// column lays a batch out with one column for each count that is kept apart.
 	column := func(x *tf.Tensor) *tf.Tensor {
@@ -116,7 +116,7 @@ func (c *confusion) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error 
 }
 
 // sumAbove sums, for each threshold and column, the mass whose score is above it.
-func (t tally) sumAbove(scores, mass *tf.Tensor) *tf.Tensor {
+func (t confusionSettings) sumAbove(scores, mass *tf.Tensor) *tf.Tensor {
 	n, width := len(t.thresholds), max(t.labels, 1)
 	if !evenlySpaced(t.thresholds) {
 		thresholds := tf.Constant(t.thresholds, tf.Float32).Reshape(n, 1, 1)
@@ -141,8 +141,8 @@ func evenlySpaced(thresholds []float64) bool {
 	return len(thresholds) >= 3
 }
 
-// grid returns n thresholds from 0 to 1.
-func grid(n int) []float64 {
+// thresholdGrid returns n thresholds from 0 to 1.
+func thresholdGrid(n int) []float64 {
 	if n == 1 {
 		return []float64{0.5}
 	}
@@ -163,7 +163,7 @@ func (c *confusion) Result(s *tf.Scope) *tf.Tensor {
 		if len(t) == 2 {
 			value = share(t[0], t[1])
 		}
-		if len(c.tally.thresholds) == 1 {
+		if len(c.confusionSettings.thresholds) == 1 {
 			return value.Squeeze(0)
 		}
 		return value

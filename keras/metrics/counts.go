@@ -13,7 +13,9 @@ type TruePositives struct {
 
 // Build makes the variables.
 func (m *TruePositives) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *TruePositives) tally { return tally{cells: []cell{truePositives}, thresholds: m.Thresholds} })
+	return buildConfusion(&m.confusion, m, func(m *TruePositives) confusionSettings {
+		return confusionSettings{cells: []cell{truePositives}, thresholds: m.Thresholds}
+	})
 }
 
 // FalsePositives counts the targets of 0 that are predicted positive.
@@ -27,7 +29,9 @@ type FalsePositives struct {
 
 // Build makes the variables.
 func (m *FalsePositives) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *FalsePositives) tally { return tally{cells: []cell{falsePositives}, thresholds: m.Thresholds} })
+	return buildConfusion(&m.confusion, m, func(m *FalsePositives) confusionSettings {
+		return confusionSettings{cells: []cell{falsePositives}, thresholds: m.Thresholds}
+	})
 }
 
 // TrueNegatives counts the targets of 0 that are predicted negative.
@@ -41,7 +45,9 @@ type TrueNegatives struct {
 
 // Build makes the variables.
 func (m *TrueNegatives) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *TrueNegatives) tally { return tally{cells: []cell{trueNegatives}, thresholds: m.Thresholds} })
+	return buildConfusion(&m.confusion, m, func(m *TrueNegatives) confusionSettings {
+		return confusionSettings{cells: []cell{trueNegatives}, thresholds: m.Thresholds}
+	})
 }
 
 // FalseNegatives counts the targets of 1 that are predicted negative.
@@ -55,7 +61,9 @@ type FalseNegatives struct {
 
 // Build makes the variables.
 func (m *FalseNegatives) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *FalseNegatives) tally { return tally{cells: []cell{falseNegatives}, thresholds: m.Thresholds} })
+	return buildConfusion(&m.confusion, m, func(m *FalseNegatives) confusionSettings {
+		return confusionSettings{cells: []cell{falseNegatives}, thresholds: m.Thresholds}
+	})
 }
 
 // Precision is the share of positive predictions that are right.
@@ -73,8 +81,8 @@ type Precision struct {
 
 // Build makes the variables.
 func (m *Precision) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *Precision) tally {
-		return tally{cells: []cell{truePositives, falsePositives}, thresholds: m.Thresholds, topK: m.TopK, class: m.Class}
+	return buildConfusion(&m.confusion, m, func(m *Precision) confusionSettings {
+		return confusionSettings{cells: []cell{truePositives, falsePositives}, thresholds: m.Thresholds, topK: m.TopK, class: m.Class}
 	})
 }
 
@@ -93,7 +101,7 @@ type Recall struct {
 
 // Build makes the variables.
 func (m *Recall) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *Recall) tally {
-		return tally{cells: []cell{truePositives, falseNegatives}, thresholds: m.Thresholds, topK: m.TopK, class: m.Class}
+	return buildConfusion(&m.confusion, m, func(m *Recall) confusionSettings {
+		return confusionSettings{cells: []cell{truePositives, falseNegatives}, thresholds: m.Thresholds, topK: m.TopK, class: m.Class}
 	})
 }

@@ -5,7 +5,7 @@ import "github.com/tfgopher/tfgopher/tf"
 // IoU is the intersection over union of targets and predictions, averaged over
 // some classes.
 type IoU struct {
-	overlap
+	confusionMatrix
 	Name       string `keras:"name,omitzero"`
 	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// Targets lists the classes to average over.
@@ -23,14 +23,14 @@ type IoU struct {
 
 // Build makes the variables.
 func (m *IoU) Build(_, _ tf.Spec) error {
-	return startOverlap(&m.overlap, m, func(m *IoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
+	return buildConfusionMatrix(&m.confusionMatrix, m, func(m *IoU) iouSettings {
+		return iouSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
 	})
 }
 
 // MeanIoU is [IoU] over all classes.
 type MeanIoU struct {
-	overlap
+	confusionMatrix
 	Name       string `keras:"name,omitzero"`
 	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// IgnoreClass is a target that does not count.
@@ -46,14 +46,14 @@ type MeanIoU struct {
 
 // Build makes the variables.
 func (m *MeanIoU) Build(_, _ tf.Spec) error {
-	return startOverlap(&m.overlap, m, func(m *MeanIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
+	return buildConfusionMatrix(&m.confusionMatrix, m, func(m *MeanIoU) iouSettings {
+		return iouSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: m.OneHotTrue, oneHotPred: m.OneHotPred}
 	})
 }
 
 // OneHotIoU is [IoU] for one-hot targets and scores.
 type OneHotIoU struct {
-	overlap
+	confusionMatrix
 	Name       string `keras:"name,omitzero"`
 	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// Targets lists the classes to average over.
@@ -70,14 +70,14 @@ type OneHotIoU struct {
 
 // Build makes the variables.
 func (m *OneHotIoU) Build(_, _ tf.Spec) error {
-	return startOverlap(&m.overlap, m, func(m *OneHotIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: true, oneHotPred: !m.SparsePred}
+	return buildConfusionMatrix(&m.confusionMatrix, m, func(m *OneHotIoU) iouSettings {
+		return iouSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, targets: m.Targets, oneHotTrue: true, oneHotPred: !m.SparsePred}
 	})
 }
 
 // OneHotMeanIoU is [MeanIoU] for one-hot targets and scores.
 type OneHotMeanIoU struct {
-	overlap
+	confusionMatrix
 	Name       string `keras:"name,omitzero"`
 	NumClasses int    `keras:"num_classes,required,min=1,max=10000"`
 	// IgnoreClass is a target that does not count.
@@ -92,14 +92,14 @@ type OneHotMeanIoU struct {
 
 // Build makes the variables.
 func (m *OneHotMeanIoU) Build(_, _ tf.Spec) error {
-	return startOverlap(&m.overlap, m, func(m *OneHotMeanIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: true, oneHotPred: !m.SparsePred}
+	return buildConfusionMatrix(&m.confusionMatrix, m, func(m *OneHotMeanIoU) iouSettings {
+		return iouSettings{dtype: m.DType, classes: m.NumClasses, ignore: m.IgnoreClass, axis: *m.Axis, oneHotTrue: true, oneHotPred: !m.SparsePred}
 	})
 }
 
 // BinaryIoU is [IoU] for targets of 0 or 1, and scores that are 1 from a threshold up.
 type BinaryIoU struct {
-	overlap
+	confusionMatrix
 	Name string `keras:"name,omitzero"`
 	// Targets lists the classes to average over. The default is both.
 	Targets   []int    `keras:"target_class_ids,default=[0,1],min=0"`
@@ -110,7 +110,7 @@ type BinaryIoU struct {
 
 // Build makes the variables.
 func (m *BinaryIoU) Build(_, _ tf.Spec) error {
-	return startOverlap(&m.overlap, m, func(m *BinaryIoU) overlapSettings {
-		return overlapSettings{dtype: m.DType, classes: 2, targets: m.Targets, threshold: m.Threshold}
+	return buildConfusionMatrix(&m.confusionMatrix, m, func(m *BinaryIoU) iouSettings {
+		return iouSettings{dtype: m.DType, classes: 2, targets: m.Targets, threshold: m.Threshold}
 	})
 }

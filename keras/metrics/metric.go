@@ -103,8 +103,8 @@ func floats(yTrue, yPred *tf.Tensor) (*tf.Tensor, *tf.Tensor) {
 	return maths.SameRank(yTrue.Cast(tf.Float32), yPred.Cast(tf.Float32))
 }
 
-// alongside gives weights the rank of x, with their axes first.
-func alongside(weights, x *tf.Tensor) *tf.Tensor {
+// broadcastWeights gives weights the rank of x, with their axes first.
+func broadcastWeights(weights, x *tf.Tensor) *tf.Tensor {
 	weights = weights.Cast(tf.Float32)
 	if weights.Rank() == x.Rank()+1 {
 		return weights.Squeeze(-1)
@@ -117,7 +117,7 @@ func weigh(x, weights *tf.Tensor) *tf.Tensor {
 	if weights == nil {
 		return x
 	}
-	return x.Mul(alongside(weights, x))
+	return x.Mul(broadcastWeights(weights, x))
 }
 
 // columns returns the width of predictions that must be a matrix.

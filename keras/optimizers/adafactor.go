@@ -24,8 +24,8 @@ func (o *Adafactor) Init(state *State) (Update, error) {
 	rows, columns, velocities := Slots{}, Slots{}, Slots{}
 	for _, w := range state.weights {
 		if shape, rank := w.Shape(), w.Shape().Rank(); rank >= 2 {
-			rows[w] = state.addBeside(w, "rows", tf.Zeros(w.DType(), shape[:rank-1]...))
-			columns[w] = state.addBeside(w, "columns", tf.Zeros(w.DType(), slices.Concat(shape[:rank-2], shape[rank-1:])...))
+			rows[w] = state.addColocated(w, "rows", tf.Zeros(w.DType(), shape[:rank-1]...))
+			columns[w] = state.addColocated(w, "columns", tf.Zeros(w.DType(), slices.Concat(shape[:rank-2], shape[rank-1:])...))
 		} else { // files hold two unused variables here
 			state.Add(w.Name()+"/rows", tf.Scalar(int32(0)))
 			state.Add(w.Name()+"/columns", tf.Scalar(int32(0)))

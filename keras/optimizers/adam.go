@@ -115,7 +115,7 @@ func (o *Adamax) Init(state *State) (Update, error) {
 			}
 			momentum := step.average(momenta[w], k.beta1, g)
 			norm := step.set(norms[w], norms[w].Read(s).Mul(k.beta2).Maximum(g.with(g.Values.Abs()).Dense()))
-			return w.AssignSub(s, momentum.Mul(k.rate.Div(step.unbiased(k.beta1))).Div(norm.Add(k.epsilon)))
+			return w.AssignSub(s, momentum.Mul(k.rate.Div(step.biasCorrection(k.beta1))).Div(norm.Add(k.epsilon)))
 		})
 	}, nil
 }

@@ -35,10 +35,10 @@ func (o *Nadam) Init(state *State) (Update, error) {
 		all = all.Cast(step.dtype)
 		ofMomentum := next.Div(maths.From(1, all.Mul(next))).Mul(step.LearningRate)
 		ofGradient := maths.From(1, now).Div(maths.From(1, all)).Mul(step.LearningRate)
-		unbiased := step.unbiased(o.Beta2)
+		biasCorrection := step.biasCorrection(o.Beta2)
 		return step.each(func(w *tf.Variable, g gradient) error {
 			ahead := step.average(momenta[w], *o.Beta1, g).Mul(ofMomentum).Add(g.with(g.Values.Mul(ofGradient)).Dense())
-			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(unbiased).Sqrt()
+			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(biasCorrection).Sqrt()
 			return w.AssignSub(s, ahead.Div(spread.Add(o.Epsilon)))
 		})
 	}, nil
@@ -57,7 +57,7 @@ type Lamb struct {
 func (o *Lamb) Init(state *State) (Update, error) {
 	momenta, velocities := state.addPairs("momentum", 0, "velocity")
 	return func(step *Step) error {
-		unbiased1, unbiased2 := step.unbiased(*o.Beta1), step.unbiased(o.Beta2)
+		unbiased1, unbiased2 := step.biasCorrection(*o.Beta1), step.biasCorrection(o.Beta2)
 		return step.each(func(w *tf.Variable, g gradient) error {
 			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(unbiased2).Sqrt()
 			change := step.average(momenta[w], *o.Beta1, g).Div(unbiased1).Div(spread.Add(o.Epsilon))
@@ -82,16 +82,16 @@ type ScheduleFreeAdamW struct {
 func (o *ScheduleFreeAdamW) Init(state *State) (Update, error) {
 	iterates, velocities := Slots{}, Slots{}
 	for _, w := range state.weights {
-		iterates[w], velocities[w] = state.addBeside(w, "momentum", w.Read(nil)), state.addSlot(w, "velocity", 0)
+		iterates[w], velocities[w] = state.addColocated(w, "momentum", w.Read(nil)), state.addSlot(w, "velocity", 0)
 	}
 	return func(step *Step) error {
 		s, rate := step.Scope, step.LearningRate
 		if o.WarmupSteps > 0 {
 			rate = rate.Mul(step.Number.Div(o.WarmupSteps).Minimum(1))
 		}
-		unbiased := step.unbiased(o.Beta2)
+		biasCorrection := step.biasCorrection(o.Beta2)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(unbiased).Sqrt()
+			spread := step.average(velocities[w], o.Beta2, g.squared()).Div(biasCorrection).Sqrt()
 			iterate := step.set(iterates[w], iterates[w].Read(s).Sub(g.Dense().Mul(rate).Div(spread.Add(o.Epsilon))))
 			// Keras on TensorFlow splits w by the iterate after its step, and so Beta1 cancels.
 			return w.AssignAdd(s, iterate.Sub(w.Read(s)).Div(step.Number))

@@ -21,7 +21,7 @@ func Apply(s *tf.Scope, optimizer Optimizer, grads []gradients.Gradient, weights
 	if err != nil || len(weights) == 0 {
 		return err
 	}
-	var present []weighted
+	var present []gradAndVar
 	for i, g := range grads {
 		if g.Values == nil {
 			continue
@@ -30,7 +30,7 @@ func Apply(s *tf.Scope, optimizer Optimizer, grads []gradients.Gradient, weights
 			return err
 		}
 		g.Values, g.Rows = g.Values.Cast(weights[i].DType()), weights[i].Shape().Dim(0)
-		present = append(present, weighted{weights[i], g})
+		present = append(present, gradAndVar{weights[i], g})
 	}
 	if len(present) == 0 {
 		return invalid("none of the %d weights has a gradient", len(weights))
@@ -62,7 +62,7 @@ func checkGradient(g gradients.Gradient, w *tf.Variable) error {
 	return nil
 }
 
-func mapValues(all []weighted, f func(values *tf.Tensor) *tf.Tensor) []weighted {
+func mapValues(all []gradAndVar, f func(values *tf.Tensor) *tf.Tensor) []gradAndVar {
 	mapped := slices.Clone(all)
 	for i := range mapped {
 		mapped[i].g.Values = f(mapped[i].g.Values)
@@ -70,15 +70,15 @@ func mapValues(all []weighted, f func(values *tf.Tensor) *tf.Tensor) []weighted 
 	return mapped
 }
 
-func densify(all []weighted) []weighted {
-	dense := make([]weighted, len(all))
+func densify(all []gradAndVar) []gradAndVar {
+	dense := make([]gradAndVar, len(all))
 	for i, each := range all {
-		dense[i] = weighted{each.w, gradients.Gradient{Values: each.g.Dense()}}
+		dense[i] = gradAndVar{each.w, gradients.Gradient{Values: each.g.Dense()}}
 	}
 	return dense
 }
 
-func (s *State) apply(scope *tf.Scope, all []weighted) error {
+func (s *State) apply(scope *tf.Scope, all []gradAndVar) error {
 	c := s.settings
 	if c.LossScale != 0 {
 		all = mapValues(all, func(g *tf.Tensor) *tf.Tensor { return g.Div(c.LossScale) })
@@ -89,11 +89,11 @@ func (s *State) apply(scope *tf.Scope, all []weighted) error {
 	if c.AccumulationSteps > 0 {
 		updates = steps.FloorDiv(c.AccumulationSteps)
 		due := steps.Add(1).Mod(c.AccumulationSteps).Equal(0)
-		err = s.accumulate(scope, due, densify(all), func(scope *tf.Scope, mean []weighted) error {
-			return s.descend(scope, mean, rate, updates)
+		err = s.accumulate(scope, due, densify(all), func(scope *tf.Scope, mean []gradAndVar) error {
+			return s.updateStep(scope, mean, rate, updates)
 		})
 	} else {
-		err = s.descend(scope, all, rate, updates)
+		err = s.updateStep(scope, all, rate, updates)
 	}
 	if err == nil && c.EMA {
 		err = s.moveAverages(scope, updates)
@@ -112,7 +112,7 @@ func (s *State) apply(scope *tf.Scope, all []weighted) error {
 }
 
 // accumulate adds up gradients, and hands their mean to update when that is due.
-func (s *State) accumulate(scope *tf.Scope, due *tf.Tensor, all []weighted, update func(*tf.Scope, []weighted) error) error {
+func (s *State) accumulate(scope *tf.Scope, due *tf.Tensor, all []gradAndVar, update func(*tf.Scope, []gradAndVar) error) error {
 	for _, each := range all {
 		if err := s.accumulators[each.w].AssignAdd(scope, each.g.Values); err != nil {
 			return err
@@ -144,8 +144,8 @@ func when(scope *tf.Scope, condition *tf.Tensor, effect func(*tf.Scope) error) e
 	return err
 }
 
-// descend clips, decays and updates.
-func (s *State) descend(scope *tf.Scope, all []weighted, rate, updates *tf.Tensor) error {
+// updateStep clips, decays and updates.
+func (s *State) updateStep(scope *tf.Scope, all []gradAndVar, rate, updates *tf.Tensor) error {
 	var steps []*Step
 	for _, each := range s.clip(all) {
 		dtype := each.w.DType()
@@ -186,7 +186,7 @@ func (s *State) decayWeights(step *Step) error {
 	return nil
 }
 
-func (s *State) clip(all []weighted) []weighted {
+func (s *State) clip(all []gradAndVar) []gradAndVar {
 	switch c := s.settings; {
 	case c.ClipNorm > 0:
 		return mapValues(all, func(g *tf.Tensor) *tf.Tensor { return g.ClipByNorm(c.ClipNorm) })

@@ -49,7 +49,7 @@ func (o *LossScaleOptimizer) Init(state *State) (Update, error) {
 	return nil, nil
 }
 
-func (c *scaler) apply(s *tf.Scope, all []weighted) error {
+func (c *scaler) apply(s *tf.Scope, all []gradAndVar) error {
 	var checks []*tf.Tensor
 	for _, each := range all {
 		checks = append(checks, each.g.Values.IsFinite().All())

@@ -67,12 +67,12 @@ type Step struct {
 	Number *tf.Tensor
 
 	dtype   tf.DType
-	weights []weighted
+	weights []gradAndVar
 	first   bool // of the calls that make up this update
 }
 
-// weighted is a variable with its gradient.
-type weighted struct {
+// gradAndVar is a variable with its gradient.
+type gradAndVar struct {
 	w *tf.Variable
 	g gradients.Gradient
 }
@@ -116,8 +116,8 @@ func (s *Step) addRows(v *tf.Variable, indices, rows *tf.Tensor) error {
 
 func (s *Step) scalar(x float64) *tf.Tensor { return tf.Constant(x, s.dtype) }
 
-// unbiased returns 1 - beta^Number, which corrects an average that began at zero.
-func (s *Step) unbiased(beta float64) *tf.Tensor {
+// biasCorrection returns 1 - beta^Number, which corrects an average that began at zero.
+func (s *Step) biasCorrection(beta float64) *tf.Tensor {
 	return s.scalar(1).Sub(s.scalar(beta).Pow(s.Number))
 }
 

@@ -16,7 +16,7 @@ type SGD struct {
 // Init implements [Optimizer].
 func (o *SGD) Init(state *State) (Update, error) {
 	if o.Momentum == 0 {
-		return descendPlainly, nil
+		return plainSGD, nil
 	}
 	momenta := state.AddSlots("momentum", 0)
 	return func(step *Step) error {
@@ -28,7 +28,7 @@ func (o *SGD) Init(state *State) (Update, error) {
 	}, nil
 }
 
-func descendPlainly(step *Step) error {
+func plainSGD(step *Step) error {
 	s := step.Scope
 	return step.each(func(w *tf.Variable, g gradient) error {
 		if g.sparse() {

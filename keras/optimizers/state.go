@@ -62,11 +62,11 @@ func (s *State) addPairs(first string, value float64, second string) (Slots, Slo
 }
 
 func (s *State) addSlot(w *tf.Variable, name string, value float64) *tf.Variable {
-	return s.addBeside(w, name, tf.Fill([]int(w.Shape()), value, w.DType()))
+	return s.addColocated(w, name, tf.Fill([]int(w.Shape()), value, w.DType()))
 }
 
-// addBeside makes a variable on the device of w, and closes its initial value.
-func (s *State) addBeside(w *tf.Variable, name string, initial *tf.Tensor) *tf.Variable {
+// addColocated makes a variable on the device of w, and closes its initial value.
+func (s *State) addColocated(w *tf.Variable, name string, initial *tf.Tensor) *tf.Variable {
 	defer initial.Close()
 	v := s.newVariable(name, initial, w)
 	s.variables = append(s.variables, v)

@@ -12,14 +12,14 @@ import (
 // Python refuses settings that it does not know, so files have them beside the config.
 const maskLossesKey = "tfgopher_mask_losses"
 
-var maskLosers = []string{"RNN", "SimpleRNN", "LSTM", "GRU", "ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D", "Bidirectional", "TimeDistributed"}
+var classesThatDropMasks = []string{"RNN", "SimpleRNN", "LSTM", "GRU", "ConvLSTM1D", "ConvLSTM2D", "ConvLSTM3D", "Bidirectional", "TimeDistributed"}
 
 func (v version) maskLosses() config.Dict {
 	return config.Dict{"loses_mask_with_state": v.major > 2, "loses_mask_of_output": v.major > 3 || v.major == 3 && v.minor >= 16}
 }
 
 func losesMasks(entry config.Dict) bool {
-	return slices.Contains(maskLosers, config.Text(entry, "class_name")) && config.Object(entry, "config") != nil
+	return slices.Contains(classesThatDropMasks, config.Text(entry, "class_name")) && config.Object(entry, "config") != nil
 }
 
 // readMaskLosses adds them to the settings of an entry, in place.

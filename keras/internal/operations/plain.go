@@ -36,7 +36,7 @@ func pairs(text string) map[string]string {
 // what stands for its outputs. What it cannot spell becomes an [Unsaved] operation.
 func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
 	p := &plain{node: n, in: inputs}
-	outputs := p.spell()
+	outputs := p.toKerasOps()
 	if p.err != nil || len(outputs) != len(n.Outputs) {
 		reason := cmp.Or(p.err, unimplemented("keras.ops has no call for the op %s; %s", n.Op, useALayer))
 		return Wire(Unsaved(n.Op, reason), symbolic.Applied{Inputs: inputs}, bridge.Wrap(n.Outputs))
@@ -108,8 +108,8 @@ func (p *plain) flipped(i int, attr string) *tf.Tensor {
 	return p.apply("Swapaxes", config.Dict{"axis1": -1, "axis2": -2}, p.in[i])[0]
 }
 
-// spell returns nil for an op that has no spelling.
-func (p *plain) spell() []*tf.Tensor {
+// toKerasOps returns nil for an op that has no spelling.
+func (p *plain) toKerasOps() []*tf.Tensor {
 	n, in, last := p.node, p.in, len(p.in)-1
 	if class, ok := directOps[n.Op]; ok && (n.Op != "BiasAdd" || n.Str("data_format") == "NHWC") {
 		return p.apply(class, nil, anys(in)...)

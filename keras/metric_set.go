@@ -12,26 +12,26 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// A board holds the running losses and metrics of training or of evaluation,
+// A metricSet holds the running losses and metrics of training or of evaluation,
 // under the names that Keras gives them.
-type board struct {
-	outputs   []tf.Spec // of each head
-	gauges    [][]gauge // of each head
-	lossNames []string  // of each head, or "" if its loss is not logged apart
+type metricSet struct {
+	outputs   []tf.Spec          // of each head
+	compiled  [][]compiledMetric // of each head
+	lossNames []string           // of each head, or "" if its loss is not logged apart
 	all       map[string]metrics.Metric
 	means     map[string]*metrics.Mean // those of all that Step.Log feeds
 	built     bool
 }
 
-// A gauge is one metric of one head.
-type gauge struct {
+// A compiledMetric is one metric of one head.
+type compiledMetric struct {
 	metric   metrics.Metric
 	weighted bool
 }
 
-func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
-	b := &board{
-		gauges: make([][]gauge, len(heads)), lossNames: make([]string, len(heads)),
+func newMetricSet(outputs []tf.Spec, heads []head) (*metricSet, error) {
+	set := &metricSet{
+		compiled: make([][]compiledMetric, len(heads)), lossNames: make([]string, len(heads)),
 		all: map[string]metrics.Metric{}, means: map[string]*metrics.Mean{},
 	}
 	var names naming.Set
@@ -44,9 +44,9 @@ func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
 	}
 	withLoss := slices.DeleteFunc(slices.Clone(heads), func(h head) bool { return h.Loss == nil })
 	for i, h := range heads {
-		b.outputs = append(b.outputs, outputs[h.output])
+		set.outputs = append(set.outputs, outputs[h.output])
 		if h.Loss != nil && len(withLoss) > 1 {
-			b.lossNames[i] = names.Take(prefix(h) + "loss")
+			set.lossNames[i] = names.Take(prefix(h) + "loss")
 		}
 	}
 	for _, weighted := range []bool{false, true} {
@@ -67,70 +67,70 @@ func newBoard(outputs []tf.Spec, heads []head) (*board, error) {
 				if len(metric.Variables()) > 0 {
 					return nil, invalid("the metric %q is already in use: give Compile a new one", name)
 				}
-				b.all[names.Take(name)] = metric
-				b.gauges[i] = append(b.gauges[i], gauge{metric, weighted})
+				set.all[names.Take(name)] = metric
+				set.compiled[i] = append(set.compiled[i], compiledMetric{metric, weighted})
 			}
 		}
 	}
-	return b, nil
+	return set, nil
 }
 
 // build makes the variables of the metrics, which depend on the shapes of the
 // targets, and those of the losses if they are sure to be logged.
-func (b *board) build(targets []tf.Spec, withLosses bool) error {
-	if b.built {
+func (set *metricSet) build(targets []tf.Spec, withLosses bool) error {
+	if set.built {
 		return nil
 	}
-	for i, gauges := range b.gauges {
-		for _, g := range gauges {
+	for i, list := range set.compiled {
+		for _, m := range list {
 			if len(targets[i].Shape) > 0 {
 				targets[i].Shape[0] = tf.Unknown
 			}
-			if err := g.metric.Build(targets[i], b.outputs[i]); err != nil {
-				return fmt.Errorf("metric %q: %w", metrics.Name(g.metric), err)
+			if err := m.metric.Build(targets[i], set.outputs[i]); err != nil {
+				return fmt.Errorf("metric %q: %w", metrics.Name(m.metric), err)
 			}
 		}
 	}
-	for _, name := range append([]string{"loss"}, b.lossNames...) {
+	for _, name := range append([]string{"loss"}, set.lossNames...) {
 		if name == "" || !withLosses {
 			continue
 		}
-		if _, err := b.mean(name); err != nil {
+		if _, err := set.mean(name); err != nil {
 			return err
 		}
 	}
-	b.built = true
+	set.built = true
 	return nil
 }
 
 // mean returns the running average that has a name, which it makes if need be.
-func (b *board) mean(name string) (*metrics.Mean, error) {
-	if mean := b.means[name]; mean != nil {
+func (set *metricSet) mean(name string) (*metrics.Mean, error) {
+	if mean := set.means[name]; mean != nil {
 		return mean, nil
 	}
-	if b.all[name] != nil {
+	if set.all[name] != nil {
 		return nil, invalid("the log %q is taken by a compiled metric", name)
 	}
 	mean := &metrics.Mean{Name: name}
 	if err := mean.Build(tf.Spec{}, tf.Spec{}); err != nil {
 		return nil, err
 	}
-	b.all[name], b.means[name] = mean, mean
+	set.all[name], set.means[name] = mean, mean
 	return mean, nil
 }
 
-func (b *board) names() []string { return slices.Sorted(maps.Keys(b.all)) }
+func (set *metricSet) names() []string { return slices.Sorted(maps.Keys(set.all)) }
 
-func (b *board) variables() (variables []*tf.Variable) {
-	for _, name := range b.names() {
-		variables = append(variables, b.all[name].Variables()...)
+func (set *metricSet) variables() (variables []*tf.Variable) {
+	for _, name := range set.names() {
+		variables = append(variables, set.all[name].Variables()...)
 	}
 	return variables
 }
 
-func (b *board) reset() error {
+func (set *metricSet) reset() error {
 	_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
-		for _, metric := range b.all {
+		for _, metric := range set.all {
 			if err := metrics.Reset(s, metric); err != nil {
 				return nil, err
 			}
@@ -141,10 +141,10 @@ func (b *board) reset() error {
 }
 
 // read returns the results so far. Of a result with several values it gives the mean.
-func (b *board) read() (map[string]float64, error) {
-	logs := make(map[string]float64, len(b.all))
+func (set *metricSet) read() (map[string]float64, error) {
+	logs := make(map[string]float64, len(set.all))
 	_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) (_ []*tf.Tensor, err error) {
-		for name, metric := range b.all {
+		for name, metric := range set.all {
 			result := metric.Result(s).Cast(tf.Float64)
 			if result.Rank() != 0 {
 				result = result.Mean()

@@ -7,9 +7,9 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// wire applies a layer to symbolic tensors. It traces the call once to learn
+// symbolicCall applies a layer to symbolic tensors. It traces the call once to learn
 // the dtypes and shapes of the outputs, and which of them have masks.
-func wire(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+func symbolicCall(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	// The model needs references of its own to constants, which the caller may close.
 	inputs, args = symbolic.Replace(inputs, args, bridge.Detach)
 	operands := symbolic.Tensors(inputs, args)

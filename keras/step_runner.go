@@ -13,17 +13,17 @@ import (
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
-// A stepper builds and runs the steps of training or of evaluation, for one
+// A stepRunner builds and runs the steps of training or of evaluation, for one
 // goroutine at a time. A step is one traced call, and returns nothing: its
-// results stay in the variables of the weights and of the board.
-type stepper struct {
+// results stay in the variables of the weights and of the metric set.
+type stepRunner struct {
 	model    *Model
 	compiled *compiled
 	name     string
 	step     func(*Step) error
 	custom   bool // whether step is the user's
-	turn     *turn
-	board    *board
+	calls    *callMutex
+	metrics  *metricSet
 	state    engine.VariableLock // of all variables that the model and its optimizer list
 
 	direct     tracecache.Cache // of steps that take a batch
@@ -31,29 +31,29 @@ type stepper struct {
 	gatherSize int
 }
 
-func newStepper(m *Model, c *compiled, training bool) (*stepper, error) {
-	st := &stepper{model: m, compiled: c, name: "test_step", step: testStep, turn: m.evaluating}
+func newStepRunner(m *Model, c *compiled, training bool) (*stepRunner, error) {
+	st := &stepRunner{model: m, compiled: c, name: "test_step", step: testStep, calls: m.evaluating}
 	custom := c.options.TestStep
 	if training {
-		st.name, st.step, st.turn, custom = "train_step", trainStep, m.training, c.options.TrainStep
+		st.name, st.step, st.calls, custom = "train_step", trainStep, m.training, c.options.TrainStep
 	}
 	if custom != nil {
 		st.step, st.custom = custom, true
 	}
 	var err error
-	st.board, err = newBoard(m.graph.OutputSpecs, c.heads)
+	st.metrics, err = newMetricSet(m.graph.OutputSpecs, c.heads)
 	return st, err
 }
 
 var errRecompiled = errors.New("the model was closed or compiled again while Fit or Evaluate was using it: do that after they return")
 
-// locked runs f, which may call the user's code, unless the stepper is closed. It stays open meanwhile.
-func (st *stepper) locked(f func() error) error {
+// locked runs f, which may call the user's code, unless the runner is closed. It stays open meanwhile.
+func (st *stepRunner) locked(f func() error) error {
 	if st.model.use() {
 		defer st.model.inUse.RUnlock()
 	}
-	st.turn.inStep.Store(true)
-	defer st.turn.inStep.Store(false)
+	st.calls.inStep.Store(true)
+	defer st.calls.inStep.Store(false)
 	if st.compiled.closed {
 		return errRecompiled
 	}
@@ -61,7 +61,7 @@ func (st *stepper) locked(f func() error) error {
 }
 
 // exclusively is like locked, and keeps everything else from the model's variables.
-func (st *stepper) exclusively(f func() error) error {
+func (st *stepRunner) exclusively(f func() error) error {
 	return st.locked(func() error {
 		defer stepwise.LockOf(st.compiled.state(st.model)).Own().Unlock()
 		return f()
@@ -69,22 +69,22 @@ func (st *stepper) exclusively(f func() error) error {
 }
 
 // prepare builds the metrics for batches like b.
-func (st *stepper) prepare(b feed.Batch) error {
+func (st *stepRunner) prepare(b feed.Batch) error {
 	return st.locked(func() error {
 		step, err := st.split(b.Tensors)
 		if err != nil {
 			return err
 		}
-		if err := st.board.build(bridge.Specs(step.Targets), !st.custom); err != nil {
+		if err := st.metrics.build(bridge.Specs(step.Targets), !st.custom); err != nil {
 			return err
 		}
 		st.state = stepwise.LockOf(st.compiled.state(st.model))
-		return st.follow()
+		return st.moveStateToModel()
 	})
 }
 
 // run takes the batch's steps. Replicas is nil for one alone.
-func (st *stepper) run(s *tf.Scope, b feed.Batch, replicas *team) error {
+func (st *stepRunner) run(s *tf.Scope, b feed.Batch, replicas *replicaGroup) error {
 	return st.locked(func() error {
 		eager := st.compiled.options.Eager
 		if eager || replicas != nil {
@@ -120,7 +120,7 @@ func (st *stepper) run(s *tf.Scope, b feed.Batch, replicas *team) error {
 }
 
 // lockVariables waits until a trace can have the variables that it captures, whichever model they belong to.
-func (st *stepper) lockVariables(traced *engine.Concrete) engine.HeldLock {
+func (st *stepRunner) lockVariables(traced *engine.Concrete) engine.HeldLock {
 	switch {
 	case !traced.ChangesState(): // its call takes the lock
 		return engine.HeldLock{}
@@ -138,7 +138,7 @@ func gatherArguments(b feed.Batch) []*tf.Tensor {
 
 // onArrays is the body of a step that gathers its own batch. Its inputs are the number of
 // steps that remain, where their rows end in an order, that order, and the whole arrays.
-func (st *stepper) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+func (st *stepRunner) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 	remaining, end, order, arrays := in[0], in[1], in[2], in[3:]
 	start := end.Sub(remaining.Cast(tf.Int64).Mul(st.gatherSize))
 	rows := op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
@@ -146,7 +146,7 @@ func (st *stepper) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) 
 }
 
 // onBatch is the body of a step whose inputs are a batch.
-func (st *stepper) onBatch(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+func (st *stepRunner) onBatch(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 	step, err := st.split(in)
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func (st *stepper) onBatch(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 }
 
 // split divides an element of the data into inputs, targets and weights.
-func (st *stepper) split(element []*tf.Tensor) (*Step, error) {
+func (st *stepRunner) split(element []*tf.Tensor) (*Step, error) {
 	inputs, targets := len(st.model.graph.InputSpecs), len(st.compiled.heads)
 	if targets == 0 {
 		targets = max(len(element)-inputs, 0)
@@ -168,7 +168,7 @@ func (st *stepper) split(element []*tf.Tensor) (*Step, error) {
 	}
 	step := &Step{
 		Inputs: slices.Clone(element[:inputs]), Targets: slices.Clone(element[inputs : inputs+targets]),
-		SampleWeights: slices.Clone(element[inputs+targets:]), stepper: st,
+		SampleWeights: slices.Clone(element[inputs+targets:]), runner: st,
 	}
 	if weights == 1 {
 		step.SampleWeights = slices.Repeat(step.SampleWeights, targets)
@@ -176,17 +176,17 @@ func (st *stepper) split(element []*tf.Tensor) (*Step, error) {
 	return step, nil
 }
 
-// logs reads the board.
-func (st *stepper) logs() (logs map[string]float64, err error) {
+// logs reads the metric set.
+func (st *stepRunner) logs() (logs map[string]float64, err error) {
 	err = st.locked(func() error {
-		logs, err = st.board.read()
+		logs, err = st.metrics.read()
 		return err
 	})
 	return logs, err
 }
 
-func (st *stepper) close() {
+func (st *stepRunner) close() {
 	st.direct.Close()
 	st.gathering.Close()
-	closeVariables(st.board.variables())
+	closeVariables(st.metrics.variables())
 }

@@ -15,8 +15,8 @@ type AssetKeeper interface {
 	LoadAssets(files map[string][]byte) error
 }
 
-// spend fails the build if the layer comes from a file that is too small to hold a variable.
-func (b *Builder) spend(name string, shape tf.Shape) {
+// chargeBudget fails the build if the layer comes from a file that is too small to hold a variable.
+func (b *Builder) chargeBudget(name string, shape tf.Shape) {
 	budget := anatomy.Of(b.made.owner.base()).Budget
 	if budget == nil || b.err != nil {
 		return

@@ -25,8 +25,8 @@ type PrecisionAtRecall struct {
 
 // Build makes the variables.
 func (m *PrecisionAtRecall) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *PrecisionAtRecall) tally {
-		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
+	return buildConfusion(&m.confusion, m, func(m *PrecisionAtRecall) confusionSettings {
+		return confusionSettings{cells: allCells, thresholds: thresholdGrid(m.NumThresholds), class: m.Class}
 	})
 }
 
@@ -48,8 +48,8 @@ type RecallAtPrecision struct {
 
 // Build makes the variables.
 func (m *RecallAtPrecision) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *RecallAtPrecision) tally {
-		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
+	return buildConfusion(&m.confusion, m, func(m *RecallAtPrecision) confusionSettings {
+		return confusionSettings{cells: allCells, thresholds: thresholdGrid(m.NumThresholds), class: m.Class}
 	})
 }
 
@@ -71,8 +71,8 @@ type SensitivityAtSpecificity struct {
 
 // Build makes the variables.
 func (m *SensitivityAtSpecificity) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *SensitivityAtSpecificity) tally {
-		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
+	return buildConfusion(&m.confusion, m, func(m *SensitivityAtSpecificity) confusionSettings {
+		return confusionSettings{cells: allCells, thresholds: thresholdGrid(m.NumThresholds), class: m.Class}
 	})
 }
 
@@ -94,8 +94,8 @@ type SpecificityAtSensitivity struct {
 
 // Build makes the variables.
 func (m *SpecificityAtSensitivity) Build(_, _ tf.Spec) error {
-	return startConfusion(&m.confusion, m, func(m *SpecificityAtSensitivity) tally {
-		return tally{cells: allCells, thresholds: grid(m.NumThresholds), class: m.Class}
+	return buildConfusion(&m.confusion, m, func(m *SpecificityAtSensitivity) confusionSettings {
+		return confusionSettings{cells: allCells, thresholds: thresholdGrid(m.NumThresholds), class: m.Class}
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-type overlapSettings struct {
+type iouSettings struct {
 	dtype                  tf.DType
 	classes, axis          int
 	targets                []int // nil is all
@@ -17,15 +17,15 @@ type overlapSettings struct {
 	oneHotTrue, oneHotPred bool
 }
 
-// overlap keeps a confusion matrix, with a row for each target class.
-type overlap struct {
+// confusionMatrix keeps a confusion matrix, with a row for each target class.
+type confusionMatrix struct {
 	totals
 	higherIsBetter
-	settings overlapSettings
+	settings iouSettings
 }
 
-// startOverlap builds the matrix, once a metric's settings have proved sound.
-func startOverlap[T any](o *overlap, metric *T, describe func(*T) overlapSettings) error {
+// buildConfusionMatrix builds the matrix, once a metric's settings have proved sound.
+func buildConfusionMatrix[T any](o *confusionMatrix, metric *T, describe func(*T) iouSettings) error {
 	metric, err := resolve(metric)
 	if err != nil {
 		return err
@@ -42,7 +42,7 @@ func startOverlap[T any](o *overlap, metric *T, describe func(*T) overlapSetting
 }
 
 // Update adds a batch. Classes out of range do not count.
-func (o *overlap) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
+func (o *confusionMatrix) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
 	if o.variables == nil {
 		return errNotBuilt()
 	}
@@ -72,7 +72,7 @@ func (o *overlap) Update(s *tf.Scope, yTrue, yPred, weights *tf.Tensor) error {
 }
 
 // Result returns the mean over the target classes that have occurred.
-func (o *overlap) Result(s *tf.Scope) *tf.Tensor {
+func (o *confusionMatrix) Result(s *tf.Scope) *tf.Tensor {
 	return o.result(s, func(t []*tf.Tensor) *tf.Tensor {
 		matrix := t[0].Cast(tf.Float32)
 		both := matrix.Mul(tf.Eye(tf.Float32, o.settings.classes)).Sum(0)

@@ -17,13 +17,13 @@ import (
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
-// A team is the replicas of one call of Fit, if there are several. Between steps
+// A replicaGroup is the replicas of one call of Fit, if there are several. Between steps
 // all have the same values in all variables, those of the metrics too, so logs,
 // callbacks and backups need no exchange. This process's first replica uses the
 // model's own variables, and the others run the same traces on mirrors of them.
-type team struct {
+type replicaGroup struct {
 	group   *distribute.Group
-	traces  map[*stepper]*tracecache.Cache
+	traces  map[*stepRunner]*tracecache.Cache
 	mirrors map[mirrorKey]*mirror
 	steps   map[stepKey]*engine.Concrete // the traces, bound to mirrors
 }
@@ -43,8 +43,8 @@ type mirror struct {
 	copied uint64 // one more than the original's Assignments then, or 0 if it is out of date
 }
 
-// fitTogether is fit with the other replicas, if there are any.
-func (t *trainer) fitTogether(ctx context.Context) (err error) {
+// fitDistributed is fit with the other replicas, if there are any.
+func (t *trainer) fitDistributed(ctx context.Context) (err error) {
 	m, options := t.model, t.options.Distribute
 	if device := m.placedOn(); len(options.Devices) == 0 && device != "" {
 		options.Devices = []string{device}
@@ -66,14 +66,14 @@ func (t *trainer) fitTogether(ctx context.Context) (err error) {
 		}
 	}
 	if group.Size() > 1 {
-		t.team = &team{group: group, traces: map[*stepper]*tracecache.Cache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*engine.Concrete{}}
-		defer t.team.close()
-		if err := t.align(ctx); err != nil {
+		t.replicas = &replicaGroup{group: group, traces: map[*stepRunner]*tracecache.Cache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*engine.Concrete{}}
+		defer t.replicas.close()
+		if err := t.broadcastState(ctx); err != nil {
 			return err
 		}
 	}
-	for _, f := range []*feed.Adapter{t.reader.Adapter, t.validation} {
-		if err := m.supply(f, t.team); err != nil {
+	for _, f := range []*feed.Adapter{t.batches.Adapter, t.validation} {
+		if err := m.prefetchToDevices(f, t.replicas); err != nil {
 			return err
 		}
 	}
@@ -84,9 +84,9 @@ func (t *trainer) fitTogether(ctx context.Context) (err error) {
 
 var errUnwound = errors.New("training ended in a panic or in runtime.Goexit")
 
-// align gives every worker the chief's variables.
-func (t *trainer) align(ctx context.Context) error {
-	m, c, group := t.model, t.compiled, t.team.group
+// broadcastState gives every worker the chief's variables.
+func (t *trainer) broadcastState(ctx context.Context) error {
+	m, c, group := t.model, t.compiled, t.replicas.group
 	switch {
 	case c.options.XLA:
 		return invalid("XLA cannot compile a step that several replicas share: compile the model without it")
@@ -97,27 +97,27 @@ func (t *trainer) align(ctx context.Context) error {
 	}
 	state := c.state(m)
 	layout := xslices.Map(state, func(v *tf.Variable) string { return fmt.Sprint(v.DType(), v.Shape()) })
-	if err := t.team.agree(ctx, "have different models or optimizers", layout, len(c.trainable)); err != nil {
+	if err := t.replicas.requireEqual(ctx, "have different models or optimizers", layout, len(c.trainable)); err != nil {
 		return err
 	}
 	o := t.options
-	if err := t.team.agree(ctx, "have different amounts of data or options of Fit: each needs all the data, and the same options",
-		t.reader.Adapter.Extent(), t.validation.Extent(), o.Epochs, o.InitialEpoch, o.StepsPerEpoch, o.ValidationSteps, o.ValidationEvery); err != nil {
+	if err := t.replicas.requireEqual(ctx, "have different amounts of data or options of Fit: each needs all the data, and the same options",
+		t.batches.Adapter.Extent(), t.validation.Extent(), o.Epochs, o.InitialEpoch, o.StepsPerEpoch, o.ValidationSteps, o.ValidationEvery); err != nil {
 		return err
 	}
 	return c.train.exclusively(func() error { return group.Broadcast(ctx, state) })
 }
 
-// agree fails unless every replica has the same facts. Otherwise they would wait
+// requireEqual fails unless every replica has the same facts. Otherwise they would wait
 // for each other at different places, or drift apart.
-func (t *team) agree(ctx context.Context, complaint string, facts ...any) error {
+func (g *replicaGroup) requireEqual(ctx context.Context, complaint string, facts ...any) error {
 	hash := fnv.New64a()
 	_, _ = fmt.Fprintln(hash, facts...)
 	own := int64(hash.Sum64())
 	same := true
-	err := t.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
+	err := g.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
 		_, err := tracecache.Eagerly(s, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
-			all, err := tf.Values[int64](t.group.Gather(s, tf.FromSlice([]int64{own})))
+			all, err := tf.Values[int64](g.group.Gather(s, tf.FromSlice([]int64{own})))
 			if r.Local == 0 {
 				same = !slices.ContainsFunc(all, func(other int64) bool { return other != own })
 			}
@@ -132,32 +132,32 @@ func (t *team) agree(ctx context.Context, complaint string, facts ...any) error 
 }
 
 // run takes one step in each replica of this process.
-func (t *team) run(ctx context.Context, st *stepper, shards []feed.Shard) error {
+func (g *replicaGroup) run(ctx context.Context, st *stepRunner, shards []feed.Shard) error {
 	calls := make([]func(*tf.Scope) ([]*tf.Tensor, error), len(shards))
-	for i, r := range t.group.Replicas() {
+	for i, r := range g.group.Replicas() {
 		const seedsApart = 1 << 40
 		own := []*tf.Tensor{tf.Scalar(shards[i].Share), tf.FromSlice([]int64{int64(r.Index) * seedsApart, 0})}
 		var err error
-		if calls[i], err = t.prepare(st, r, append(own, shards[i].Tensors...)); err != nil {
+		if calls[i], err = g.prepare(st, r, append(own, shards[i].Tensors...)); err != nil {
 			return err
 		}
 	}
-	return t.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
+	return g.group.Run(ctx, func(s *tf.Scope, r distribute.Replica) error {
 		_, err := calls[r.Local](s)
 		return err
 	})
 }
 
 // prepare traces a replica's step and updates its mirrors, which must be done before any replica starts.
-func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func(*tf.Scope) ([]*tf.Tensor, error), error) {
-	step := func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return nil, st.onShard(s, t.group, in) }
+func (g *replicaGroup) prepare(st *stepRunner, r distribute.Replica, in []*tf.Tensor) (func(*tf.Scope) ([]*tf.Tensor, error), error) {
+	step := func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return nil, st.onShard(s, g.group, in) }
 	if st.compiled.options.Eager {
 		return func(s *tf.Scope) ([]*tf.Tensor, error) { return tracecache.Eagerly(s, step, in) }, nil
 	}
-	if t.traces[st] == nil {
-		t.traces[st] = &tracecache.Cache{}
+	if g.traces[st] == nil {
+		g.traces[st] = &tracecache.Cache{}
 	}
-	concrete, err := t.traces[st].For(step, tf.FunctionOptions{Name: st.name}, in)
+	concrete, err := g.traces[st].For(step, tf.FunctionOptions{Name: st.name}, in)
 	if err != nil {
 		return nil, err
 	}
@@ -171,31 +171,31 @@ func (t *team) prepare(st *stepper, r distribute.Replica, in []*tf.Tensor) (func
 		return call(concrete), nil
 	}
 	// This also brings the mirrors up to date, so it is done for each step.
-	captures := xslices.Map(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return t.mirrored(captured, r.Device) })
+	captures := xslices.Map(concrete.Captures(), func(captured *engine.Tensor) *engine.Tensor { return g.mirrored(captured, r.Device) })
 	if err := engine.FirstError(captures); err != nil {
 		return nil, err
 	}
 	key := stepKey{concrete, r.Device}
-	if t.steps[key] == nil {
-		t.steps[key] = concrete.WithCaptures(captures)
+	if g.steps[key] == nil {
+		g.steps[key] = concrete.WithCaptures(captures)
 	}
-	return call(t.steps[key]), nil
+	return call(g.steps[key]), nil
 }
 
 // mirrored returns what a replica on a device uses for a captured resource. Tables are shared.
-func (t *team) mirrored(captured *engine.Tensor, device string) *engine.Tensor {
+func (g *replicaGroup) mirrored(captured *engine.Tensor, device string) *engine.Tensor {
 	key := mirrorKey{captured.Variable(), device}
 	if key.original == nil {
 		return captured
 	}
-	if t.mirrors[key] == nil {
+	if g.mirrors[key] == nil {
 		v, err := engine.DeclareVariable(key.original.Spec(), device)
 		if err != nil {
 			return engine.Failed(err)
 		}
-		t.mirrors[key] = &mirror{Variable: v}
+		g.mirrors[key] = &mirror{Variable: v}
 	}
-	m := t.mirrors[key]
+	m := g.mirrors[key]
 	if now := key.original.Assignments() + 1; m.copied != now {
 		if err := m.CopyFrom(key.original); err != nil {
 			return engine.Failed(err)
@@ -206,21 +206,21 @@ func (t *team) mirrored(captured *engine.Tensor, device string) *engine.Tensor {
 }
 
 // refresh has the mirrors copied again, in case a callback has changed the
-// originals in a traced function. The team may be nil.
-func (t *team) refresh() {
-	if t == nil {
+// originals in a traced function. The group may be nil.
+func (g *replicaGroup) refresh() {
+	if g == nil {
 		return
 	}
-	for _, m := range t.mirrors {
+	for _, m := range g.mirrors {
 		m.copied = 0
 	}
 }
 
-func (t *team) close() {
-	for _, cache := range t.traces {
+func (g *replicaGroup) close() {
+	for _, cache := range g.traces {
 		cache.Close()
 	}
-	for _, m := range t.mirrors {
+	for _, m := range g.mirrors {
 		m.Close()
 	}
 }

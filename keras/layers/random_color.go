@@ -33,7 +33,7 @@ func (l *RandomBrightness) Build(b *Builder) error { return l.prepare(b, l.Seed,
 // Call implements [Layer].
 func (l *RandomBrightness) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	low, high := l.ValueRange.bounds()
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		return l.ValueRange.clip(x.Add(d.within(l.Factor).Mul(high - low)))
 	})
 }
@@ -55,7 +55,7 @@ func (l *RandomContrast) Build(b *Builder) error { return l.prepare(b, l.Seed, l
 // Call implements [Layer].
 func (l *RandomContrast) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	less, more := l.Factor.bounds(0)
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		mean := x.Mean(1, 2, tf.KeepDims)
 		return l.ValueRange.clip(x.Sub(mean).Mul(d.between(1-less, 1+more)).Add(mean))
 	})
@@ -76,7 +76,7 @@ func (l *RandomSaturation) Build(b *Builder) error { return l.prepare(b, l.Seed,
 
 // Call implements [Layer].
 func (l *RandomSaturation) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		hue, saturation, value := toHSV(x)
 		factor := d.within(l.Factor)
 		return fromHSV(hue, l.ValueRange.clip(saturation.Mul(factor.Div(factor.Neg().Add(1).Add(1e-7)))), value)
@@ -99,7 +99,7 @@ func (l *RandomHue) Build(b *Builder) error { return l.prepare(b, l.Seed, l.Fact
 // Call implements [Layer].
 func (l *RandomHue) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	low, high := l.ValueRange.bounds()
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		hue, saturation, value := toHSV(x.Sub(low).Div(high - low))
 		turn := d.between(l.Factor.bounds(0)).Mul(d.sign()).Mul(0.5)
 		return fromHSV(hue.Add(turn), saturation, value).Clip(0, 1).Mul(high - low).Add(low)
@@ -131,11 +131,11 @@ func (l *RandomGrayscale) Build(b *Builder) error { return l.prepare(b, l.Seed) 
 
 // Call implements [Layer].
 func (l *RandomGrayscale) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
 		if x.Shape().Dim(-1) == 1 {
 			return x
 		}
-		return tf.Where(d.chance(*l.Factor), image.RGBToGrayscale(x), x)
+		return tf.Where(d.bernoulli(*l.Factor), image.RGBToGrayscale(x), x)
 	})
 }
 
@@ -155,7 +155,7 @@ func (l *RandomInvert) Build(b *Builder) error { return l.prepare(b, l.Seed, l.F
 // Call implements [Layer].
 func (l *RandomInvert) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	_, high := l.ValueRange.bounds()
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d dice) *tf.Tensor {
-		return tf.Where(d.chance(d.between(l.Factor.bounds(0))), x.Neg().Add(high), x)
+	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
+		return tf.Where(d.bernoulli(d.between(l.Factor.bounds(0))), x.Neg().Add(high), x)
 	})
 }

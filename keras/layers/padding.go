@@ -12,7 +12,7 @@ import (
 // one pair for all of them.
 type Margins [][2]int
 
-const maxMargin = 1 << 20
+const maxPadding = 1 << 20
 
 // ZeroPadding2D puts zeros around images.
 type ZeroPadding2D struct {
@@ -114,9 +114,9 @@ func (l *cropping) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 // forAllAxes checks the input, and adds empty margins for its batch and channels.
 func (m Margins) forAllAxes(b *Builder, format DataFormat, n int) ([][2]int, error) {
 	b.spatialInput(n)
-	outside := func(pair [2]int) bool { return min(pair[0], pair[1]) < 0 || max(pair[0], pair[1]) > maxMargin }
+	outside := func(pair [2]int) bool { return min(pair[0], pair[1]) < 0 || max(pair[0], pair[1]) > maxPadding }
 	if len(m) != 1 && len(m) != n || slices.ContainsFunc(m, outside) {
-		return nil, invalid("want one pair of margins from 0 to %d, or one for each of %d spatial axes, got %v", maxMargin, n, m)
+		return nil, invalid("want one pair of margins from 0 to %d, or one for each of %d spatial axes, got %v", maxPadding, n, m)
 	}
 	widths := make([][2]int, n+2)
 	for i, axis := range format.spatialAxes(n) {
@@ -125,9 +125,9 @@ func (m Margins) forAllAxes(b *Builder, format DataFormat, n int) ([][2]int, err
 	return widths, nil
 }
 
-// marginsClass converts the setting under key, for which Keras has a bare pair
+// paddingClass converts the setting under key, for which Keras has a bare pair
 // with one spatial axis, and else a pair for each.
-func marginsClass[T any, P interface {
+func paddingClass[T any, P interface {
 	*T
 	Layer
 }](key string, n int) class {

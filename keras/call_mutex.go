@@ -7,19 +7,21 @@ import (
 	"github.com/tfgopher/tfgopher/internal/goroutine"
 )
 
-// A turn lets one call of a method run at a time. One can stop waiting for it, and
+// A callMutex lets one call of a method run at a time. One can stop waiting for it, and
 // a call from inside the running one is an error.
-type turn struct {
+type callMutex struct {
 	method string
-	taken  chan struct{}
+	locked chan struct{}
 	holder atomic.Uint64 // the goroutine, or 0
 	inStep atomic.Bool   // whether the holder is running or tracing a step
 }
 
-func newTurn(method string) *turn { return &turn{method: method, taken: make(chan struct{}, 1)} }
+func newCallMutex(method string) *callMutex {
+	return &callMutex{method: method, locked: make(chan struct{}, 1)}
+}
 
-// take returns a context by which the turn knows calls that the holder has left to other goroutines.
-func (t *turn) take(ctx context.Context) (context.Context, error) {
+// lock returns a context by which the mutex knows calls that the holder has left to other goroutines.
+func (t *callMutex) lock(ctx context.Context) (context.Context, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -28,7 +30,7 @@ func (t *turn) take(ctx context.Context) (context.Context, error) {
 		return nil, invalid("a callback, step or dataset of %s cannot call %[1]s on the same model: call it after the first has returned", t.method)
 	}
 	select {
-	case t.taken <- struct{}{}:
+	case t.locked <- struct{}{}:
 		t.holder.Store(caller)
 		return context.WithValue(ctx, t, true), nil
 	case <-ctx.Done():
@@ -36,11 +38,11 @@ func (t *turn) take(ctx context.Context) (context.Context, error) {
 	}
 }
 
-func (t *turn) release() {
+func (t *callMutex) unlock() {
 	t.holder.Store(0)
-	<-t.taken
+	<-t.locked
 }
 
-func (t *turn) callerIsInStep() bool {
+func (t *callMutex) callerIsInStep() bool {
 	return t != nil && t.inStep.Load() && t.holder.Load() == goroutine.ID()
 }

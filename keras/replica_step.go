@@ -11,43 +11,43 @@ import (
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
-// A contribution is what a step on one shard gives to that on the whole batch. The
+// A replicaContext is what a step on one shard gives to that on the whole batch. The
 // whole's loss is the sum of each shard's loss times its share.
-type contribution struct {
+type replicaContext struct {
 	group   *distribute.Group
 	share   *tf.Tensor                  // of the batch's rows
 	totals  map[*tf.Variable]*tf.Tensor // the earlier values of metrics, which hold only this shard's amounts during the step
 	reduced bool
 }
 
-// earlier is a variable with its value before the step.
-type earlier struct {
+// savedValue is a variable with its value before the step.
+type savedValue struct {
 	variable *tf.Variable
 	value    *tf.Tensor
 }
 
 // onShard is the body of a step whose inputs are a share, an offset for seeds, and a shard.
-func (st *stepper) onShard(s *tf.Scope, group *distribute.Group, in []*tf.Tensor) error {
+func (st *stepRunner) onShard(s *tf.Scope, group *distribute.Group, in []*tf.Tensor) error {
 	step, err := st.split(in[2:])
 	if err != nil {
 		return err
 	}
-	c, offset := &contribution{group: group, share: in[0], totals: map[*tf.Variable]*tf.Tensor{}}, in[1]
-	step.scope, step.part = s, c
-	if err := c.setAside(s, st.board.variables()); err != nil {
+	c, offset := &replicaContext{group: group, share: in[0], totals: map[*tf.Variable]*tf.Tensor{}}, in[1]
+	step.scope, step.replica = s, c
+	if err := c.stashTotals(s, st.metrics.variables()); err != nil {
 		return err
 	}
 	if st != st.compiled.train {
 		if err := st.step(step); err != nil {
 			return err
 		}
-		return c.settle(s, st.board, nil)
+		return c.allReduceState(s, st.metrics, nil)
 	}
 
-	var statistics []earlier
+	var statistics []savedValue
 	for _, v := range st.model.Variables() {
 		if !v.Trainable() && v.DType().IsFloat() {
-			statistics = append(statistics, earlier{v, v.Read(s)})
+			statistics = append(statistics, savedValue{v, v.Read(s)})
 		}
 	}
 	// Each replica draws numbers of its own, from a state that is the same in all.
@@ -61,11 +61,11 @@ func (st *stepper) onShard(s *tf.Scope, group *distribute.Group, in []*tf.Tensor
 	if !c.reduced && len(st.compiled.trainable) > 0 {
 		return invalid("with several replicas, TrainStep must call Step.Minimize, or pass its gradients through Step.Reduce")
 	}
-	return c.settle(s, st.board, statistics)
+	return c.allReduceState(s, st.metrics, statistics)
 }
 
-// setAside zeroes those totals that it has not yet, and keeps their values.
-func (c *contribution) setAside(s *tf.Scope, totals []*tf.Variable) error {
+// stashTotals zeroes those totals that it has not yet, and keeps their values.
+func (c *replicaContext) stashTotals(s *tf.Scope, totals []*tf.Variable) error {
 	for _, v := range totals {
 		if c.totals[v] != nil {
 			continue
@@ -78,12 +78,12 @@ func (c *contribution) setAside(s *tf.Scope, totals []*tf.Variable) error {
 	return nil
 }
 
-// settle adds all replicas' amounts to the totals, and their mean change to the statistics.
-func (c *contribution) settle(s *tf.Scope, b *board, statistics []earlier) error {
-	totals := xslices.Map(b.variables(), func(v *tf.Variable) earlier { return earlier{v, c.totals[v]} })
+// allReduceState adds all replicas' amounts to the totals, and their mean change to the statistics.
+func (c *replicaContext) allReduceState(s *tf.Scope, set *metricSet, statistics []savedValue) error {
+	totals := xslices.Map(set.variables(), func(v *tf.Variable) savedValue { return savedValue{v, c.totals[v]} })
 	var changes []*tf.Tensor
 	for _, e := range totals {
-		changes = append(changes, c.counted(e.variable.Read(s)))
+		changes = append(changes, c.zeroIfEmpty(e.variable.Read(s)))
 	}
 	for _, e := range statistics {
 		changes = append(changes, c.weighted(e.variable.Read(s).Sub(e.value)))
@@ -97,15 +97,15 @@ func (c *contribution) settle(s *tf.Scope, b *board, statistics []earlier) error
 	return nil
 }
 
-func (c *contribution) weighted(x *tf.Tensor) *tf.Tensor { return x.Mul(c.share.Cast(x.DType())) }
+func (c *replicaContext) weighted(x *tf.Tensor) *tf.Tensor { return x.Mul(c.share.Cast(x.DType())) }
 
-// counted returns x, or zeros if the shard only stands in for an empty one.
-func (c *contribution) counted(x *tf.Tensor) *tf.Tensor {
+// zeroIfEmpty returns x, or zeros if the shard only stands in for an empty one.
+func (c *replicaContext) zeroIfEmpty(x *tf.Tensor) *tf.Tensor {
 	return x.Mul(c.share.Greater(0).Cast(x.DType()))
 }
 
 // asSum corrects a loss that adds up over the shards, where the rows' mean is assumed.
-func (c *contribution) asSum(loss *tf.Tensor) *tf.Tensor {
+func (c *replicaContext) asSum(loss *tf.Tensor) *tf.Tensor {
 	if c == nil {
 		return loss
 	}
@@ -113,7 +113,7 @@ func (c *contribution) asSum(loss *tf.Tensor) *tf.Tensor {
 }
 
 // rescale corrects a compiled loss that is not a mean over the rows.
-func (c *contribution) rescale(s *tf.Scope, loss *tf.Tensor) *tf.Tensor {
+func (c *replicaContext) rescale(s *tf.Scope, loss *tf.Tensor) *tf.Tensor {
 	if c == nil {
 		return loss
 	}
@@ -122,7 +122,7 @@ func (c *contribution) rescale(s *tf.Scope, loss *tf.Tensor) *tf.Tensor {
 		return loss
 	}
 	if reduction.Divisor != nil {
-		own := c.counted(reduction.Divisor)
+		own := c.zeroIfEmpty(reduction.Divisor)
 		loss = loss.Mul(own.DivNoNaN(c.group.Sum(s, own)[0]).StopGradient())
 	}
 	return c.asSum(loss)
@@ -132,7 +132,7 @@ func (c *contribution) rescale(s *tf.Scope, loss *tf.Tensor) *tf.Tensor {
 // that came from Loss, into those of the whole batch. With one replica it returns
 // them as they are. Minimize calls it; a step that calls optimizers itself must.
 func (step *Step) Reduce(grads []gradients.Gradient) []gradients.Gradient {
-	c := step.part
+	c := step.replica
 	if c == nil {
 		return grads
 	}

@@ -13,7 +13,7 @@ type Hinge struct{ Common }
 // PerSample returns the losses.
 func (Hinge) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor {
 	yTrue, yPred = pair(yTrue, yPred)
-	return shortfall(yTrue, yPred).Mean(-1)
+	return hingeTerms(yTrue, yPred).Mean(-1)
 }
 
 // SquaredHinge is [Hinge] with each term squared.
@@ -22,7 +22,7 @@ type SquaredHinge struct{ Common }
 // PerSample returns the losses.
 func (SquaredHinge) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor {
 	yTrue, yPred = pair(yTrue, yPred)
-	return shortfall(yTrue, yPred).Square().Mean(-1)
+	return hingeTerms(yTrue, yPred).Square().Mean(-1)
 }
 
 // CategoricalHinge asks that the one-hot target's score lead all others by 1.
@@ -36,7 +36,7 @@ func (CategoricalHinge) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor {
 	return wrong.Sub(right).Add(1).Maximum(0)
 }
 
-func shortfall(yTrue, yPred *tf.Tensor) *tf.Tensor {
+func hingeTerms(yTrue, yPred *tf.Tensor) *tf.Tensor {
 	binary := yTrue.Equal(0).Or(yTrue.Equal(1)).All().Cast(yPred.DType())
 	signs := yTrue.Add(yTrue.Sub(1).Mul(binary))
 	return maths.From(1, signs.Mul(yPred)).Maximum(0)
