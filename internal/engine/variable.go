@@ -124,3 +124,14 @@ func (v *Variable) CopyFrom(source *Variable) error {
 	defer value.Close()
 	return v.Update(nil, "AssignVariableOp", value)
 }
+
+// SetNote is [Tensor.SetNote] for a variable, whose maker alone may call it.
+func (v *Variable) SetNote(key, value any) { v.handle.SetNote(key, value) }
+
+// Note returns what SetNote attached under key, or nil.
+func (v *Variable) Note(key any) any {
+	if v == nil {
+		return nil
+	}
+	return v.handle.Note(key)
+}

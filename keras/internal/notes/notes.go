@@ -1,12 +1,8 @@
 // Package notes carries what one Keras family tells another about a tensor or
-// a variable.
+// a variable. A note is kept on the thing itself, and lives as long.
 package notes
 
 import (
-	"runtime"
-	"sync"
-	"weak"
-
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -60,37 +56,28 @@ type Constrainer interface {
 	Constrain(w *tf.Tensor) *tf.Tensor
 }
 
-var constraints sync.Map // weak.Pointer[tf.Variable] to Constrainer
+type constraintKey struct{}
 
-// SetConstraint has optimizers apply c to v after each step. A nil c does nothing.
+// SetConstraint has optimizers apply c to a new variable after each step. A nil c does nothing.
 func SetConstraint(v *tf.Variable, c Constrainer) {
-	if c == nil {
-		return
+	if c != nil {
+		(*engine.Variable)(v).SetNote(constraintKey{}, c)
 	}
-	key := weak.Make(v)
-	constraints.Store(key, c)
-	runtime.AddCleanup(v, func(key weak.Pointer[tf.Variable]) { constraints.Delete(key) }, key)
 }
 
 // Constraint returns what [SetConstraint] recorded, or nil.
 func Constraint(v *tf.Variable) Constrainer {
-	found, _ := constraints.Load(weak.Make(v))
-	c, _ := found.(Constrainer)
+	c, _ := (*engine.Variable)(v).Note(constraintKey{}).(Constrainer)
 	return c
 }
 
-var weights sync.Map // weak.Pointer[tf.Variable] to weak.Pointer[tf.Variable]
+type weightKey struct{}
 
-// SetWeightOf records that an optimizer keeps a slot for a weight.
-func SetWeightOf(slot, weight *tf.Variable) {
-	key := weak.Make(slot)
-	weights.Store(key, weak.Make(weight))
-	runtime.AddCleanup(slot, func(key weak.Pointer[tf.Variable]) { weights.Delete(key) }, key)
-}
+// SetWeightOf records that a new variable is an optimizer's slot for a weight.
+func SetWeightOf(slot, weight *tf.Variable) { (*engine.Variable)(slot).SetNote(weightKey{}, weight) }
 
 // WeightOf returns what [SetWeightOf] recorded, or nil.
 func WeightOf(slot *tf.Variable) *tf.Variable {
-	found, _ := weights.Load(weak.Make(slot))
-	weight, _ := found.(weak.Pointer[tf.Variable])
-	return weight.Value()
+	weight, _ := (*engine.Variable)(slot).Note(weightKey{}).(*tf.Variable)
+	return weight
 }
