@@ -41,5 +41,11 @@ func Range(start, stop int) []int {
 	return numbers
 }
 
-// Recast views a slice as one of another type, which must have the same layout.
-func Recast[To, From any](items []From) []To { return *(*[]To)(unsafe.Pointer(&items)) }
+// Recast views a slice as one of another type, which must have the same layout. It panics for
+// another size or alignment, at no cost otherwise. Package bridge asserts the rest for the types of tf.
+func Recast[To, From any](items []From) []To {
+	if unsafe.Sizeof(*new(To)) != unsafe.Sizeof(*new(From)) || unsafe.Alignof(*new(To)) != unsafe.Alignof(*new(From)) {
+		panic("xslices.Recast: the types differ in layout")
+	}
+	return *(*[]To)(unsafe.Pointer(&items))
+}
