@@ -1,5 +1,6 @@
-// Package goroutine tells goroutines apart, so that code which is called back
-// under a lock does not wait for itself. It keeps no state for them.
+// Package goroutine helps to run the user's code safely. It tells goroutines apart, so
+// that code which is called back under a lock does not wait for itself, and carries
+// a panic to the goroutine that can recover it.
 package goroutine
 
 import (

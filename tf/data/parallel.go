@@ -3,6 +3,9 @@ package data
 import (
 	"context"
 	"sync"
+
+	"github.com/tfgopher/tfgopher/internal/goroutine"
+	"github.com/tfgopher/tfgopher/tf"
 )
 
 // maxAhead bounds the channels below, whose memory is taken at once.
@@ -48,18 +51,18 @@ func (d *Dataset) ahead(count int, launch func(*sync.WaitGroup, func()), work fu
 		ctx, cancel := context.WithCancel(ctx)
 		queue := make(chan chan outcome, count-1) // The consumer holds one more while it waits.
 		var wg sync.WaitGroup
-		var relay panicRelay
+		var relay goroutine.PanicRelay
 		readErr := errGoexit
 		wg.Go(func() {
 			defer close(queue)
-			defer relay.catch()
+			defer relay.Catch()
 			readErr = d.each(ctx, epoch, func(e element) error {
 				done := make(chan outcome, 1)
 				queue <- done
 				launch(&wg, func() {
 					result := outcome{err: errGoexit}
 					defer func() { done <- result }()
-					defer relay.catch()
+					defer relay.Catch()
 					result.element, result.err = work(ctx, e)
 				})
 				return nil
@@ -71,7 +74,7 @@ func (d *Dataset) ahead(count int, launch func(*sync.WaitGroup, func()), work fu
 				(<-done).element.close()
 			}
 			wg.Wait()
-			relay.rethrow()
+			relay.Rethrow()
 		}()
 		for done := range queue {
 			next := <-done
@@ -85,3 +88,7 @@ func (d *Dataset) ahead(count int, launch func(*sync.WaitGroup, func()), work fu
 		return readErr
 	})
 }
+
+// errGoexit is the result of a goroutine that ended without returning. If it panicked,
+// the panic overtakes this error.
+var errGoexit = tf.Errorf(tf.Aborted, "a function or iterator of the dataset called runtime.Goexit, as t.Fatal does; return an error instead")

@@ -3,9 +3,9 @@ package feed
 import (
 	"context"
 	"iter"
-	"runtime"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/goroutine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/tf"
@@ -30,11 +30,11 @@ func (f *Adapter) prefetched(ctx context.Context, seed int64, number int) iter.S
 	return func(yield func(Batch, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		ready := make(chan result)
-		var returned bool
-		var panicked any
+		var relay goroutine.PanicRelay
+		ended := errGoexit
 		go func() {
 			defer close(ready)
-			defer func() { panicked = recover() }()
+			defer relay.Catch()
 			for b, err := range f.onHost(ctx, seed, number) {
 				if err == nil {
 					b, err = f.shard(ctx, b)
@@ -43,19 +43,14 @@ func (f *Adapter) prefetched(ctx context.Context, seed int64, number int) iter.S
 					break
 				}
 			}
-			returned = true
+			ended = nil
 		}()
 		defer func() {
 			cancel()
 			for unused := range ready {
 				closeShards(unused.Shards)
 			}
-			// The user's data ends this goroutine as it would have without prefetching.
-			if panicked != nil {
-				panic(panicked)
-			} else if !returned {
-				runtime.Goexit()
-			}
+			relay.Rethrow()
 		}()
 		for r := range ready {
 			more := yield(r.Batch, r.err)
@@ -63,8 +58,13 @@ func (f *Adapter) prefetched(ctx context.Context, seed int64, number int) iter.S
 				return
 			}
 		}
+		if relay.Rethrow(); ended != nil {
+			yield(Batch{}, ended)
+		}
 	}
 }
+
+var errGoexit = tf.Errorf(tf.Aborted, "the dataset called runtime.Goexit while it was prefetched, as t.Fatal does; return an error instead")
 
 // shard returns the batch as shards, which the caller closes even after an error.
 func (f *Adapter) shard(ctx context.Context, b Batch) (sharded Batch, err error) {
