@@ -76,7 +76,7 @@ func (g *gatedCell) runChunks(c *Call, in sequence) (sequenceResult, error) {
 			operands.bias, operands.resetBias = both[0], both[1]
 		}
 	}
-	results, err := gradients.Custom(c.Scope(), loop.forward, loop.rule, slices.Insert(operands.list(), 0, samples)...)
+	results, err := gradients.Custom(c.Scope(), loop.forward, loop.gradient, slices.Insert(operands.list(), 0, samples)...)
 	if err != nil {
 		return sequenceResult{}, err
 	}
