@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
@@ -100,4 +102,44 @@ func ExampleModel_Export() {
 	// Output:
 	// 5 epochs
 	// [1 1 1 1 1 1 1 1] <nil>
+}
+
+func ExampleModel_PredictNamed() {
+	price, count := keras.InputWith(keras.InputOptions{Name: "price"}, 1), keras.InputWith(keras.InputOptions{Name: "count"}, 1)
+	total := layers.Apply(&layers.Multiply{Base: layers.Base{Name: "total"}}, price, count)
+	tax := layers.Apply(&layers.Identity{Base: layers.Base{Name: "tax"}}, total.Mul(0.25))
+	model, err := keras.Functional([]*tf.Tensor{price, count}, []*tf.Tensor{total, tax})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer model.Close()
+	out, err := model.PredictNamed(context.Background(), tf.Named{"count": tf.FromSlice([]float32{2, 4}), "price": tf.FromSlice([]float32{10, 1})})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(tf.Values[float32](out["total"]))
+	fmt.Println(tf.Values[float32](out["tax"]))
+	// Output:
+	// [20 4] <nil>
+	// [5 1] <nil>
+}
+
+func ExampleModel_SetWeightsByPath() {
+	model, err := keras.Sequential(keras.Input(3), &layers.Dense{Units: 4}, &layers.Dense{Base: layers.Base{Name: "head"}, Units: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer model.Close()
+	if err := model.SetWeightsByPath(tf.Named{"head/bias": tf.FromSlice([]float32{1, -1})}); err != nil {
+		log.Fatal(err)
+	}
+	weights, err := model.WeightsByPath()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(slices.Sorted(maps.Keys(weights)))
+	fmt.Println(tf.Values[float32](weights["head/bias"]))
+	// Output:
+	// [dense/bias dense/kernel head/bias head/kernel]
+	// [1 -1] <nil>
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -64,7 +63,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	}, settings)
 	defer serve.Close()
 
-	keys := xslices.Map(m.graph.OutputSpecs, func(output tf.Spec) string { return output.Name })
+	keys := keysOf(m.graph.OutputSpecs)
 	module.Signatures = map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: keys}}
 	return saving.Export(ctx, dir, module)
 }

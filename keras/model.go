@@ -170,22 +170,6 @@ func (m *Model) LayerOutput(name string) *tf.Tensor {
 	return (*tf.Tensor)(m.graph.Nodes[first].Outputs[0])
 }
 
-// Weights returns the values of the model's weights, in Keras's order, all from between the same two steps.
-func (m *Model) Weights() ([]*tf.Tensor, error) {
-	if err := m.unmade(); err != nil {
-		return nil, err
-	}
-	return m.Base.Weights()
-}
-
-// SetWeights assigns the model's weights between two steps. If one does not fit, none is assigned.
-func (m *Model) SetWeights(values []*tf.Tensor) error {
-	if err := m.unmade(); err != nil {
-		return err
-	}
-	return m.Base.SetWeights(values)
-}
-
 // Close waits for the steps that are running, and frees the model's traces, its
 // metrics and its optimizer's state. It also closes its layers and nested models,
 // except those that are part of another open model.

@@ -2,6 +2,9 @@ package keras
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
@@ -28,7 +31,7 @@ func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, 
 		return nil, err
 	}
 	if len(m.graph.OutputSpecs) > 1 {
-		return nil, invalid("the model has %d outputs: use PredictDataset", len(m.graph.OutputSpecs))
+		return nil, invalid("the model has %d outputs: use PredictNamed or PredictDataset", len(m.graph.OutputSpecs))
 	}
 	if len(inputs) != len(m.graph.InputSpecs) {
 		return nil, invalid("want %d inputs, got %d", len(m.graph.InputSpecs), len(inputs))
@@ -38,6 +41,41 @@ func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, 
 		return nil, err
 	}
 	return outputs[0], nil
+}
+
+// PredictNamed is like Predict for a model with any number of outputs. Inputs and
+// outputs have the keys that [Model.Specs] gives, which are those of an export.
+func (m *Model) PredictNamed(ctx context.Context, inputs tf.Named) (tf.Named, error) {
+	if err := m.unmade(); err != nil {
+		return nil, err
+	}
+	keys := keysOf(m.graph.InputSpecs)
+	if given := slices.Sorted(maps.Keys(inputs)); !slices.Equal(given, slices.Sorted(slices.Values(keys))) {
+		return nil, invalid("want the inputs %q, got %.100q", keys, given)
+	}
+	for _, key := range keys {
+		if err := inputs[key].Err(); err != nil {
+			return nil, fmt.Errorf("input %q: %w", key, err)
+		}
+	}
+	ordered := xslices.Map(keys, func(key string) *tf.Tensor { return inputs[key] })
+	outputs, err := m.PredictDataset(ctx, data.FromTensors(ordered...), PredictOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return byKey(keysOf(m.graph.OutputSpecs), outputs), nil
+}
+
+func keysOf(specs []tf.Spec) []string {
+	return xslices.Map(specs, func(spec tf.Spec) string { return spec.Name })
+}
+
+func byKey[T any](keys []string, values []T) map[string]T {
+	keyed := make(map[string]T, len(keys))
+	for i, key := range keys {
+		keyed[key] = values[i]
+	}
+	return keyed
 }
 
 // PredictDataset returns all outputs for data of the form that Fit takes, whose

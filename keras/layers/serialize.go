@@ -1,23 +1,10 @@
 package layers
 
-import (
-	"encoding/json"
-
-	"github.com/tfgopher/tfgopher/keras/internal/config"
-)
+import "github.com/tfgopher/tfgopher/keras/internal/config"
 
 // Marshal returns a layer's class and settings, without its weights, as the
 // JSON that keras.layers.deserialize reads.
-func Marshal(layer Layer) ([]byte, error) {
-	if isNil(layer) {
-		return nil, invalid("the layer is nil")
-	}
-	object, err := config.EncodeValue(layer)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(object)
-}
+func Marshal(layer Layer) ([]byte, error) { return config.Marshal("layer", layer) }
 
 // Unmarshal makes a new layer from the JSON of [Marshal] or of keras.layers.serialize.
 func Unmarshal(data []byte) (Layer, error) {

@@ -2,6 +2,7 @@ package losses_test
 
 import (
 	"fmt"
+	"log"
 
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/tf"
@@ -21,4 +22,17 @@ func ExampleFunc() {
 	})
 	fmt.Println(tf.Value[float32](losses.Compute(pinball, tf.Ones(tf.Float32, 2, 1), tf.Zeros(tf.Float32, 2, 1), nil, nil)))
 	// Output: 0.75 <nil>
+}
+
+func ExampleMarshal() {
+	text, err := losses.Marshal(losses.Huber{Delta: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	back, err := losses.Unmarshal(text)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(back.(losses.Huber).Delta)
+	// Output: 2
 }

@@ -70,3 +70,7 @@ func Register(name string, prototype Loss) error { return registry.Register(name
 // Unmarshal makes a loss from JSON: a name that Keras knows, such as "mse"
 // with its quotes, or what keras.losses.serialize gives.
 func Unmarshal(data []byte) (Loss, error) { return config.Unmarshal[Loss](data) }
+
+// Marshal returns a loss's class and settings as the JSON that [Unmarshal] and
+// keras.losses.deserialize read. A loss of your own must have been given to [Register].
+func Marshal(loss Loss) ([]byte, error) { return config.Marshal("loss", loss) }

@@ -20,3 +20,16 @@ func Example() {
 	fmt.Println(tf.Value[float32](precision.Result(nil)))
 	// Output: 0.75 <nil>
 }
+
+func ExampleMarshal() {
+	text, err := metrics.Marshal(&metrics.AUC{Name: "roc"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	back, err := metrics.Unmarshal(text)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(metrics.Name(back))
+	// Output: roc
+}

@@ -44,6 +44,14 @@ func init() { config.Codec(encode, decode) }
 // and prototype points to a struct whose settings have keras tags.
 func Register(name string, prototype Metric) error { return registry.Register(name, prototype) }
 
+// Marshal returns a metric's class and settings, without its totals, as the JSON that [Unmarshal]
+// and keras.metrics.deserialize read. An [Accuracy] is the string "accuracy", as Keras's compile takes it.
+func Marshal(metric Metric) ([]byte, error) { return config.Marshal("metric", metric) }
+
+// Unmarshal makes a metric from JSON: a name that Keras knows, such as "mae"
+// with its quotes, or what keras.metrics.serialize gives.
+func Unmarshal(data []byte) (Metric, error) { return config.Unmarshal[Metric](data) }
+
 func asksForAccuracy(name string) bool {
 	return strings.EqualFold(name, "accuracy") || strings.EqualFold(name, "acc")
 }

@@ -56,3 +56,16 @@ func ExampleOptimizer() {
 	minimize(&SignDescent{}, 4)
 	// Output: 2.00 <nil>
 }
+
+func ExampleMarshal() {
+	text, err := optimizers.Marshal(&optimizers.Adam{LearningRate: 0.01})
+	if err != nil {
+		log.Fatal(err)
+	}
+	back, err := optimizers.Unmarshal(text)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(back.(*optimizers.Adam).LearningRate)
+	// Output: 0.01
+}

@@ -66,3 +66,7 @@ func RegisterSchedule(name string, prototype Schedule) error {
 // Unmarshal makes an optimizer from JSON: a name that Keras knows, such as "adam"
 // with its quotes, or what keras.optimizers.serialize gives.
 func Unmarshal(data []byte) (Optimizer, error) { return config.Unmarshal[Optimizer](data) }
+
+// Marshal returns an optimizer's class and settings, with its present learning rate and without
+// its state, as the JSON that [Unmarshal] and keras.optimizers.deserialize read.
+func Marshal(optimizer Optimizer) ([]byte, error) { return config.Marshal("optimizer", optimizer) }

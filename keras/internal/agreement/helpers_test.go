@@ -1,7 +1,6 @@
 package agreement
 
 import (
-	"encoding/json"
 	"fmt"
 	"testing"
 
@@ -34,9 +33,7 @@ var check = expect.NoError
 
 func encode[T any](t *testing.T, value T) string {
 	t.Helper()
-	object, err := config.EncodeValue(value)
-	check(t, err)
-	text, err := json.Marshal(object)
+	text, err := config.Marshal("value", value)
 	check(t, err)
 	return string(text)
 }

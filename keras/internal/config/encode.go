@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+
+	"github.com/tfgopher/tfgopher/tf"
 )
 
 // Encode returns the config of a tagged struct or of a pointer to one, with
@@ -128,4 +130,16 @@ func encodeMap(v reflect.Value, depth int) (any, error) {
 
 func canBeNil(kind reflect.Kind) bool {
 	return kind == reflect.Pointer || kind == reflect.Interface || kind == reflect.Slice || kind == reflect.Map
+}
+
+// Marshal returns the JSON that [Unmarshal] reads. Kind names the value in the error for nil.
+func Marshal[T any](kind string, value T) ([]byte, error) {
+	if v := reflect.ValueOf(value); !v.IsValid() || canBeNil(v.Kind()) && v.IsNil() {
+		return nil, tf.Errorf(tf.InvalidArgument, "the %s is nil", kind)
+	}
+	object, err := EncodeValue(value)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(object)
 }
