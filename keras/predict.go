@@ -46,12 +46,17 @@ func (m *Model) Predict(ctx context.Context, inputs ...*tf.Tensor) (*tf.Tensor, 
 // PredictNamed is like Predict for a model with any number of outputs. Inputs and
 // outputs have the keys that [Model.Specs] gives, which are those of an export.
 func (m *Model) PredictNamed(ctx context.Context, inputs tf.Named) (tf.Named, error) {
+	inputSpecs, outputSpecs := m.Specs()
+	return m.predictByKey(ctx, inputs, inputSpecs, outputSpecs)
+}
+
+func (m *Model) predictByKey(ctx context.Context, inputs tf.Named, inputSpecs, outputSpecs []tf.Spec) (tf.Named, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	keys := keysOf(m.graph.InputSpecs)
+	keys := keysOf(inputSpecs)
 	if given := slices.Sorted(maps.Keys(inputs)); !slices.Equal(given, slices.Sorted(slices.Values(keys))) {
-		return nil, invalid("want the inputs %q, got %.100q", keys, given)
+		return nil, invalid("the model's inputs are %q, got %.100q", keys, given)
 	}
 	for _, key := range keys {
 		if err := inputs[key].Err(); err != nil {
@@ -63,7 +68,7 @@ func (m *Model) PredictNamed(ctx context.Context, inputs tf.Named) (tf.Named, er
 	if err != nil {
 		return nil, err
 	}
-	return byKey(keysOf(m.graph.OutputSpecs), outputs), nil
+	return byKey(keysOf(outputSpecs), outputs), nil
 }
 
 func keysOf(specs []tf.Spec) []string {

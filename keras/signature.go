@@ -2,12 +2,9 @@ package keras
 
 import (
 	"context"
-	"maps"
-	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/data"
 )
 
 // A Signature predicts with a model through the methods that a [saving.Signature] has, so that
@@ -15,11 +12,15 @@ import (
 //
 // Inputs and outputs have the names that [Model.Specs] gives, but a sole one is always "input"
 // or "output". A batch may have any size, whatever the model was built with.
-type Signature struct{ model *Model }
+type Signature struct {
+	_ compat.Growable
+
+	model *Model
+}
 
 // Signature returns the model as a signature. It uses the model's present weights, and
 // works until the model is closed.
-func (m *Model) Signature() *Signature { return &Signature{m} }
+func (m *Model) Signature() *Signature { return &Signature{model: m} }
 
 // Inputs describes the inputs, in the model's order.
 func (s *Signature) Inputs() []tf.Spec {
@@ -35,23 +36,7 @@ func (s *Signature) Outputs() []tf.Spec {
 
 // Predict returns every output, computed in batches. The outputs are the caller's.
 func (s *Signature) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
-	if err := s.modelOrNil().unmade(); err != nil {
-		return nil, err
-	}
-	names := xslices.Map(s.Inputs(), func(spec tf.Spec) string { return spec.Name })
-	arrays := xslices.Map(names, func(name string) *tf.Tensor { return inputs[name] })
-	if slices.Contains(arrays, nil) || len(inputs) > len(names) {
-		return nil, invalid("the model's inputs are %q, got %q", names, slices.Sorted(maps.Keys(inputs)))
-	}
-	results, err := s.model.PredictDataset(ctx, data.FromTensors(arrays...), PredictOptions{})
-	if err != nil {
-		return nil, err
-	}
-	outputs := make(tf.Named, len(results))
-	for i, spec := range s.Outputs() {
-		outputs[spec.Name] = results[i]
-	}
-	return outputs, nil
+	return s.modelOrNil().predictByKey(ctx, inputs, s.Inputs(), s.Outputs())
 }
 
 func (s *Signature) modelOrNil() *Model {

@@ -42,7 +42,7 @@ func TestWrongPathsAndKeysAreNamedAndChangeNothing(t *testing.T) {
 	if !slices.Equal(before, flatWeights(t, model)) {
 		t.Error("a weight changed")
 	}
-	expect.Error(t, errorOf(model.PredictNamed(t.Context(), tf.Named{"x": one})), `want the inputs ["input"], got ["x"]`)
+	expect.Error(t, errorOf(model.PredictNamed(t.Context(), tf.Named{"x": one})), `the model's inputs are ["input"], got ["x"]`)
 	expect.Error(t, errorOf(model.PredictNamed(t.Context(), tf.Named{"input": nil})), `input "input"`)
 	expect.Error(t, errorOf(optimizers.Marshal((*optimizers.Adam)(nil))), "the optimizer is nil")
 }
