@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -242,4 +243,12 @@ func TestLightAndHeavyCallsAgree(t *testing.T) {
 			reference.Near(t, "output", got[i], want[i], 1e-5)
 		}
 	}
+}
+
+func TestAFunctionThatCallsItselfIsAnError(t *testing.T) {
+	var even, odd *tf.Function
+	even = tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return odd.Call(s, in[0].Sub(1)) }, tf.FunctionOptions{Name: "even"})
+	odd = tf.NewFunction(func(*tf.Scope, []*tf.Tensor) ([]*tf.Tensor, error) { return even.Call(nil, tf.Zeros(tf.Int32, 2)) }, tf.FunctionOptions{})
+	_, err := even.Call(nil, tf.Scalar(int32(4)))
+	expect.Error(t, err, "even calls itself", "tf.While")
 }

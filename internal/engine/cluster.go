@@ -5,8 +5,9 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // A Cluster is the processes that train together.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -145,17 +146,24 @@ func (c *Concrete) Call(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
 	case s.Tracing() && c.xla && !s.Taping():
 		return c.callNode(s, args)
 	case s.Tracing() || s.Taping() || c.mayAbortOn(inputs) || s.timesOpsOf(c):
-		outputs, err := c.replay(s, args)
-		for _, output := range outputs {
-			output.scope = output.scope.withoutContext()
-		}
-		return outputs, err
+		return c.runOpByOp(s, args)
 	}
 	outputs, err := c.runNatively(s, args, false)
-	if err != nil {
-		return nil, c.locate(err, args, func() error { return c.rehearse(s, args) })
+	if err == nil {
+		return outputs, nil
 	}
-	return outputs, nil
+	if _, emptyBatch := windowguard.Refused(err); emptyBatch && !c.ChangesState() && c.opaque() == nil {
+		return c.runOpByOp(s, args)
+	}
+	return nil, c.locate(err, args, func() error { return c.rehearse(s, args) })
+}
+
+func (c *Concrete) runOpByOp(s *Scope, args []*Tensor) ([]*Tensor, error) {
+	outputs, err := c.replay(s, args)
+	for _, output := range outputs {
+		output.scope = output.scope.withoutContext()
+	}
+	return outputs, err
 }
 
 // Check says whether the function can be called on these inputs.

@@ -34,8 +34,8 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	// Preparing is a good part of a small op's cost. A prepared call may hold on to its operands, so none may be large.
 	call.Repeated = !interruptible && len(n.Inputs) > 0 && !slices.ContainsFunc(n.Inputs, func(t *Tensor) bool { return t.v.native != nil })
 	var outputs []*Tensor
-	if n.isEmptyConvolution() {
-		outputs, err = n.emptyOutputs(s)
+	if n.slidesOverNothing() {
+		outputs, err = n.zeroResult(s)
 	} else {
 		outputs, err = call.execute(in, s, s, n.Inputs)
 		noteCall(n.Inputs, outputs, n.ChangesState())

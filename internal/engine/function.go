@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/cgo/redist"
+	"github.com/tfgopher/tfgopher/internal/goroutine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -24,7 +26,8 @@ type Function struct {
 	body    Body
 	options FunctionOptions
 
-	tracing sync.Mutex // held while the body runs
+	tracing sync.Mutex    // held while the body runs
+	tracer  atomic.Uint64 // the goroutine that runs it, or 0
 	mu      sync.RWMutex
 	traces  []*Concrete
 	closed  bool
@@ -95,8 +98,10 @@ func (f *Function) find(count int, spec func(i int) Spec, trace func() (*Concret
 	if c := f.cached(count, spec); c != nil {
 		return c, nil
 	}
-	f.tracing.Lock()
-	defer f.tracing.Unlock()
+	if err := f.startTracing(); err != nil {
+		return nil, err
+	}
+	defer f.endTracing()
 	if c := f.cached(count, spec); c != nil {
 		return c, nil
 	}
@@ -118,6 +123,21 @@ func (f *Function) find(count int, spec func(i int) Spec, trace func() (*Concret
 	defer f.mu.Unlock()
 	f.traces = append(f.traces, c)
 	return c, nil
+}
+
+func (f *Function) startTracing() error {
+	caller := goroutine.ID()
+	if f.tracer.Load() == caller {
+		return Errorf(InvalidArgument, "%s calls itself, which a traced function cannot do: write the recursion as a tf.While", f.options.Name)
+	}
+	f.tracing.Lock()
+	f.tracer.Store(caller)
+	return nil
+}
+
+func (f *Function) endTracing() {
+	f.tracer.Store(0)
+	f.tracing.Unlock()
 }
 
 // Traces returns the traces made so far.
@@ -146,8 +166,9 @@ func (f *Function) Close() {
 	if f == nil {
 		return
 	}
-	f.tracing.Lock()
-	defer f.tracing.Unlock()
+	if f.startTracing() == nil { // Otherwise its own body closes it.
+		defer f.endTracing()
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, c := range f.traces {

@@ -1,22 +1,16 @@
 package engine
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
+	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
-// Some kernels abort or err on an empty tensor. An eager op is safe from them by
-// its guard, or by emptyOutputs. Neither sees inside a native function, so one that
-// gets an empty tensor and has such an op runs op by op.
-var (
-	convolutions           = []string{"Conv2D", "Conv3D", "DepthwiseConv2dNative"}
-	transposedConvolutions = []string{"Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput"}
-	fragileWhenEmpty       = slices.Concat(convolutions, transposedConvolutions, []string{"MaxPool", "MaxPool3D", "EncodePng"})
-)
-
-// mayAbortOn reports whether a call must run op by op to be safe.
+// mayAbortOn reports whether a call must run op by op to be safe. Some kernels, and
+// the fused ones that the graph optimizer picks, abort or err on an empty tensor.
 func (c *Concrete) mayAbortOn(inputs []*Tensor) bool {
 	if !slices.ContainsFunc(inputs, func(t *Tensor) bool { return t.Shape().Size() == 0 }) {
 		return false
@@ -25,24 +19,33 @@ func (c *Concrete) mayAbortOn(inputs []*Tensor) bool {
 		return false // it can only run natively
 	}
 	return slices.ContainsFunc(c.withCallees(), func(d *definition) bool {
-		return slices.ContainsFunc(d.nodes, func(n *Node) bool { return slices.Contains(fragileWhenEmpty, n.Op) })
+		return slices.ContainsFunc(d.nodes, func(n *Node) bool { return n.Traits().FragileWhenEmpty || n.Traits().Window != opinfo.NoWindow })
 	})
 }
 
-// isEmptyConvolution reports whether n convolves an empty batch, for which oneDNN
-// returns the shape of the input.
-func (n *Node) isEmptyConvolution() bool {
-	return slices.Contains(convolutions, n.Op) && n.Inputs[0].Shape().Dim(0) == 0
+// slidesOverNothing reports whether an eager op has no window to compute, which
+// kernels get wrong; see package windowguard.
+func (n *Node) slidesOverNothing() bool {
+	kind := n.Traits().Window
+	return kind != opinfo.NoWindow && !windowguard.Passes(n, kind, xslices.Map(n.Inputs, func(t *Tensor) []int { return t.Shape() }))
 }
 
-// emptyOutputs returns the node's outputs from shape inference alone.
-func (n *Node) emptyOutputs(s *Scope) ([]*Tensor, error) {
+// zeroResult gives the result of such an op from shape inference alone: it is empty, or a gradient of zeros.
+func (n *Node) zeroResult(s *Scope) ([]*Tensor, error) {
 	o, err := newOracle()
 	if err != nil {
 		return nil, err
 	}
 	defer o.graph.Delete()
 	values, err := o.infer(n)
-	outputs := xslices.Map(values, func(v *value) *Tensor { return FromBytes(v.dtype, v.shape, nil).In(s) })
-	return outputs, cmp.Or(err, FirstError(outputs))
+	if err != nil {
+		return nil, err
+	}
+	result, kind := values[0], n.Traits().Window
+	if !result.shape.Known() || result.shape.Size() > 0 && (kind == opinfo.Convolution || kind == opinfo.Pooling) {
+		return nil, fmt.Errorf("the input is too small: a result of shape %v cannot come from it", result.shape)
+	}
+	zeros := filler(nil, Spec{DType: result.dtype, Shape: result.shape})
+	defer zeros.Close()
+	return []*Tensor{zeros.In(s)}, zeros.Err()
 }

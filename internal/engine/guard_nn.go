@@ -16,6 +16,7 @@ func init() {
 	protect(ranked(4, 0), "MaxPool", "AvgPool")
 	protect(ranked(5, 0), "MaxPool3D", "AvgPool3D")
 
+	transposedConvolutions := []string{"Conv2DBackpropInput", "Conv3DBackpropInputV2", "DepthwiseConv2dNativeBackpropInput"}
 	protect(atLeast(0, 0), transposedConvolutions...)
 	protect(spreadsSomething, transposedConvolutions...)
 	protect(fitsAWindow, "Conv2D", "Conv2DBackpropFilter", "Conv3D", "Conv3DBackpropFilterV2")

@@ -1,9 +1,10 @@
 package engine
 
 import (
-	"github.com/tfgopher/tfgopher/third_party/tfpb"
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // Field numbers of HandleData, the message in which shape inference says what a

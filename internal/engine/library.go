@@ -113,15 +113,7 @@ func (l *Library) load(name string) (*Concrete, error) {
 
 // renameCallees loads the functions that a node names, and gives it their new names.
 func (l *Library) renameCallees(node *tfpb.NodeDef, callees map[string]*Concrete) error {
-	names := []*string{&node.Op}
-	for _, attr := range node.GetAttr() {
-		for _, ref := range append(slices.Clone(attr.GetList().GetFunc()), attr.GetFunc()) {
-			if ref != nil {
-				names = append(names, &ref.Name)
-			}
-		}
-	}
-	for _, name := range names {
+	for _, name := range functionNames(node) {
 		if l.sources[*name] == nil {
 			continue
 		}
@@ -132,4 +124,17 @@ func (l *Library) renameCallees(node *tfpb.NodeDef, callees map[string]*Concrete
 		*name, callees[callee.name] = callee.name, callee
 	}
 	return nil
+}
+
+// functionNames returns each place in a node that may name a function.
+func functionNames(node *tfpb.NodeDef) []*string {
+	names := []*string{&node.Op}
+	for _, attr := range node.GetAttr() {
+		for _, ref := range append(slices.Clone(attr.GetList().GetFunc()), attr.GetFunc()) {
+			if ref != nil {
+				names = append(names, &ref.Name)
+			}
+		}
+	}
+	return names
 }

@@ -3,8 +3,10 @@ package engine
 import (
 	"errors"
 	"regexp"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 )
 
 var failedNode = regexp.MustCompile(`\{\{node ([^}]+)\}\}`)
@@ -14,11 +16,11 @@ func (c *Concrete) locate(err error, args []*Tensor, rehearse func() error) erro
 	if status, ok := errors.AsType[*libtf.StatusError](err); ok && c.imported == nil {
 		if match := failedNode.FindStringSubmatch(status.Message); match != nil {
 			for i, n := range c.nodes {
-				if nodeName(n, i) == match[1] {
+				if name, _, _ := strings.Cut(match[1], "/"); nodeName(n, i) == name { // its guard is named after it
 					return opError(n, err)
 				}
 			}
-		} else if Code(status.Code) == InvalidArgument && !c.xla {
+		} else if refused, _ := windowguard.Refused(err); Code(status.Code) == InvalidArgument && !c.xla && !refused {
 			if found := rehearse(); found != nil {
 				return found
 			}

@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
+)
 
 // A Node is the record of one op, on a tape or in a trace.
 type Node struct {
@@ -64,6 +68,14 @@ func (n *Node) Type(name string) DType { return attrAs[DType](n, name) }
 
 // Types is like [Node.Int].
 func (n *Node) Types(name string) []DType { return attrAs[[]DType](n, name) }
+
+// Traits returns what the table of ops says of the node's.
+func (n *Node) Traits() *opinfo.Traits {
+	if n.op == nil {
+		return opinfo.Of(n.Op)
+	}
+	return n.op.traits
+}
 
 // Device returns the device that the node was placed on, or "".
 func (n *Node) Device() string { return n.device }

@@ -9,14 +9,16 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // An opType is the definition of an op, prepared for checking calls quickly.
 type opType struct {
-	def   *tfpb.OpDef
-	attrs []attrType
+	def    *tfpb.OpDef
+	traits *opinfo.Traits
+	attrs  []attrType
 }
 
 type attrType struct {
@@ -63,7 +65,7 @@ func lookupOp(name string) (*opType, error) {
 		return nil, &libtf.StatusError{Code: int(NotFound), Message: fmt.Sprintf(
 			"the op %s is not registered: if it is a custom op, load its library with tf.LoadOpLibrary", name)}
 	}
-	op := &opType{def: &tfpb.OpDef{}}
+	op := &opType{def: &tfpb.OpDef{}, traits: opinfo.Of(name)}
 	if err := proto.Unmarshal(serialized, op.def); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,12 @@ import (
 
 func isGPU(d libtf.Device) bool { return d.Type == "GPU" }
 
+// HasGPU starts the runtime, and reports whether it uses a GPU.
+func HasGPU() bool {
+	devices, _ := Devices() // whatever runs next reports the error
+	return slices.ContainsFunc(devices, isGPU)
+}
+
 // DeviceOrDefault returns the short name of a device that exists, and for "" that
 // of the one that TensorFlow chooses.
 func DeviceOrDefault(name string) (string, error) {

@@ -1,12 +1,15 @@
 package engine
 
 import (
+	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -15,7 +18,8 @@ import (
 // to each on first use there, and removed when it is closed and idle, or is collected.
 type registration struct {
 	mu      sync.Mutex
-	present uint32 // a bit for each context
+	present uint32   // a bit for each context
+	names   []string // of what was added
 	running int
 	leaving bool
 	cleanup runtime.Cleanup
@@ -36,32 +40,73 @@ func (d *definition) registerLocked(in *eagerContext) error {
 	if r.present&(1<<in.index) != 0 {
 		return nil
 	}
-	for _, callee := range d.callees() {
-		if err := callee.register(in); err != nil {
-			return err
-		}
-	}
-	def, err := d.functionDef()
+	defs, err := d.runnable(in)
 	if err != nil {
-		return err
-	}
-	serialized, err := proto.Marshal(def)
-	if err != nil {
-		return err
-	}
-	if err := in.AddFunction(serialized); err != nil {
 		return err
 	}
 	if r.present == 0 {
-		r.cleanup = runtime.AddCleanup(d, removeFunction, d.name)
+		r.names = xslices.Map(defs, func(def *tfpb.FunctionDef) string { return def.Signature.Name })
+	}
+	for _, def := range slices.Backward(defs) {
+		serialized, err := proto.Marshal(def)
+		if err != nil {
+			return err
+		}
+		if err := in.AddFunction(serialized); err != nil {
+			return err
+		}
+	}
+	if r.present == 0 {
+		r.cleanup = runtime.AddCleanup(d, removeFunctions, r.names)
 	}
 	r.present |= 1 << in.index
 	return nil
 }
 
-func removeFunction(name string) {
+// runnable returns what must be added to a context for the function to run there.
+func (d *definition) runnable(in *eagerContext) ([]*tfpb.FunctionDef, error) {
+	if d.xla {
+		return d.forXLA()
+	}
+	for _, callee := range d.callees() {
+		if err := callee.register(in); err != nil {
+			return nil, err
+		}
+	}
+	def, err := d.functionDef()
+	if err == nil {
+		def.NodeDef, err = windowguard.Insert(def.NodeDef, true, HasGPU())
+	}
+	return []*tfpb.FunctionDef{def}, err
+}
+
+// forXLA returns the function with its own copies of all that it calls, since
+// XLA cannot compile the guards that those have for other callers.
+func (d *definition) forXLA() ([]*tfpb.FunctionDef, error) {
+	defs, err := xslices.TryMap(d.withCallees(), (*definition).functionDef)
+	if err != nil {
+		return nil, err
+	}
+	renamed := map[string]string{}
+	for _, def := range defs[1:] {
+		renamed[def.Signature.Name] = def.Signature.Name + d.name
+		def.Signature.Name += d.name
+	}
+	for _, def := range defs {
+		for _, node := range def.NodeDef {
+			for _, name := range functionNames(node) {
+				*name = cmp.Or(renamed[*name], *name)
+			}
+		}
+	}
+	return defs, nil
+}
+
+func removeFunctions(names []string) {
 	for _, c := range *global.started.Load().contexts.Load() {
-		_ = c.RemoveFunction(name) // it fails only for an unknown name
+		for _, name := range names {
+			_ = c.RemoveFunction(name) // it fails only for an unknown name
+		}
 	}
 }
 
@@ -97,7 +142,7 @@ func (d *definition) leaveIfIdle() {
 	if r := &d.registration; r.leaving && r.present != 0 && r.running == 0 {
 		r.cleanup.Stop()
 		r.present = 0
-		removeFunction(d.name)
+		removeFunctions(r.names)
 	}
 }
 

@@ -22,6 +22,7 @@ var layoutRows = [][]string{
 	{"third_party/..."},
 	{"cgo/redist"},
 	{"cgo/libtf"},
+	{"cgo/kernels"},
 	{"tf"},
 	{"tf/op"},
 	{"tf/nn", "tf/image", "tf/data", "tf/distribute", "tf/tftest"},
@@ -134,7 +135,7 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 }
 
 // cgoPackages are the thin binding, and all that is done to the library beside calling its C API.
-var cgoPackages = []string{"cgo/libtf", "cgo/internal/workarounds"}
+var cgoPackages = []string{"cgo/libtf", "cgo/kernels", "cgo/internal/workarounds"}
 
 // This reads the files itself, because go list leaves out those of other builds.
 func TestCgoAndTheCUDATagStayInTheirPackages(t *testing.T) {

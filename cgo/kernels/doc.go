@@ -1,0 +1,7 @@
+// Package kernels holds the few kernels that tfgopher adds to TensorFlow, through its C
+// API for ops. The library registers them when it needs one, so programs need not
+// import this package.
+//
+// The ops are private. They are added only to the copy of a graph that runs, so a tape
+// or an exported model never holds one.
+package kernels

@@ -1,0 +1,34 @@
+package saving
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
+	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
+
+// withWindowGuards returns the graph as a session runs it. What XLA compiles cannot
+// hold the guards, and has no need of them.
+func withWindowGuards(graph *tfpb.GraphDef, index *graphdef.Index) (guarded *tfpb.GraphDef, err error) {
+	compiled := map[*tfpb.FunctionDef]bool{}
+	for name, function := range index.Functions {
+		if function.Attr["_XlaMustCompile"].GetB() {
+			for _, callee := range index.Closure(name) {
+				compiled[callee] = true
+			}
+		}
+	}
+	guarded = &tfpb.GraphDef{Versions: graph.Versions, Library: proto.CloneOf(graph.Library)}
+	for i, function := range guarded.Library.GetFunction() {
+		if compiled[graph.Library.Function[i]] {
+			continue
+		}
+		if function.NodeDef, err = windowguard.Insert(function.NodeDef, true, engine.HasGPU()); err != nil {
+			return nil, err
+		}
+	}
+	guarded.Node, err = windowguard.Insert(graph.Node, false, engine.HasGPU())
+	return guarded, err
+}
