@@ -3,10 +3,10 @@ package saving
 import (
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -14,6 +14,7 @@ import (
 
 // An audit is what can be told about a signature from its ops, before any call.
 type audit struct {
+	index    *graphdef.Index
 	stateful bool
 	bounded  bool // It has no loop, and waits for nothing.
 	err      error
@@ -23,36 +24,19 @@ type audit struct {
 // milliseconds and kernels are never removed.
 var haveKernels sync.Map
 
-// Families of ops, by how their names start.
-var (
-	// TensorFlow marks these as stateful, but they change nothing that outlives a call.
-	readingOps = strings.Fields(`VarHandleOp Variable ReadVariable VarIsInitialized IsVariableInitialized ResourceGather
-		DisableCopyOnRead HashTable MutableHashTable MutableDenseHashTable LookupTableFind LookupTableSize LookupTableExport
-		StatefulPartitionedCall If Case While Assert Print CheckNumerics TensorArray Stack TemporaryVariable
-		DestroyTemporaryVariable RefIdentity RefSwitch RefEnter RefExit RefMerge RefNextIteration ReadFile XlaCallModule
-		Sentencepiece WordpieceTokenize SimpleMLInference SimpleMLCreate BoostedTreesPredict BoostedTreesEnsembleResourceHandle`)
-	pythonOps  = strings.Fields("PyFunc EagerPyFunc")
-	loopingOps = strings.Fields("While StatelessWhile NextIteration RefNextIteration For ReduceDataset BatchFunction")
-)
-
-func inFamily(op string, family []string) bool {
-	return slices.ContainsFunc(family, func(start string) bool { return strings.HasPrefix(op, start) })
-}
-
 // auditOps examines nodes and the functions that they call.
 func auditOps(index *graphdef.Index, nodes []*tfpb.NodeDef) audit {
 	functions := index.Callees(nodes...)
 	compiled := slices.ContainsFunc(functions, func(f *tfpb.FunctionDef) bool { return f.Attr["_XlaMustCompile"].GetB() })
 	ops := index.Ops(nodes, functions)
-	a := audit{bounded: true, err: checkRegistered(ops)}
+	a := audit{index: index, bounded: true, err: checkRegistered(ops)}
 	for _, op := range slices.Sorted(maps.Keys(ops)) {
 		def, err := engine.OpDef(op)
 		if err != nil {
-			return audit{err: a.err}
+			return audit{index: index, err: a.err}
 		}
-		takesReference := slices.ContainsFunc(def.InputArg, (*tfpb.OpDef_ArgDef).GetIsRef)
-		a.stateful = a.stateful || (def.IsStateful || takesReference) && !inFamily(op, readingOps)
-		a.bounded = a.bounded && !inFamily(op, loopingOps)
+		a.stateful = a.stateful || opinfo.HasState(def) && opinfo.Of(op).Effect == opinfo.Writes
+		a.bounded = a.bounded && !opinfo.Of(op).Repeats
 		if a.err == nil {
 			a.err = checkRunnable(op, compiled)
 		}
@@ -99,11 +83,11 @@ func checkRegistered(ops map[string]int) error {
 
 // checkRunnable refuses an op that would fail at every call. XLA has kernels of its own.
 func checkRunnable(op string, compiled bool) error {
-	if inFamily(op, pythonOps) {
+	if opinfo.Of(op).Python {
 		return tf.Errorf(tf.Unimplemented, "it calls back into Python (the op %s, from tf.py_function or tf.numpy_function), "+
 			"and a SavedModel holds no Python code; write that step with TensorFlow ops and export again", op)
 	}
-	if _, known := haveKernels.Load(op); known || compiled || strings.HasPrefix(op, "Xla") {
+	if _, known := haveKernels.Load(op); known || compiled || opinfo.Of(op).NoKernel {
 		return nil
 	}
 	devices, err := tf.Devices()
@@ -119,7 +103,7 @@ func checkRunnable(op string, compiled bool) error {
 		return nil
 	}
 	cure := "export the model again on a machine like this one"
-	if strings.HasPrefix(op, "Cudnn") {
+	if opinfo.Of(op).CuDNN {
 		cure = "run it on a GPU, or export it again with use_cudnn=False or on a machine with no GPU"
 	}
 	return tf.Errorf(tf.Unimplemented, "the op %s has no kernel for this machine's devices; %s", op, cure)

@@ -2,6 +2,7 @@ package saving
 
 import (
 	"context"
+
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -30,6 +31,8 @@ type SignatureSummary struct {
 	// Err is set if an op is not registered or cannot run here. A variable that
 	// the checkpoint lacks is found only by a load.
 	Err error
+	// BatchErr is why requests cannot be merged, or nil if they can.
+	BatchErr error
 }
 
 // Inspect describes each graph of the SavedModel or frozen graph at path. It runs
@@ -117,5 +120,5 @@ func summarizeGraph(index *graphdef.Index, graph *tfpb.GraphDef) Summary {
 }
 
 func (sig *Signature) summary() SignatureSummary {
-	return SignatureSummary{sig.key, sig.Method(), sig.Inputs(), sig.Outputs(), sig.stateful, sig.err}
+	return SignatureSummary{sig.key, sig.Method(), sig.Inputs(), sig.Outputs(), sig.stateful, sig.err, sig.batchErr()}
 }

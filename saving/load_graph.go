@@ -9,9 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
@@ -132,5 +132,5 @@ func variablesIn(nodes []*tfpb.NodeDef) map[string]bool {
 }
 
 func isVariable(node *tfpb.NodeDef) bool {
-	return node.Op == "VarHandleOp" || strings.TrimSuffix(node.Op, "V2") == "Variable"
+	return opinfo.Of(node.Op).Variable
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/saving/internal/rowwise"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -27,7 +28,7 @@ type Session struct {
 
 	life   *lifetime
 	native *engine.Session
-	graph  *tfpb.GraphDef // Without the values of its constants.
+	graph  *tfpb.GraphDef // Without the values of its large constants.
 	index  *graphdef.Index
 	reason string // Why the model is in a session.
 }
@@ -80,13 +81,18 @@ func newSession(graph *tfpb.GraphDef, reason string, tenant *engine.Tenant) (*Se
 	if name := index.Recursive(graph.Node); name != "" { // TensorFlow's shape inference would overflow its stack.
 		return nil, tf.Errorf(tf.Unimplemented, "the function %.200q calls itself", name)
 	}
-	native, err := engine.NewSession(graph, tenant)
+	guarded, err := withWindowGuards(graph, index)
+	if err != nil {
+		return nil, err
+	}
+	native, err := engine.NewSession(guarded, tenant)
 	if err != nil {
 		return nil, err
 	}
 	for node := range graphdef.Walk(graph.Node, graph.Library.GetFunction()) {
-		if node.Op == "Const" && !holdsOneElement(node) {
-			node.Attr = nil // In a frozen graph these are the weights.
+		// In a frozen graph these are the weights.
+		if value := node.Attr["value"].GetTensor(); value != nil && graphdef.Spec("", 0, value.TensorShape).Shape.Size() > rowwise.MaxElements {
+			node.Attr["value"].Value = &tfpb.AttrValue_Tensor{Tensor: &tfpb.TensorProto{Dtype: value.Dtype, TensorShape: value.TensorShape}}
 		}
 	}
 	life := &lifetime{owned: []func(){native.Close}, tenant: tenant}
@@ -243,6 +249,9 @@ func (s *Session) prepare(key string, def *tfpb.SignatureDef, targets []string, 
 	sig := newSignature(s.life, key, def, inputs.Specs, outputs.Specs, found)
 	for i := range sig.inputs {
 		sig.inputs[i].accepts = fed.Specs[i].Shape
+	}
+	if len(targets) > 0 {
+		sig.batchErr = func() error { return errors.New("it runs operations for their effects") }
 	}
 	sig.run = func(scope *engine.Scope, arguments []*engine.Tensor) ([]*engine.Tensor, error) {
 		if scope = engine.ScopeOf(scope, arguments); scope.Tracing() || scope.Taping() {

@@ -2,14 +2,18 @@ package saving
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/saving/internal/rowwise"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -26,6 +30,7 @@ type Signature struct {
 	outputs  []tf.Spec // In the order that run returns them.
 	stateful bool
 	err      error
+	batchErr func() error
 	life     *lifetime
 	run      func(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error)
 }
@@ -40,6 +45,7 @@ type input struct {
 func newSignature(life *lifetime, key string, def *tfpb.SignatureDef, inputs, outputs []tf.Spec, found audit) *Signature {
 	sig := &Signature{key: key, def: def, outputs: outputs, stateful: found.stateful, life: life}
 	sig.fail(found.err)
+	sig.batchErr = sync.OnceValue(func() error { return sig.checkRows(found.index) })
 	for _, spec := range inputs {
 		in := input{Spec: spec, accepts: spec.Shape}
 		if value := def.Defaults[spec.Name]; value != nil {
@@ -106,6 +112,35 @@ func (sig *Signature) Err() error {
 		return sig.unmade()
 	}
 	return sig.err
+}
+
+// BatchErr returns why requests cannot safely be merged into one call, or nil if they
+// can: when an analysis of the graph proves that each row of every output depends only
+// on the same row of the inputs. The first call makes the analysis.
+func (sig *Signature) BatchErr() error {
+	if err := sig.unmade(); err != nil {
+		return err
+	}
+	return sig.batchErr()
+}
+
+func (sig *Signature) checkRows(index *graphdef.Index) error {
+	if sig.err != nil {
+		return sig.err
+	}
+	inputs, outputs := graphdef.Flatten(sig.def.Inputs), graphdef.Flatten(sig.def.Outputs)
+	if len(outputs.Specs) == 0 {
+		return errors.New("only a model's signatures with outputs are analysed")
+	}
+	for _, infos := range []map[string]*tfpb.TensorInfo{sig.def.Inputs, sig.def.Outputs} {
+		for _, name := range slices.Sorted(maps.Keys(infos)) {
+			if infos[name].GetName() == "" {
+				return fmt.Errorf("%q is a sparse or ragged tensor", name)
+			}
+		}
+	}
+	inputs.Specs = sig.Inputs() // These are corrected where the definition contradicts the graph.
+	return rowwise.Check(index, inputs, outputs)
 }
 
 // MarshalBinary returns the signature as a serialized tensorflow.SignatureDef.

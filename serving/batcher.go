@@ -25,8 +25,7 @@ type batcher struct {
 	workers         chan struct{}
 	queued          prometheus.Gauge
 	batchRows       prometheus.Observer
-	merges          atomic.Int64
-	mixesRows       atomic.Bool // a merged answer differed from the single one
+	stopped         atomic.Bool
 
 	mu      sync.Mutex
 	open    map[string]*batch // by the shapes of a row
@@ -48,17 +47,38 @@ type task struct {
 	answer chan []host.Tensor // nil: run alone
 }
 
-// canBatch reports whether a signature changes nothing, and has dense inputs and
-// outputs that all begin with an axis of any length.
-func canBatch(s *saving.Signature) bool {
+// batchErr returns why a signature's requests must run singly, or nil.
+func batchErr(s *saving.Signature, vouched bool) error {
+	if vouched && hasBatchAxis(s) && !s.Stateful() {
+		return nil
+	}
+	return s.BatchErr()
+}
+
+// hasBatchAxis reports whether the inputs and outputs are dense, and may all begin with an axis of any length.
+func hasBatchAxis(s *saving.Signature) bool {
 	def, err := wire.SignatureDef(s)
-	if err != nil || s.Stateful() || len(s.Inputs()) == 0 {
+	if err != nil || len(s.Inputs()) == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(slices.Concat(s.Inputs(), s.Outputs()), func(spec tf.Spec) bool {
 		dense := def.Inputs[spec.Name].GetName() != "" || def.Outputs[spec.Name].GetName() != ""
-		return !dense || len(spec.Shape) == 0 || spec.Shape[0] != tf.Unknown
+		return !dense || spec.Shape.Rank() == 0 || spec.Shape.Dim(0) != tf.Unknown
 	})
+}
+
+// addBatcher has a signature's requests merged, or logs why they cannot be.
+func (v *Version) addBatcher(s *saving.Signature, options Batching) {
+	if err := batchErr(s, slices.Contains(options.IndependentRows, v.Name())); err != nil {
+		v.logRunsSingly(s, err)
+		return
+	}
+	v.batchers[s] = newBatcher(v, s, options)
+}
+
+func (v *Version) logRunsSingly(s *saving.Signature, reason error) {
+	v.model.log.Warn("a signature's requests run singly, since merging them is not shown to be safe",
+		"version", v.number, "signature", s.Key(), "reason", reason)
 }
 
 func newBatcher(v *Version, s *saving.Signature, options Batching) *batcher {
@@ -93,7 +113,7 @@ func (b *batcher) predict(ctx context.Context, inputs tf.Named) (tf.Named, error
 
 // newTask returns nil for a request that must run alone, if only to get its error.
 func (b *batcher) newTask(ctx context.Context, inputs tf.Named) (*task, string) {
-	if len(inputs) != len(b.inputs) || b.mixesRows.Load() {
+	if len(inputs) != len(b.inputs) || b.stopped.Load() {
 		return nil, ""
 	}
 	var key []byte
@@ -112,6 +132,7 @@ func (b *batcher) newTask(ctx context.Context, inputs tf.Named) (*task, string) 
 			return nil, ""
 		}
 		t.inputs, t.rows = append(t.inputs, value), shape[0]
+		key = binary.AppendVarint(key, int64(len(shape)))
 		for _, dim := range shape[1:] {
 			key = binary.AppendVarint(key, int64(dim))
 		}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,14 +23,19 @@ type batched struct {
 	*serving.Manager
 	t       *testing.T
 	metrics *prometheus.Registry
+	log     *strings.Builder
 }
 
-func newBatched(t *testing.T, body servingtest.Body) batched {
+func newBatched(t *testing.T, body servingtest.Body, vouchedFor ...string) batched {
 	dir := filepath.Join(t.TempDir(), "model")
 	check(t, servingtest.Export(t.Context(), dir, tf.Float32, tf.Shape{tf.Unknown, tf.Unknown}, map[string]servingtest.Body{"f": body}))
 	metrics := prometheus.NewRegistry()
-	options := serving.Options{Metrics: metrics, Batching: &serving.Batching{MaxSize: 4, Delay: time.Hour, MaxQueue: 2}}
-	return batched{newManager(t, options, serving.ModelConfig{Name: "m", Path: dir}), t, metrics}
+	log := new(strings.Builder)
+	options := serving.Options{
+		Metrics: metrics, Logger: slog.New(slog.NewTextHandler(log, nil)),
+		Batching: &serving.Batching{MaxSize: 4, Delay: time.Hour, MaxQueue: 2, IndependentRows: vouchedFor},
+	}
+	return batched{newManager(t, options, serving.ModelConfig{Name: "m", Path: dir}), t, metrics, log}
 }
 
 // metric returns a gauge's value, or a histogram's count.
@@ -91,7 +98,7 @@ func TestOnlyEqualShapesMerge(t *testing.T) {
 
 func TestBadOrCanceledRequestHarmsNoOther(t *testing.T) {
 	b, ctx := newBatched(t, lookUp), t.Context()
-	for range 10 { // More than are checked against single runs.
+	for range 2 {
 		leaving, leave := context.WithCancel(ctx)
 		left, first := b.ask(leaving, 1, 1), b.ask(ctx, 1, 2)
 		b.waitForQueue(2)
@@ -126,15 +133,36 @@ func TestSignaturesThatCannotBatchRunSingly(t *testing.T) {
 	}
 }
 
-func TestSignaturesThatMixRowsAreFoundOut(t *testing.T) {
-	for wants, body := range map[[2]string]servingtest.Body{
-		{"[-1 1]", "[-2 2]"}:       func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Sub(x.Mean(0)) },
-		{"[1 3 1 3]", "[5 9 5 9]"}: func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Tile(2, 1) },
+// In a batch, each of these requests would time out.
+func TestSignaturesThatMayMixRowsRunSinglyAndSayWhy(t *testing.T) {
+	for _, c := range []struct {
+		op, want string
+		body     servingtest.Body
+	}{
+		{"Mean", "[-1 1]", func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Sub(x.Mean(0)) }},
+		{"Where", "[1 3]", func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.BooleanMask(x.Greater(0)) }},
+		{"one row for each", "[1 3 1 3]", func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Tile(2, 1) }},
 	} {
-		b := newBatched(t, body)
-		first, second := b.ask(t.Context(), 2, 1, 3), b.ask(t.Context(), 2, 5, 9)
-		first(wants[0])
-		second(wants[1])
-		b.ask(t.Context(), 2, 1, 3)(wants[0]) // It no longer waits for a batch.
+		b := newBatched(t, c.body, "another model")
+		b.ask(t.Context(), 2, 1, 3)(c.want)
+		if log := b.log.String(); strings.Count(log, "run singly") != 1 || !strings.Contains(log, c.op) {
+			t.Errorf("the log does not blame %s once:\n%s", c.op, log)
+		}
 	}
+}
+
+func TestAnOwnerCanVouchForASignature(t *testing.T) {
+	b := newBatched(t, func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Add(x.Mean(0).Mul(0)) }, "m")
+	first, second := b.ask(t.Context(), 2, 1, 3), b.ask(t.Context(), 2, 5, 9)
+	first("[1 3]")
+	second("[5 9]")
+	if n := b.metric("tfgopher_batch_rows"); n != 1 {
+		t.Errorf("%v batches ran, want 1", n)
+	}
+
+	b = newBatched(t, func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor { return x.Tile(2, 1) }, "m")
+	first, second = b.ask(t.Context(), 2, 1, 3), b.ask(t.Context(), 2, 5, 9)
+	first("[1 3 1 3]")
+	second("[5 9 5 9]")
+	b.ask(t.Context(), 2, 1, 3)("[1 3 1 3]") // It no longer waits for a batch.
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -71,6 +72,11 @@ type Batching struct {
 	MaxQueue int
 	// Workers is how many batches run at once. The default is GOMAXPROCS.
 	Workers int
+	// IndependentRows names the models whose owners vouch that each row of an output
+	// depends only on the same row of the inputs. Their requests are merged even
+	// where [saving.Signature.BatchErr] finds no proof. If that is not so, callers
+	// get wrong answers, and may get each other's.
+	IndependentRows []string
 }
 
 func (o Options) withDefaults() (Options, error) {
@@ -98,6 +104,8 @@ func (o Options) withDefaults() (Options, error) {
 			Delay:    b.Delay,
 			MaxQueue: cmp.Or(b.MaxQueue, 64),
 			Workers:  cmp.Or(b.Workers, runtime.GOMAXPROCS(0)),
+
+			IndependentRows: slices.Clone(b.IndependentRows),
 		}
 	}
 	return o, nil

@@ -100,8 +100,8 @@ func (v *Version) open(ctx context.Context) (err error) {
 	for _, s := range v.saved.Signatures() {
 		if s.Err() != nil {
 			m.log.Warn("a signature cannot run", "version", v.number, "signature", s.Key(), "error", s.Err())
-		} else if options.Batching != nil && canBatch(s) {
-			v.batchers[s] = newBatcher(v, s, *options.Batching)
+		} else if options.Batching != nil {
+			v.addBatcher(s, *options.Batching)
 		}
 	}
 	return nil

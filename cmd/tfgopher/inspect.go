@@ -64,6 +64,10 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 			rows("  output\t", sig.Outputs)
 			if sig.Err != nil {
 				line("  %s", naming.Printable(sig.Err.Error()))
+			} else if sig.BatchErr != nil {
+				line("  It cannot be batched: %s", naming.Printable(sig.BatchErr.Error()))
+			} else {
+				line("  It can be batched")
 			}
 		}
 		if len(s.Signatures) == 0 && len(s.Functions) > 0 {
@@ -98,11 +102,13 @@ type (
 		Ops        map[string]int           `json:"ops"`
 	}
 	signatureJSON struct {
-		Method   string              `json:"method"`
-		Inputs   map[string]specJSON `json:"inputs"`
-		Outputs  map[string]specJSON `json:"outputs"`
-		Stateful bool                `json:"stateful"`
-		Error    string              `json:"error,omitempty"`
+		Method     string              `json:"method"`
+		Inputs     map[string]specJSON `json:"inputs"`
+		Outputs    map[string]specJSON `json:"outputs"`
+		Stateful   bool                `json:"stateful"`
+		Batchable  bool                `json:"batchable"`
+		BatchError string              `json:"batch_error,omitempty"`
+		Error      string              `json:"error,omitempty"`
 	}
 	specJSON struct {
 		Name  string `json:"name"`
@@ -127,6 +133,9 @@ func printSummariesAsJSON(out io.Writer, summaries []saving.Summary) error {
 			converted := signatureJSON{Method: sig.Method, Inputs: byName(sig.Inputs), Outputs: byName(sig.Outputs), Stateful: sig.Stateful}
 			if sig.Err != nil {
 				converted.Error = sig.Err.Error()
+			}
+			if converted.Batchable = sig.BatchErr == nil; !converted.Batchable {
+				converted.BatchError = sig.BatchErr.Error()
 			}
 			graph.Signatures[sig.Key] = converted
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -39,8 +40,11 @@ func inspectKeras(ctx context.Context, path string) ([]saving.Summary, error) {
 	}
 	defer m.Close()
 	summary := saving.Summary{
-		Signatures: []saving.SignatureSummary{{Key: kerasSignature, Inputs: m.Signature().Inputs(), Outputs: m.Signature().Outputs()}},
-		Ops:        map[string]int{},
+		Signatures: []saving.SignatureSummary{{
+			Key: kerasSignature, Inputs: m.Signature().Inputs(), Outputs: m.Signature().Outputs(),
+			BatchErr: errors.New("only a SavedModel is analysed, so export the model and inspect that"),
+		}},
+		Ops: map[string]int{},
 	}
 	seen := map[*tf.Variable]bool{}
 	for _, layer := range m.Layers() {

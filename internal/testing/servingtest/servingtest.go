@@ -2,6 +2,7 @@
 package servingtest
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -56,9 +57,7 @@ func Scale(k float32, size int) func(context.Context, string) error {
 // say otherwise, it searches folders only when asked.
 func NewManager(t testing.TB, options serving.Options, models ...serving.ModelConfig) *serving.Manager {
 	t.Helper()
-	if options.Logger = slog.New(slog.DiscardHandler); options.PollInterval == 0 {
-		options.PollInterval = -1
-	}
+	options.Logger, options.PollInterval = cmp.Or(options.Logger, slog.New(slog.DiscardHandler)), cmp.Or(options.PollInterval, -1)
 	m, err := serving.NewManager(options)
 	Check(t, err)
 	t.Cleanup(func() { Check(t, m.Close()) })

@@ -32,7 +32,7 @@ type Settings struct {
 	retryMicros                                       int64
 	threads, intraThreads, interThreads               int
 	batching, warmup, cors                            bool
-	tags                                              []string
+	tags, independentRows                             []string
 	limits                                            serving.Limits
 	grpc                                              grpc.Options
 }
@@ -55,6 +55,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.BoolVar(&s.warmup, "enable_model_warmup", true, "replay a version's warm-up requests before serving it")
 	f.BoolVar(&s.batching, "enable_batching", false, "merge requests into batches")
 	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")
+	f.StringArrayVar(&s.independentRows, "independent-rows", nil, "batch the model `NAME` without proof that it treats each row on its own; may be repeated")
 	f.StringVar(&s.sslFile, "ssl_config_file", "", "an SSLConfig `FILE`, for TLS on the gRPC port")
 	f.StringVar(&s.monitoringFile, "monitoring_config_file", "", "a MonitoringConfig `FILE`, to move or turn off /metrics")
 	f.Uint32Var(&s.timeoutMillis, "rest_api_timeout_in_ms", 30000, "the most time for a request, REST or gRPC, and for stopping")

@@ -114,6 +114,7 @@ func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (
 		if options.Batching, err = readBatching(s.batchingFile, log); err != nil {
 			return nil, err
 		}
+		options.Batching.IndependentRows = s.independentRows
 	}
 	return serving.NewManager(options)
 }
