@@ -1,5 +1,5 @@
-// Command soak serves, trains, reloads and cancels in one process, and fails
-// unless what the process holds stays flat after a warm-up. scripts/soak runs it.
+// Command soak serves, trains, reloads and cancels in one process. It fails on a wrong answer,
+// and unless what the process holds stays flat after a warm-up. scripts/soak runs it.
 package main
 
 import (

@@ -30,11 +30,12 @@ import (
 )
 
 const (
-	modelName = "soak"
-	clients   = 4
-	requests  = 25 // by each client in a round
-	features  = 64
-	rows      = 512
+	modelName   = "trained"
+	resizedName = "resized"
+	clients     = 4
+	requests    = 25 // by each client in a round
+	features    = 64
+	rows        = 512
 )
 
 // A workload is a model that trains, and a server of its latest export.
@@ -63,12 +64,16 @@ func newWorkload(ctx context.Context, dir string) (w *workload, err error) {
 	if err := w.model.Export(ctx, w.versionDir(0)); err != nil {
 		return nil, err
 	}
-	w.manager, err = serving.NewManager(serving.Options{Logger: slog.New(slog.DiscardHandler), Batching: &serving.Batching{}})
+	w.manager, err = serving.NewManager(serving.Options{Logger: slog.New(slog.DiscardHandler), Batching: &serving.Batching{Delay: time.Millisecond}, Limits: limits})
 	if err != nil {
 		return nil, err
 	}
 	w.server = httptest.NewServer(serving.NewHandler(w.manager))
-	return w, w.manager.Configure(ctx, serving.ModelConfig{Name: modelName, Path: dir})
+	models, err := exportKnownModels(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return w, w.manager.Configure(ctx, append(models, serving.ModelConfig{Name: modelName, Path: filepath.Join(dir, modelName)}, serving.ModelConfig{Name: resizedName})...)
 }
 
 func noise(rows, columns int) *tf.Tensor {
@@ -79,7 +84,9 @@ func noise(rows, columns int) *tf.Tensor {
 	return tf.FromSlice(values, rows, columns)
 }
 
-func (w *workload) versionDir(version int) string { return filepath.Join(w.dir, strconv.Itoa(version)) }
+func (w *workload) versionDir(version int) string {
+	return filepath.Join(w.dir, modelName, strconv.Itoa(version))
+}
 
 func (w *workload) close() {
 	w.server.Close()
@@ -90,9 +97,9 @@ func (w *workload) close() {
 // round runs every kind of work at once.
 func (w *workload) round(ctx context.Context) error {
 	w.rounds++
-	jobs := []func(context.Context) error{w.train, w.reload}
+	jobs := []func(context.Context) error{w.train, w.reload, w.swapSizes, w.ask}
 	for range clients {
-		jobs = append(jobs, w.ask)
+		jobs = append(jobs, w.askKnown, w.convolve)
 	}
 	faults := make([]error, len(jobs))
 	var running sync.WaitGroup
@@ -151,36 +158,53 @@ func (w *workload) reload(ctx context.Context) error {
 	return errors.Join(err, os.RemoveAll(w.versionDir(w.rounds-1)))
 }
 
-// ask sends requests of many sizes. Some are malformed, and some are abandoned.
+// ask sends requests of many sizes to the model that trains. Some are malformed, and some are abandoned.
 func (w *workload) ask(ctx context.Context) error {
+	post := func(ctx context.Context, body string, status int) error {
+		_, err := w.post(ctx, modelName, body, status)
+		return err
+	}
 	row := "[" + strings.Repeat("0.5,", features-1) + "1]"
 	for range requests {
-		body := `{"instances": [` + strings.Repeat(row+",", rand.N(40)) + row + `]}`
-		if err := w.post(ctx, body, http.StatusOK); err != nil {
+		if err := w.checkTrained(ctx, 1+rand.N(40)); err != nil {
 			return err
 		}
 	}
 	return errors.Join(
-		w.post(ctx, `{"instances": [[1, 2]]}`, http.StatusBadRequest),
+		post(ctx, `{"instances": [[1, 2]]}`, http.StatusBadRequest),
 		w.cutShort(ctx, time.Millisecond, func(ctx context.Context) error {
-			return w.post(ctx, `{"instances": [`+row+`]}`, http.StatusOK)
+			return post(ctx, `{"instances": [`+row+`]}`, http.StatusOK)
 		}))
 }
 
-func (w *workload) post(ctx context.Context, body string, status int) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.server.URL+"/v1/models/"+modelName+":predict", strings.NewReader(body))
+// checkTrained compares a version's batched answer with that of its signature alone.
+func (w *workload) checkTrained(ctx context.Context, rows int) error {
+	return w.manager.Use(ctx, serving.Target{Model: modelName}, func(ctx context.Context, v *serving.Version) error {
+		x := tf.Named{"input": noise(rows, features)}
+		defer x["input"].Close()
+		batched, err := v.Predict(ctx, "", x)
+		alone, aloneErr := v.Model().Predict(ctx, x)
+		got, _ := tf.Values[float64](batched["output"].Cast(tf.Float64))
+		want, _ := tf.Values[float64](alone["output"].Cast(tf.Float64))
+		w.answers.Add(1)
+		return errors.Join(err, aloneErr, compare(got, want))
+	})
+}
+
+func (w *workload) post(ctx context.Context, model, body string, status int) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.server.URL+"/v1/models/"+model+":predict", strings.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	response, err := w.server.Client().Do(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
 	if err == nil && response.StatusCode != status {
-		return fmt.Errorf("expected status %d, got %s: %s", status, response.Status, answer)
+		return nil, fmt.Errorf("expected status %d, got %s: %.300s", status, response.Status, answer)
 	}
 	w.answers.Add(1)
-	return err
+	return answer, err
 }
