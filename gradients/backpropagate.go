@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -43,7 +44,7 @@ func backpropagate(tape *engine.Tape, targets, seeds, sources tensors) ([]Gradie
 			grads[i] = p.total((*engine.Tensor)(source))
 			results = append(results, grads[i].Values, grads[i].Indices)
 		}
-		return bridge.Unwrap(results), bridge.FirstFailure(results)
+		return bridge.Unwrap(results), tensorlist.FirstFailure(results)
 	})
 	if err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func (p *pass) distribute(b *Backward, results tensors) error {
 	if len(results) > len(b.inputs) {
 		return b.Fail("the rule returned %d gradients for %d inputs", len(results), len(b.inputs))[0].Err()
 	}
-	if err := bridge.FirstFailure(results); err != nil {
+	if err := tensorlist.FirstFailure(results); err != nil {
 		return err
 	}
 	for i, result := range results {

@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
@@ -96,7 +97,7 @@ func (m *Model) PredictDataset(ctx context.Context, ds *data.Dataset, options Pr
 	parts := make([][]*tf.Tensor, len(m.graph.OutputSpecs)) // of each output, one for each batch
 	defer func() {
 		for _, part := range parts {
-			bridge.CloseAll(part)
+			tensorlist.CloseAll(part)
 		}
 	}()
 	s := m.place(tf.NewScope(ctx))
@@ -154,8 +155,8 @@ func joinBatches(parts [][]*tf.Tensor) ([]*tf.Tensor, error) {
 		}
 		return bridge.Detach(whole)
 	})
-	if err := bridge.FirstError(outputs); err != nil {
-		bridge.CloseAll(outputs)
+	if err := tensorlist.FirstError(outputs); err != nil {
+		tensorlist.CloseAll(outputs)
 		return nil, err
 	}
 	return outputs, nil

@@ -7,6 +7,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/tf"
@@ -75,7 +76,7 @@ func (st *stepRunner) prepare(b feed.Batch) error {
 		if err != nil {
 			return err
 		}
-		if err := st.metrics.build(bridge.Specs(step.Targets), !st.custom); err != nil {
+		if err := st.metrics.build(tensorlist.Specs(step.Targets), !st.custom); err != nil {
 			return err
 		}
 		st.state = stepwise.LockOf(st.compiled.state(st.model))

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -44,8 +44,8 @@ func (m *Model) WeightsByPath() (tf.Named, error) {
 	}
 	paths, variables := graph.WeightPaths(m)
 	values := stepwise.Read(variables)
-	if err := bridge.FirstError(values); err != nil {
-		bridge.CloseAll(values)
+	if err := tensorlist.FirstError(values); err != nil {
+		tensorlist.CloseAll(values)
 		return nil, err
 	}
 	return byKey(paths, values), nil

@@ -14,11 +14,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -194,7 +194,7 @@ func (c *Checkpoint) has(key string) bool {
 func (c *Checkpoint) read(key string) (value *tf.Tensor, err error) {
 	err = c.index.WithPrefix(func(prefix string) error {
 		arguments := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice([]string{key}), tf.FromSlice([]string{""})}
-		defer bridge.CloseAll(arguments)
+		defer tensorlist.CloseAll(arguments)
 		value = op.RestoreV2(nil, arguments[0], arguments[1], arguments[2], []tf.DType{tf.DType(c.index.Entries[key].DType)})[0]
 		return value.Err()
 	})

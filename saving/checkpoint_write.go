@@ -10,8 +10,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -34,7 +34,7 @@ func WriteCheckpoint(ctx context.Context, dir string, variables map[string]*tf.V
 		}
 	}
 	values := stepwise.Read(xslices.Map(names, func(name string) *tf.Variable { return variables[name] }))
-	defer bridge.CloseAll(values)
+	defer tensorlist.CloseAll(values)
 	return replaceFolder(ctx, dir, "a checkpoint", []string{"variables.index", "variables.data-*", stateFile}, func(staged string) error {
 		if err := writeBundle(filepath.Join(staged, "variables"), names, values); err != nil {
 			return err
@@ -68,6 +68,6 @@ func writeBundle(prefix string, names []string, values []*tf.Tensor) error {
 		return err
 	}
 	own := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice(keys), tf.FromSlice(make([]string, len(keys))), tf.Scalar(string(data))}
-	defer bridge.CloseAll(own)
+	defer tensorlist.CloseAll(own)
 	return op.SaveV2(nil, own[0], own[1], own[2], slices.Concat(own[3:], values))
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -82,11 +82,11 @@ func (s *snapshot) find(owner any) {
 }
 
 func (s *snapshot) close() {
-	bridge.CloseAll(s.values)
+	tensorlist.CloseAll(s.values)
 	for _, v := range s.constants {
 		_ = v.Close()
 	}
 	for _, tensors := range s.contents {
-		bridge.CloseAll(tensors)
+		tensorlist.CloseAll(tensors)
 	}
 }

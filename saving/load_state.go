@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -186,7 +186,7 @@ func (l *objectLoader) restoreContents(id int32) error {
 			return err
 		}
 		contents := make([]*tf.Tensor, 2)
-		defer bridge.CloseAll(contents)
+		defer tensorlist.CloseAll(contents)
 		for i, suffix := range []string{"-keys", "-values"} {
 			if contents[i], err = l.checkpoint.read(key + suffix); err != nil {
 				return err

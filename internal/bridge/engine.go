@@ -2,28 +2,8 @@ package bridge
 
 import (
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
-
-// FirstError returns the error of the first tensor that has one, or is nil.
-func FirstError(tensors []*tf.Tensor) error { return engine.FirstError(Unwrap(tensors)) }
-
-// FirstFailure is like [FirstError] for a list in which nil stands for a tensor that is left out.
-func FirstFailure(optional []*tf.Tensor) error {
-	for _, t := range optional {
-		if t != nil && t.Err() != nil {
-			return t.Err()
-		}
-	}
-	return nil
-}
-
-// CloseAll closes each tensor that is not nil.
-func CloseAll(tensors []*tf.Tensor) { engine.CloseAll(Unwrap(tensors)) }
-
-// Specs returns a new spec for each tensor, which is zero for nil.
-func Specs(tensors []*tf.Tensor) []tf.Spec { return xslices.Map(tensors, (*tf.Tensor).Spec) }
 
 // Detach returns a new reference to t's value, with no tape, context or device.
 func Detach(t *tf.Tensor) *tf.Tensor { return (*tf.Tensor)((*engine.Tensor)(t).Detach()) }

@@ -11,6 +11,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -87,8 +88,8 @@ func (b *Buffer) Tensors() (tensors []*tf.Tensor, err error) {
 	}
 	tensors = bridge.Wrap(xslices.Map(natives, engine.FromHost))
 	natives = nil
-	if err := bridge.FirstError(tensors); err != nil {
-		bridge.CloseAll(tensors)
+	if err := tensorlist.FirstError(tensors); err != nil {
+		tensorlist.CloseAll(tensors)
 		return nil, err
 	}
 	return tensors, nil

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -52,7 +52,7 @@ func writeBackup(w io.Writer, run *Run, epoch, step int) error {
 		return archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Store})
 	}
 	values := stepwise.Read(run.backedUp())
-	defer bridge.CloseAll(values)
+	defer tensorlist.CloseAll(values)
 	for i, v := range run.backedUp() {
 		m.Variables = append(m.Variables, layout{v.Name(), v.DType().String(), v.Shape()})
 		part, err := create(strconv.Itoa(i))

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -96,7 +96,7 @@ func duplicate(variables []*tf.Variable) ([]*tf.Variable, error) {
 
 func copyValues(to, from []*tf.Variable) error {
 	values := stepwise.Read(from)
-	defer bridge.CloseAll(values)
+	defer tensorlist.CloseAll(values)
 	return stepwise.Assign(to, values)
 }
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -45,10 +45,10 @@ func sole(layer Layer, outputs []*tf.Tensor, err error) *tf.Tensor {
 
 // ApplyWith is like Apply, with named arguments and any number of outputs.
 func (c *Call) ApplyWith(layer Layer, args Args, inputs ...*tf.Tensor) ([]*tf.Tensor, error) {
-	if err := bridge.FirstFailure(symbolic.Tensors(inputs, args)); err != nil {
+	if err := tensorlist.FirstFailure(symbolic.Tensors(inputs, args)); err != nil {
 		return nil, err
 	}
-	specs := bridge.Specs(inputs)
+	specs := tensorlist.Specs(inputs)
 	made, err := build(layer, c.policy, specs, args)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (c *Call) enter(made *built, args Args, inputs []*tf.Tensor) (*Call, error)
 	}
 	delete(args, "training")
 	delete(args, "mask")
-	return inner, cmp.Or(inner.frame.err, bridge.FirstFailure(inputs))
+	return inner, cmp.Or(inner.frame.err, tensorlist.FirstFailure(inputs))
 }
 
 // run calls the layer, and does for its outputs what is the same for all layers.
@@ -122,7 +122,7 @@ func (c *Call) run() ([]*tf.Tensor, error) {
 	if err == nil && (len(outputs) == 0 || slices.Contains(outputs, nil)) {
 		err = invalid("its Call returned no tensor")
 	}
-	if err = cmp.Or(c.frame.err, err, bridge.FirstFailure(outputs)); err != nil {
+	if err = cmp.Or(c.frame.err, err, tensorlist.FirstFailure(outputs)); err != nil {
 		return nil, err
 	}
 	outputs = slices.Clone(outputs)
@@ -137,5 +137,5 @@ func (c *Call) run() ([]*tf.Tensor, error) {
 		}
 		c.AddLoss(penalty)
 	}
-	return outputs, cmp.Or(c.frame.err, bridge.FirstFailure(outputs), c.frame.unread())
+	return outputs, cmp.Or(c.frame.err, tensorlist.FirstFailure(outputs), c.frame.unread())
 }

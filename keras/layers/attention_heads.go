@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/regularizers"
@@ -147,7 +147,7 @@ func (l *heads) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	}
 	q := c.Apply(l.query, query).Mul(l.scale).Transpose(l.order...)
 	k, v := l.perQueryHead(c.Apply(l.key, key)), l.perQueryHead(c.Apply(l.value, value))
-	if err := bridge.FirstFailure([]*tf.Tensor{q, k, v}); err != nil {
+	if err := tensorlist.FirstFailure([]*tf.Tensor{q, k, v}); err != nil {
 		return nil, err
 	}
 	wantWeights := Arg[bool](c, "return_attention_scores")

@@ -3,7 +3,7 @@ package layers
 import (
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -24,7 +24,7 @@ func (b *Builder) Input() tf.Spec {
 }
 
 // Args describes the tensors in a named argument of the first call, if it has any.
-func (b *Builder) Args(name string) []tf.Spec { return bridge.Specs(tensorList(b.args[name])) }
+func (b *Builder) Args(name string) []tf.Spec { return tensorlist.Specs(tensorList(b.args[name])) }
 
 // Rank requires an input to have so many axes, the batch axis included, in this
 // call and all later ones.

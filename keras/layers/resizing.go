@@ -1,7 +1,7 @@
 package layers
 
 import (
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/image"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -51,7 +51,7 @@ func centerOffset(x, size *tf.Tensor) *tf.Tensor { return imageSize(x).Sub(size)
 
 func cropBox(x, corner, size *tf.Tensor) *tf.Tensor {
 	at, extent := corner.Unstack(0), size.Unstack(0)
-	if err := bridge.FirstFailure([]*tf.Tensor{x, corner, size}); err != nil {
+	if err := tensorlist.FirstFailure([]*tf.Tensor{x, corner, size}); err != nil {
 		return tf.Failed(err)
 	}
 	return keepChannels(image.Crop(x, at[0], at[1], extent[0], extent[1]), x)

@@ -3,7 +3,7 @@ package layers
 import (
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -187,7 +187,7 @@ func (r *recurrence) sequenceOf(c *Call, x *tf.Tensor) (in sequence, err error) 
 func (r *recurrence) firstState(c *Call, x *tf.Tensor) (state []*tf.Tensor, err error) {
 	given := Arg[[]*tf.Tensor](c, "initial_state")
 	if len(given) > 0 && (len(given) != len(r.shapes) || slices.Contains(given, nil)) {
-		return nil, invalid("want %d tensors for initial_state, got %v", len(r.shapes), bridge.Specs(given))
+		return nil, invalid("want %d tensors for initial_state, got %v", len(r.shapes), tensorlist.Specs(given))
 	}
 	for i, shape := range r.shapes {
 		want := append(tf.Shape{x.Shape()[0]}, shape...)

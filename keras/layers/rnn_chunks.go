@@ -6,6 +6,7 @@ import (
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -127,7 +128,7 @@ func (c chunk) rowsOf(x *tf.Tensor) *tf.Tensor { return rowsOf(x, c.start, c.siz
 func (l chunkedLoop) repeat(s *tf.Scope, samples *tf.Tensor, init []*tf.Tensor, bySample int, reverse bool,
 	body func(chunk, []*tf.Tensor) []*tf.Tensor,
 ) ([]*tf.Tensor, error) {
-	if err := bridge.FirstError(init); err != nil {
+	if err := tensorlist.FirstError(init); err != nil {
 		return nil, err
 	}
 	shapes := xslices.Map(init, func(t *tf.Tensor) engine.Shape { return engine.Shape(slices.Clone(t.Shape())) })

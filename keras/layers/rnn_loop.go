@@ -3,8 +3,8 @@ package layers
 import (
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -50,7 +50,7 @@ func runCell(c *Call, cell Layer, in sequence) (sequenceResult, error) {
 	out, err := in.run(c.Scope(), []*tf.Tensor{in.x}, func(s *tf.Scope, x, state []*tf.Tensor) []*tf.Tensor {
 		next, err := c.In(s).ApplyWith(cell, nil, slices.Concat(x, state[1:])...)
 		if err == nil && !slices.EqualFunc(next, state, func(a, b *tf.Tensor) bool { return a.Shape().Compatible(b.Shape()) }) {
-			err = blame(cell, invalid("want an output and a state like %v, got %v", bridge.Specs(state), bridge.Specs(next)))
+			err = blame(cell, invalid("want an output and a state like %v, got %v", tensorlist.Specs(state), tensorlist.Specs(next)))
 		}
 		if err != nil {
 			return slices.Repeat([]*tf.Tensor{tf.Failed(err)}, len(state))
@@ -131,7 +131,7 @@ func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepFunction, stacked
 
 // scanSteps is tf.Scan, with the choice to trace each step by itself if their number is known.
 func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor)) (final, ys []*tf.Tensor, err error) {
-	if err := bridge.FirstFailure(slices.Concat(state, xs)); err != nil {
+	if err := tensorlist.FirstFailure(slices.Concat(state, xs)); err != nil {
 		return nil, nil, err
 	}
 	steps := xs[0].Shape().Dim(0)
@@ -146,7 +146,7 @@ func scanSteps(s *tf.Scope, state, xs []*tf.Tensor, unroll bool, step func(s *tf
 	}
 	for t := range rows {
 		state, rows[t] = step(s, state, rows[t])
-		if err := bridge.FirstFailure(slices.Concat(state, rows[t])); err != nil {
+		if err := tensorlist.FirstFailure(slices.Concat(state, rows[t])); err != nil {
 			return nil, nil, err
 		}
 	}

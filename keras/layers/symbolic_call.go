@@ -2,6 +2,7 @@ package layers
 
 import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/tf"
@@ -13,7 +14,7 @@ func symbolicCall(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, er
 	// The model needs references of its own to constants, which the caller may close.
 	inputs, args = symbolic.Replace(inputs, args, bridge.Detach)
 	operands := symbolic.Tensors(inputs, args)
-	if err := bridge.FirstFailure(operands); err != nil {
+	if err := tensorlist.FirstFailure(operands); err != nil {
 		return nil, err
 	}
 	var sources, standIns []*tf.Tensor
@@ -28,7 +29,7 @@ func symbolicCall(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, er
 	}
 
 	var outputSpecs, maskSpecs []tf.Spec
-	trace, err := bridge.Trace("layer", bridge.Specs(standIns), func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+	trace, err := bridge.Trace("layer", tensorlist.Specs(standIns), func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		next := func() *tf.Tensor {
 			t := in[0]
 			in = in[1:]
@@ -46,7 +47,7 @@ func symbolicCall(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, er
 		})
 		outputs, err := NewCall(s, false).ApplyWith(layer, tracedArgs, traced...)
 
-		outputSpecs, maskSpecs = bridge.Specs(outputs), bridge.Specs(xslices.Map(outputs, MaskOf))
+		outputSpecs, maskSpecs = tensorlist.Specs(outputs), tensorlist.Specs(xslices.Map(outputs, MaskOf))
 		return outputs, err
 	})
 	if err != nil {

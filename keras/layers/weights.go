@@ -5,9 +5,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -59,7 +59,7 @@ func (b *Base) StateVariables() (variables []*tf.Variable) {
 // Weights returns the present values of Variables, all from between the same two steps of training.
 func (b *Base) Weights() ([]*tf.Tensor, error) {
 	values := stepwise.Read(b.Variables())
-	return values, bridge.FirstFailure(values)
+	return values, tensorlist.FirstFailure(values)
 }
 
 // SetWeights assigns values to Variables, between two steps of training. If one does not fit, none is assigned.
@@ -68,10 +68,10 @@ func (b *Base) SetWeights(values []*tf.Tensor) error {
 	if len(values) != len(variables) {
 		return invalid("want %d weights, got %d", len(variables), len(values))
 	}
-	if err := bridge.FirstFailure(values); err != nil {
+	if err := tensorlist.FirstFailure(values); err != nil {
 		return err
 	}
-	for i, spec := range bridge.Specs(values) {
+	for i, spec := range tensorlist.Specs(values) {
 		if v := variables[i]; spec.DType != v.DType() || !spec.Shape.Equal(v.Shape()) {
 			return invalid("want %v %v for weight %d (%s), got %v %v", v.DType(), v.Shape(), i, naming.Printable(v.Name()), spec.DType, spec.Shape)
 		}

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -68,7 +68,7 @@ func (t *totals) add(s *tf.Scope, amounts ...*tf.Tensor) error {
 	if t.variables == nil {
 		return errNotBuilt()
 	}
-	if err := bridge.FirstError(amounts); err != nil {
+	if err := tensorlist.FirstError(amounts); err != nil {
 		return err
 	}
 	var errs []error

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/rowbuffer"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -61,8 +61,8 @@ func (c *collector) flush(ctx context.Context) error {
 		return nil
 	}
 	if batch, ok := loadTogether(ctx, c.held); ok {
-		defer bridge.CloseAll(batch)
-		specs := bridge.Specs(batch)
+		defer tensorlist.CloseAll(batch)
+		specs := tensorlist.Specs(batch)
 		for i := range specs {
 			specs[i].Shape = specs[i].Shape[1:]
 		}
@@ -86,7 +86,7 @@ func (c *collector) copy(ctx context.Context, e *element) error {
 	if err := e.load(ctx); err != nil {
 		return err
 	}
-	specs := bridge.Specs(e.tensors)
+	specs := tensorlist.Specs(e.tensors)
 	if c.rows.Row == nil {
 		c.rows.Row = specs
 		if c.opaque = slices.ContainsFunc(specs, func(s tf.Spec) bool { return s.DType.Size() == 0 && s.DType != tf.String }); c.opaque {

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/tf"
@@ -29,7 +29,7 @@ func TestCollectGivesBackTheArrays(t *testing.T) {
 			got, err := d.Collect(t.Context())
 			check(t, err)
 			reference.NearEach(t, name, got, arrays, 0)
-			bridge.CloseAll(got)
+			tensorlist.CloseAll(got)
 		})
 	}
 }

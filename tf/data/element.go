@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -65,7 +66,7 @@ func (e element) share() element {
 	return e
 }
 
-func (e element) close() { bridge.CloseAll(e.tensors) }
+func (e element) close() { tensorlist.CloseAll(e.tensors) }
 
 func closeElements(elements []element) {
 	for _, e := range elements {
@@ -98,7 +99,7 @@ func checkTensors(tensors []*tf.Tensor) error {
 // owned returns tensors that this package made, or closes them if one has failed.
 func owned(tensors []*tf.Tensor) ([]*tf.Tensor, error) {
 	if err := checkTensors(tensors); err != nil {
-		bridge.CloseAll(tensors)
+		tensorlist.CloseAll(tensors)
 		return nil, err
 	}
 	return tensors, nil
@@ -141,7 +142,7 @@ func compute(ctx context.Context, inputs []*tf.Tensor, f MapFunc) (results []*tf
 	cpu := tf.NewScope(ctx).WithDevice("/device:CPU:0")
 	_, err = bridge.Tidy(cpu, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		own := share(inputs) // Sheds the inputs' own scopes, and leaves f free to close them.
-		defer bridge.CloseAll(own)
+		defer tensorlist.CloseAll(own)
 		out, err := f(s, xslices.Map(own, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
 		if err == nil {
 			err = checkTensors(out)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -103,7 +103,7 @@ func text(t testing.TB, d *data.Dataset) string {
 func drain(t testing.TB, d *data.Dataset) {
 	for element, err := range d.All(t.Context()) {
 		check(t, err)
-		bridge.CloseAll(element)
+		tensorlist.CloseAll(element)
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/image"
 )
@@ -79,7 +79,7 @@ func (f imageFile) load(ctx context.Context, o ImageOptions) ([]*tf.Tensor, erro
 		return nil, locatedError{err}
 	}
 	inputs := []*tf.Tensor{tf.Scalar(string(data)), tf.Scalar(f.label)}
-	defer bridge.CloseAll(inputs)
+	defer tensorlist.CloseAll(inputs)
 	tensors, err := compute(ctx, inputs, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		var pixels *tf.Tensor
 		if filecheck.Detect(data) == filecheck.WebP { // Its decoder gives only the file's own channels.

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -133,7 +133,7 @@ func tryImages(files []imageFile, channels int, failures []error) {
 		wg.Go(func() {
 			for i := worker; i < len(files); i += workers {
 				tensors, err := files[i].load(context.Background(), ImageOptions{Channels: channels})
-				bridge.CloseAll(tensors)
+				tensorlist.CloseAll(tensors)
 				failures[i] = err
 			}
 		})

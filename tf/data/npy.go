@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/formats/npy"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -92,7 +92,7 @@ func FromNPZ(path string, names ...string) *Dataset {
 	}
 	tensors := xslices.Map(names, func(name string) *tf.Tensor { return arrays[name] })
 	if _, err := countRows(names, xslices.Map(tensors, (*tf.Tensor).Shape)); err != nil {
-		bridge.CloseAll(tensors)
+		tensorlist.CloseAll(tensors)
 		return failed(fmt.Errorf("%s: %w", path, err))
 	}
 	return FromTensors(tensors...)

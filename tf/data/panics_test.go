@@ -5,7 +5,7 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -48,7 +48,7 @@ func TestAPanicReachesTheReaderAfterWhatWentBefore(t *testing.T) {
 			}()
 			for element, err := range d.All(t.Context()) {
 				check(t, err)
-				bridge.CloseAll(element)
+				tensorlist.CloseAll(element)
 				count++
 			}
 		})

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -82,7 +82,7 @@ func newParser(fields []Field) (*parser, error) {
 	return p, nil
 }
 
-func (p *parser) close() { bridge.CloseAll(append(p.defaults, p.keys, p.none)) }
+func (p *parser) close() { tensorlist.CloseAll(append(p.defaults, p.keys, p.none)) }
 
 func (p *parser) parse(serialized *tf.Tensor) ([]*tf.Tensor, error) {
 	_, _, _, dense, _, _ := op.ParseExampleV2(serialized, p.none, p.none, p.keys, p.none, p.defaults, 0, nil, nil, nil, p.shapes)

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -70,7 +70,7 @@ func TestStoppingAnywhereLeaksNothing(t *testing.T) {
 				defer cancel()
 				for element, err := range d.All(ctx) {
 					cancel()
-					bridge.CloseAll(element)
+					tensorlist.CloseAll(element)
 					if err != nil && !errors.Is(err, context.Canceled) {
 						t.Error(err)
 					}
@@ -132,7 +132,7 @@ func TestTenTimesTheRecordsIsTenTimesTheWorkInTheSameMemory(t *testing.T) {
 		for element, err := range d.All(t.Context()) {
 			check(t, err)
 			c.native = max(c.native, float64(tf.ReadMemoryStats().Bytes)-float64(native))
-			bridge.CloseAll(element)
+			tensorlist.CloseAll(element)
 			if batches++; batches == n/32*3/4 { // Late, but with the buffers still full.
 				runtime.GC()
 				runtime.ReadMemStats(&now)

@@ -12,7 +12,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -155,8 +155,8 @@ func (f *Adapter) gathered(rows []int64, emit func(Batch) bool) error {
 	last := tf.FromSlice(rows[full:])
 	defer last.Close()
 	tensors := GatherRows(f.arrays, last)
-	defer bridge.CloseAll(tensors)
-	if err := bridge.FirstError(tensors); err != nil {
+	defer tensorlist.CloseAll(tensors)
+	if err := tensorlist.FirstError(tensors); err != nil {
 		return err
 	}
 	emit(Batch{Tensors: tensors})
@@ -177,7 +177,7 @@ func (f *Adapter) streamed(ctx context.Context, number int, emit func(Batch) boo
 			}
 		}
 		more := err == nil && emit(Batch{Tensors: element})
-		bridge.CloseAll(element)
+		tensorlist.CloseAll(element)
 		if !more {
 			return err
 		}
@@ -220,7 +220,7 @@ func (f *Adapter) Unshuffled(ctx context.Context, tensors int, use func([]*tf.Te
 		span := tf.Span(start, min(start+f.batchSize, f.to))
 		slice := xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Slice(span) })
 		err := use(slice)
-		bridge.CloseAll(slice)
+		tensorlist.CloseAll(slice)
 		if err != nil {
 			return err
 		}

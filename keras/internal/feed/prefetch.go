@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/goroutine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/tf"
@@ -68,13 +69,13 @@ var errGoexit = tf.Errorf(tf.Aborted, "the dataset called runtime.Goexit while i
 
 // shard returns the batch as shards, which the caller closes even after an error.
 func (f *Adapter) shard(ctx context.Context, b Batch) (sharded Batch, err error) {
-	if err := bridge.FirstError(b.Tensors); err != nil {
+	if err := tensorlist.FirstError(b.Tensors); err != nil {
 		return sharded, err
 	}
 	if b.Order == nil {
 		for _, t := range b.Tensors {
 			if b.Size = b.Tensors[0].Shape().Dim(0); b.Size < 1 || t.Shape().Dim(0) != b.Size {
-				return sharded, invalid("want tensors with the same number of rows, at least 1, in a batch, got %v", bridge.Specs(b.Tensors))
+				return sharded, invalid("want tensors with the same number of rows, at least 1, in a batch, got %v", tensorlist.Specs(b.Tensors))
 			}
 		}
 	}
@@ -103,12 +104,12 @@ func (b Batch) shardFor(ctx context.Context, r distribute.Replica) (Shard, error
 		}
 		return xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.ToDevice(r.Device) }), nil
 	}, b.Tensors)
-	defer bridge.CloseAll(tensors)
+	defer tensorlist.CloseAll(tensors)
 	return Shard{xslices.Map(tensors, bridge.Detach), share}, err
 }
 
 func closeShards(shards []Shard) {
 	for _, part := range shards {
-		bridge.CloseAll(part.Tensors)
+		tensorlist.CloseAll(part.Tensors)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
@@ -48,7 +49,7 @@ func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
 func Wire(layer layers.Layer, use symbolic.Applied, like []*tf.Tensor) []*tf.Tensor {
 	use.Layer = layer
 	sources := slices.DeleteFunc(symbolic.Tensors(use.Inputs, use.Args), func(t *tf.Tensor) bool { return !symbolic.Is(t) })
-	return symbolic.New(use, sources, bridge.Specs(like))
+	return symbolic.New(use, sources, tensorlist.Specs(like))
 }
 
 // Apply applies a class of keras.ops to symbolic tensors and constants.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -36,10 +37,10 @@ type trace struct {
 
 // For returns a trace of the body that accepts the tensors.
 func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*engine.Concrete, error) {
-	if err := bridge.FirstError(tensors); err != nil {
+	if err := tensorlist.FirstError(tensors); err != nil {
 		return nil, err
 	}
-	specs := bridge.Specs(tensors)
+	specs := tensorlist.Specs(tensors)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.traces {
@@ -96,6 +97,6 @@ func (c *Cache) Close() {
 func Eagerly(s *tf.Scope, b Body, in []*tf.Tensor) ([]*tf.Tensor, error) {
 	return bridge.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		out, err := b(s, xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
-		return out, cmp.Or(err, bridge.FirstError(out))
+		return out, cmp.Or(err, tensorlist.FirstError(out))
 	})
 }
