@@ -44,7 +44,7 @@ type task struct {
 	ctx    context.Context
 	inputs []host.Tensor
 	rows   int
-	answer chan []host.Tensor // nil: run alone
+	answer chan tf.Named // nil: run alone
 }
 
 // batchErr returns why a signature's requests must run singly, or nil.
@@ -101,7 +101,7 @@ func (b *batcher) predict(ctx context.Context, inputs tf.Named) (tf.Named, error
 		select {
 		case outputs := <-t.answer:
 			if outputs != nil {
-				return toNative(b.outputs, outputs)
+				return outputs, nil
 			}
 		case <-ctx.Done():
 			b.leave(key, batch)
@@ -117,7 +117,7 @@ func (b *batcher) newTask(ctx context.Context, inputs tf.Named) (*task, string) 
 		return nil, ""
 	}
 	var key []byte
-	t := &task{ctx: ctx, answer: make(chan []host.Tensor, 1)}
+	t := &task{ctx: ctx, answer: make(chan tf.Named)}
 	for i, spec := range b.inputs {
 		input := inputs[spec.Name]
 		if input == nil || input.DType() != spec.DType || input.Rank() < 1 || !spec.Shape.Compatible(input.Shape()) {

@@ -10,10 +10,13 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving"
@@ -101,6 +104,43 @@ func TestAnswersAreNotCopiedOverAndOver(t *testing.T) {
 			return err
 		}))
 	})
+}
+
+func TestEachRequestOfABatchIsLimitedAndCopiedNoMoreThanOnce(t *testing.T) {
+	const width, rowBytes = 1 << 18, 1 << 20
+	options := serving.Options{Batching: &serving.Batching{MaxSize: 8, Delay: time.Hour}, Limits: serving.Limits{AnswerBytes: 4 * rowBytes}}
+	m := newManager(t, options, serving.ModelConfig{Name: "m", Path: exportBody(t, func(_ *tf.Scope, x *tf.Tensor) *tf.Tensor {
+		return x.ExpandDims(1).Mul(tf.Ones(tf.Float32, 1, width))
+	})})
+	batch := func(rows ...int) {
+		var requests sync.WaitGroup
+		for _, count := range rows {
+			requests.Go(func() {
+				outputs, err := m.Predict(t.Context(), latest, "", tf.Named{"x": tf.FromSlice(slices.Repeat([]float32{float32(count)}, count))})
+				defer host.Close(outputs)
+				if sum, _ := tf.Value[float32](outputs["y"].Sum()); err != nil || sum != float32(count*count*width) {
+					t.Errorf("%d rows give the sum %v, %v", count, sum, err)
+				}
+			})
+		}
+		requests.Wait()
+	}
+	batch(3, 5) // A caller in Go is not limited.
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	batch(1, 3, 4)
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > rowBytes {
+		t.Errorf("a batch takes %d bytes of Go's memory", after.TotalAlloc-before.TotalAlloc)
+	}
+	var requests sync.WaitGroup // Together they exceed the limit, and each alone does not.
+	for range 2 {
+		requests.Go(func() {
+			if response := send(m, post("/v1/models/m:predict", ones(4))); response.Code != http.StatusOK {
+				t.Errorf("got %d %s", response.Code, response.Body)
+			}
+		})
+	}
+	requests.Wait()
 }
 
 // startPost sends the header of a request to "m", and the start of its body.

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -21,10 +23,14 @@ func (b *batcher) answer(tasks []*task) {
 	}
 	b.batchRows.Observe(float64(rows))
 	for i, t := range tasks {
-		if err != nil {
-			t.answer <- nil
-		} else {
-			t.answer <- answers[i]
+		var answer tf.Named
+		if err == nil {
+			answer = answers[i]
+		}
+		select {
+		case t.answer <- answer:
+		case <-t.ctx.Done():
+			host.Close(answer)
 		}
 	}
 }
@@ -49,7 +55,7 @@ func untilAllLeave(tasks []*task) (context.Context, context.CancelFunc) {
 }
 
 // run joins the tasks' inputs, calls the signature, and splits its outputs.
-func (b *batcher) run(ctx context.Context, tasks []*task) ([][]host.Tensor, error) {
+func (b *batcher) run(ctx context.Context, tasks []*task) ([]tf.Named, error) {
 	joined := make([]host.Tensor, len(b.inputs))
 	for i := range joined {
 		first := tasks[0].inputs[i]
@@ -70,25 +76,38 @@ func (b *batcher) run(ctx context.Context, tasks []*task) ([][]host.Tensor, erro
 	if err != nil {
 		return nil, err
 	}
-	defer host.Close(outputs)
-	answers := make([][]host.Tensor, len(tasks))
+	rows := joined[0].Shape[0]
 	for _, spec := range b.outputs {
-		output, err := host.Read(outputs[spec.Name])
-		if err != nil {
-			return nil, err
-		}
-		if output.Shape.Dim(0) != joined[0].Shape[0] {
+		if outputs[spec.Name].Shape().Dim(0) != rows {
+			host.Close(outputs)
 			err := fmt.Errorf("the output %q does not have one row for each row of input", spec.Name)
 			b.stopBatching(err)
 			return nil, err
 		}
+	}
+	if len(tasks) == 1 {
+		return []tf.Named{outputs}, nil
+	}
+	defer host.Close(outputs)
+	return b.split(outputs, rows, tasks)
+}
+
+// split copies each task's rows once. A task whose answer would exceed the limit gets none
+// and so runs alone, since copying it could double the memory that it takes to refuse it.
+func (b *batcher) split(outputs tf.Named, rows int, tasks []*task) ([]tf.Named, error) {
+	answers := make([]tf.Named, len(tasks))
+	rowBytes, limit := wire.OutputBytes(outputs)/float64(rows), b.version.model.manager.options.Limits.AnswerBytes
+	return answers, host.View(xslices.Map(b.outputs, func(spec tf.Spec) *tf.Tensor { return outputs[spec.Name] }), func(values []host.Tensor) error {
 		from := 0
 		for i, t := range tasks {
-			answers[i] = append(answers[i], output.Rows(from, t.rows))
+			if rowBytes*float64(t.rows) <= float64(limit) {
+				// After a failure too, the task runs alone.
+				answers[i], _ = toNative(b.outputs, xslices.Map(values, func(value host.Tensor) host.Tensor { return value.Rows(from, t.rows) }))
+			}
 			from += t.rows
 		}
-	}
-	return answers, nil
+		return nil
+	})
 }
 
 // stopBatching is for a signature whose owner has wrongly vouched for it.
