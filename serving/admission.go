@@ -60,7 +60,7 @@ func (a *admission) use(ctx context.Context, target Target, request func(context
 	if err != nil {
 		return err
 	}
-	defer version.users.Done()
+	defer version.inFlight.Done()
 	ctx, cancel := context.WithDeadline(ctx, start.Add(m.options.Limits.Timeout))
 	defer cancel()
 	if err = request(ctx, version); err != nil && time.Since(start) >= m.options.Limits.Timeout {

@@ -152,7 +152,7 @@ func (b *batcher) enqueue(t *task, key string) (*batch, error) {
 		next = &batch{full: make(chan struct{})}
 		b.open[key] = next
 		b.waiting++
-		b.version.users.Go(func() { b.process(key, next) })
+		b.version.inFlight.Go(func() { b.process(key, next) })
 	}
 	next.tasks = append(next.tasks, t)
 	b.queued.Inc()

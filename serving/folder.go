@@ -53,17 +53,17 @@ func (c ModelConfig) folders() (map[int64]folder, error) {
 	return found, nil
 }
 
-// stamp changes when the folder's files do. Unreadable files count as absent,
+// fingerprint changes when the folder's files do. Unreadable files count as absent,
 // since loading reports them.
-func (f folder) stamp() string {
-	var stamp strings.Builder
+func (f folder) fingerprint() string {
+	var fingerprint strings.Builder
 	_ = fs.WalkDir(f.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			if info, err := fs.Stat(f.fsys, name); err == nil {
-				_, _ = fmt.Fprintln(&stamp, name, info.Size(), info.ModTime().UnixNano())
+				_, _ = fmt.Fprintln(&fingerprint, name, info.Size(), info.ModTime().UnixNano())
 			}
 		}
 		return nil
 	})
-	return stamp.String()
+	return fingerprint.String()
 }

@@ -21,7 +21,7 @@ type model struct {
 	stop     context.CancelFunc
 	requests atomic.Int64
 
-	updater
+	loader
 
 	mu       sync.RWMutex // held only briefly
 	versions map[int64]*Version
@@ -35,7 +35,7 @@ func newModel(manager *Manager, name string) *model {
 		manager:  manager,
 		name:     name,
 		log:      manager.options.Logger.With("model", name),
-		updater:  updater{failures: map[int64]failure{}},
+		loader:   loader{failures: map[int64]loadFailure{}},
 		versions: map[int64]*Version{},
 		statuses: map[int64]VersionStatus{},
 	}
@@ -43,7 +43,7 @@ func newModel(manager *Manager, name string) *model {
 	return m
 }
 
-// acquire returns a version, whose users the caller must mark as done.
+// acquire returns a version, on whose inFlight the caller must call Done.
 func (m *model) acquire(target Target) (*Version, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -57,7 +57,7 @@ func (m *model) acquire(target Target) (*Version, error) {
 	}
 	switch {
 	case version != nil:
-		version.users.Add(1)
+		version.inFlight.Add(1)
 		return version, nil
 	case m.manager.ctx.Err() != nil:
 		return nil, errClosed()

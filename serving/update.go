@@ -16,22 +16,22 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// updater is the part of a model that only loading touches.
-type updater struct {
-	updating sync.Mutex
-	config   ModelConfig
-	tenant   *engine.Tenant // gives the versions threads that other models cannot take; nil before the first load
-	source   int            // counts changes of the config's folder
-	highest  int64          // of all the numbers met
-	failures map[int64]failure
-	trouble  string // with the folder, as last logged
+// loader is the part of a model that only loading touches.
+type loader struct {
+	updating       sync.Mutex
+	config         ModelConfig
+	tenant         *engine.Tenant // gives the versions threads that other models cannot take; nil before the first load
+	generation     int            // counts changes of the config's folder
+	highestVersion int64          // of all the numbers met
+	failures       map[int64]loadFailure
+	folderProblem  string // with the folder, as last logged
 }
 
-// failure remembers a load that failed, to spare trying the same files at every poll.
-type failure struct {
-	err   error
-	stamp string
-	at    time.Time
+// loadFailure remembers a load that failed, to spare trying the same files at every poll.
+type loadFailure struct {
+	err         error
+	fingerprint string
+	at          time.Time
 }
 
 func (m *model) poll() {
@@ -53,7 +53,7 @@ func (m *model) configure(ctx context.Context, config ModelConfig) error {
 	config.Labels, config.Policy.Specific = maps.Clone(config.Labels), slices.Clone(config.Policy.Specific)
 	moved := !config.sameSource(m.config)
 	if moved {
-		m.source++
+		m.generation++
 	}
 	if moved || !slices.Equal(config.Policy.Specific, m.config.Policy.Specific) {
 		clear(m.failures)
@@ -78,18 +78,18 @@ func (m *model) update(ctx context.Context) error {
 	folders, err := m.config.folders()
 	numbers := slices.AppendSeq(slices.Collect(maps.Keys(folders)), maps.Keys(loaded))
 	slices.Sort(numbers)
-	m.noteTrouble(err, len(folders))
-	maps.DeleteFunc(m.failures, func(number int64, _ failure) bool { return folders[number].fsys == nil })
+	m.logFolderProblem(err, len(folders))
+	maps.DeleteFunc(m.failures, func(number int64, _ loadFailure) bool { return folders[number].fsys == nil })
 
 	errs, keep := []error{err}, map[int64]*Version{}
 	for _, number := range slices.Backward(slices.Compact(numbers)) {
-		m.highest = max(m.highest, number)
+		m.highestVersion = max(m.highestVersion, number)
 		if len(keep) == m.config.Policy.count() || !m.config.Policy.allows(number) {
 			continue
 		}
 		v, onlyFailures := loaded[number], len(errs) > 1 && len(keep) == 0
 		f, present := folders[number]
-		if present && (v == nil || v.outdated(m.source)) {
+		if present && (v == nil || v.outdated(m.generation)) {
 			fresh, err := m.loadUnlessFailed(ctx, number, f)
 			if err == nil {
 				v = fresh
@@ -97,7 +97,7 @@ func (m *model) update(ctx context.Context) error {
 				errs = append(errs, err)
 			}
 		}
-		if v != nil && (present || v.published != "" && v.source == m.source || onlyFailures) {
+		if v != nil && (present || v.tempDir != "" && v.generation == m.generation || onlyFailures) {
 			keep[number] = v
 		}
 	}
@@ -106,7 +106,7 @@ func (m *model) update(ctx context.Context) error {
 			errs = append(errs, wire.Errorf(tf.NotFound, "there is no version %d", number))
 		}
 	}
-	if len(keep) == 0 || len(folders) == 0 && m.trouble != "" || len(m.config.Policy.Specific) > 0 && len(errs) > 1 {
+	if len(keep) == 0 || len(folders) == 0 && m.folderProblem != "" || len(m.config.Policy.Specific) > 0 && len(errs) > 1 {
 		maps.Copy(loaded, keep)
 		keep = loaded
 	}
@@ -117,41 +117,41 @@ func (m *model) update(ctx context.Context) error {
 	return nil
 }
 
-// noteTrouble logs an unreadable or empty folder, once.
-func (m *model) noteTrouble(err error, found int) {
-	trouble := ""
+// logFolderProblem logs an unreadable or empty folder, once.
+func (m *model) logFolderProblem(err error, found int) {
+	folderProblem := ""
 	if err != nil {
-		trouble = err.Error()
+		folderProblem = err.Error()
 	} else if found == 0 && (m.config.Path != "" || m.config.FS != nil) {
-		trouble = "it holds neither a SavedModel nor numbered folders"
+		folderProblem = "it holds neither a SavedModel nor numbered folders"
 	}
-	if trouble != "" && trouble != m.trouble {
-		m.log.Warn("no versions in the model's folder", "folder", m.config.Path, "error", trouble)
+	if folderProblem != "" && folderProblem != m.folderProblem {
+		m.log.Warn("no versions in the model's folder", "folder", m.config.Path, "error", folderProblem)
 	}
-	m.trouble = trouble
+	m.folderProblem = folderProblem
 }
 
 func (m *model) loadUnlessFailed(ctx context.Context, number int64, f folder) (*Version, error) {
-	stamp := f.stamp()
-	if last, ok := m.failures[number]; ok && last.stamp == stamp && time.Since(last.at) < m.manager.options.RetryInterval {
+	fingerprint := f.fingerprint()
+	if last, ok := m.failures[number]; ok && last.fingerprint == fingerprint && time.Since(last.at) < m.manager.options.RetryInterval {
 		return nil, last.err
 	}
-	v, err := m.load(ctx, number, f, stamp)
+	v, err := m.load(ctx, number, f, fingerprint)
 	if delete(m.failures, number); err != nil && ctx.Err() == nil {
-		m.failures[number] = failure{err, stamp, time.Now()}
+		m.failures[number] = loadFailure{err, fingerprint, time.Now()}
 	}
 	return v, err
 }
 
 // load returns a version that is ready to be served, or reports why there is none.
-func (m *model) load(ctx context.Context, number int64, f folder, stamp string) (*Version, error) {
+func (m *model) load(ctx context.Context, number int64, f folder, fingerprint string) (*Version, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(m.ctx, cancel)()
 	m.setStatus(number, Loading, nil)
-	v := &Version{model: m, number: number, folder: f, stamp: stamp, source: m.source}
+	v := &Version{model: m, number: number, folder: f, fingerprint: fingerprint, generation: m.generation}
 	err := v.open(ctx)
-	if f.stamp() != stamp {
+	if f.fingerprint() != fingerprint {
 		err = wire.Errorf(tf.Unavailable, "its files changed while it was loading")
 	}
 	m.manager.metrics.countLoad(m.name, err)
@@ -180,7 +180,7 @@ func (m *model) publish(ctx context.Context, export func(context.Context, string
 	}
 	m.updating.Lock()
 	defer m.updating.Unlock()
-	number = m.highest + 1
+	number = m.highestVersion + 1
 	switch {
 	case m.ctx.Err() != nil:
 		return 0, wire.Errorf(tf.Unavailable, "it is no longer served")
@@ -188,11 +188,11 @@ func (m *model) publish(ctx context.Context, export func(context.Context, string
 		return 0, wire.Errorf(tf.FailedPrecondition, "its policy would not serve version %d", number)
 	}
 	f := folder{os.DirFS(dir), dir}
-	v, err := m.load(ctx, number, f, f.stamp())
+	v, err := m.load(ctx, number, f, f.fingerprint())
 	if err != nil {
 		return 0, err
 	}
-	v.published, m.highest = temporary, number
+	v.tempDir, m.highestVersion = temporary, number
 	keep := m.loaded()
 	if len(keep) >= m.config.Policy.count() {
 		delete(keep, slices.Min(slices.Collect(maps.Keys(keep))))

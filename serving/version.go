@@ -15,17 +15,17 @@ import (
 
 // Version is one loaded version of a model, as [Manager.Use] lends it.
 type Version struct {
-	model     *model
-	number    int64
-	folder    folder
-	stamp     string // of the folder, when it was loaded
-	source    int    // the model's, when it was loaded
-	published string // the temporary folder of a published version
-	flawed    bool   // some signature cannot run
+	model        *model
+	number       int64
+	folder       folder
+	fingerprint  string // of the folder, when it was loaded
+	generation   int    // the model's, when it was loaded
+	tempDir      string // that holds it, if it was published
+	partlyBroken bool   // some signature cannot run
 
 	saved    *saving.Model
 	batchers map[*saving.Signature]*batcher
-	users    sync.WaitGroup
+	inFlight sync.WaitGroup
 }
 
 // Name returns the name of the model.
@@ -69,9 +69,9 @@ func (v *Version) Predict(ctx context.Context, signature string, inputs tf.Named
 }
 
 // outdated reports whether the version should be loaded again under its number.
-// A flaw may be a file that was still to be copied.
-func (v *Version) outdated(source int) bool {
-	return v.source != source || v.flawed && v.folder.stamp() != v.stamp
+// A signature may be broken for a file that was still to be copied.
+func (v *Version) outdated(generation int) bool {
+	return v.generation != generation || v.partlyBroken && v.folder.fingerprint() != v.fingerprint
 }
 
 func (v *Version) open(ctx context.Context) (err error) {
@@ -114,21 +114,21 @@ func (v *Version) checkSignatures() error {
 	if len(signatures) == 0 {
 		return wire.Errorf(tf.FailedPrecondition, "it has no signatures")
 	}
-	var flaws []error
+	var broken []error
 	for _, s := range signatures {
 		if err := s.Err(); err != nil {
-			flaws = append(flaws, err)
+			broken = append(broken, err)
 		}
 	}
-	if v.flawed = len(flaws) > 0; len(flaws) == len(signatures) {
-		return fmt.Errorf("none of its signatures can run: %w", errors.Join(flaws...))
+	if v.partlyBroken = len(broken) > 0; len(broken) == len(signatures) {
+		return fmt.Errorf("none of its signatures can run: %w", errors.Join(broken...))
 	}
 	current := v.model.latest // Only the holder of updating changes it.
 	if current == nil {
 		return nil
 	}
 	// Going back, or naming the version or a new folder, shows that a loss is meant.
-	mayDrop := v.number < current.number || v.source != current.source || len(v.model.config.Policy.Specific) > 0
+	mayDrop := v.number < current.number || v.generation != current.generation || len(v.model.config.Policy.Specific) > 0
 	for _, working := range current.saved.Signatures() {
 		switch s, missing := v.saved.Signature(working.Key()); {
 		case working.Err() != nil:
@@ -145,12 +145,12 @@ func (v *Version) checkSignatures() error {
 
 // close waits for the version's requests, and frees it.
 func (v *Version) close() {
-	v.users.Wait()
+	v.inFlight.Wait()
 	var err error
 	if v.saved != nil {
 		err = v.saved.Close()
 	}
-	if err = errors.Join(err, os.RemoveAll(v.published)); err != nil {
+	if err = errors.Join(err, os.RemoveAll(v.tempDir)); err != nil {
 		v.model.log.Warn("a version was not wholly freed", "version", v.number, "error", err)
 	}
 }

@@ -69,8 +69,8 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.Int64Var(&s.limits.TensorBytes, "max-tensor-bytes", 0, "the largest decoded inputs of a request (default 256 MiB)")
 	f.Int64Var(&s.limits.AnswerBytes, "max-answer-bytes", 0, "the largest outputs of a request (default 256 MiB)")
 	f.IntVar(&s.limits.Requests, "max-requests", 0, "the most requests to one model at once (default 1024)")
-	for _, foreign := range slices.Concat(needless, refused) {
-		for _, name := range foreign.names {
+	for _, group := range slices.Concat(ignoredFlags, unsupportedFlags) {
+		for _, name := range group.names {
 			flag := f.VarPF(new(anyValue), name, "", "")
 			flag.Hidden, flag.NoOptDefVal = true, "true"
 		}
@@ -85,13 +85,13 @@ func (v *anyValue) String() string        { return string(*v) }
 func (v *anyValue) Set(text string) error { *v = anyValue(text); return nil }
 func (v *anyValue) Type() string          { return "string" }
 
-type foreignFlags struct {
+type flagGroup struct {
 	advice string
 	names  []string
 }
 
-// needless flags ask for what happens anyway.
-var needless = []foreignFlags{
+// ignoredFlags ask for what happens anyway.
+var ignoredFlags = []flagGroup{
 	{"each request has a goroutine; --max-requests bounds them", []string{"rest_api_num_threads", "grpc_max_threads"}},
 	{"each model loads and unloads in a goroutine of its own", []string{"num_load_threads", "num_unload_threads"}},
 	{"a version that fails is always tried again", []string{"max_num_load_retries"}},
@@ -103,8 +103,8 @@ var needless = []foreignFlags{
 	}},
 }
 
-// refused flags are an error unless they are turned off.
-var refused = []foreignFlags{
+// unsupportedFlags are an error unless they are turned off.
+var unsupportedFlags = []flagGroup{
 	{"use --enable_batching and the --tensorflow_*_parallelism flags", []string{
 		"platform_config_file", "tensorflow_session_config_file", "thread_pool_factory_config_file",
 	}},
@@ -128,10 +128,10 @@ func isOff(text string) bool {
 
 // check refuses what cannot be done, and settles the flags that depend on others.
 func (s *Settings) check(log *slog.Logger) error {
-	for _, foreign := range refused {
-		for _, name := range foreign.names {
+	for _, group := range unsupportedFlags {
+		for _, name := range group.names {
 			if !isOff(s.flags.Lookup(name).Value.String()) {
-				return fmt.Errorf("--%s is not implemented: %s", name, foreign.advice)
+				return fmt.Errorf("--%s is not implemented: %s", name, group.advice)
 			}
 		}
 	}
@@ -158,10 +158,10 @@ func (s *Settings) check(log *slog.Logger) error {
 	case s.batchingFile != "" && !s.batching:
 		return errors.New("--batching_parameters_file needs --enable_batching")
 	}
-	for _, foreign := range needless {
-		for _, name := range foreign.names {
+	for _, group := range ignoredFlags {
+		for _, name := range group.names {
 			if s.flags.Changed(name) {
-				log.Info("a flag has no effect", "flag", name, "why", foreign.advice)
+				log.Info("a flag has no effect", "flag", name, "why", group.advice)
 			}
 		}
 	}
