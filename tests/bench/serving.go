@@ -182,7 +182,7 @@ func printLatencyBeside(benchmark, flag string, l line) error {
 	}
 	if err != nil || len(percentiles) != 2 {
 		_, _ = os.Stderr.Write(output)
-		return errors.Join(fmt.Errorf("Benchmark%s did not report its two percentiles", benchmark), err)
+		return errors.Join(fmt.Errorf("the benchmark %s did not report its two percentiles", benchmark), err)
 	}
 	l.theirs, l.ours = percentiles[0], percentiles[1] // Go prints metrics in the order of their names.
 	l.print()
