@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 )
 
@@ -57,33 +59,36 @@ func TestServeStopsDespiteSilentClients(t *testing.T) {
 }
 
 func TestServeStopsDuringTheFirstLoad(t *testing.T) {
-	for name, loadGoesOn := range map[string]bool{"that ends": true, "that hangs": false} {
-		t.Run(name, func(t *testing.T) {
-			dir := exportDouble(t, filepath.Join(t.TempDir(), "m"))
-			warmup := filepath.Join(dir, "assets.extra", "tf_serving_warmup_requests")
-			servingtest.Check(t, os.MkdirAll(filepath.Dir(warmup), 0o700))
-			servingtest.Check(t, syscall.Mkfifo(warmup, 0o600))
-			ctx, cancel := context.WithCancel(t.Context())
-			defer cancel()
-			status, port := make(chan int, 1), freePort(t)
-			go func() {
-				status <- run(ctx, []string{"serve", dir, "--port=0", "--rest_api_port", port, "--rest_api_timeout_in_ms=100"}, nil, io.Discard, io.Discard)
-			}()
-			pipe, err := os.OpenFile(warmup, os.O_WRONLY, 0) // It returns once the load has come so far.
-			servingtest.Check(t, err)
-			defer pipe.Close()
-			if cancel(); loadGoesOn {
-				_, err := pipe.WriteString("no record")
-				servingtest.Check(t, err)
-				servingtest.Check(t, pipe.Close())
-			}
-			within(t, "the server to stop", func() {
-				if status := <-status; status != 0 {
-					t.Errorf("the command ends with status %d", status)
-				}
-			})
-		})
+	dir := exportDouble(t, filepath.Join(t.TempDir(), "m"))
+	args := []string{"serve", dir, "--port=0", "--rest_api_port", freePort(t), "--rest_api_timeout_in_ms=100"}
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if status := run(ended, args, nil, io.Discard, io.Discard); status != 0 {
+		t.Errorf("a load that is canceled gives the status %d", status)
 	}
+
+	// This load hangs, in reading its warm-up requests from a pipe.
+	warmup := filepath.Join(dir, "assets.extra", "tf_serving_warmup_requests")
+	servingtest.Check(t, os.MkdirAll(filepath.Dir(warmup), 0o700))
+	servingtest.Check(t, syscall.Mkfifo(warmup, 0o600))
+	pipe, err := os.OpenFile(warmup, os.O_RDWR, 0)
+	servingtest.Check(t, err)
+	defer pipe.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var record bytes.Buffer
+	servingtest.Check(t, tfrecord.Write(&record, make([]byte, 2<<20)))
+	status := make(chan int, 1)
+	go func() { status <- run(ctx, args, nil, io.Discard, io.Discard) }()
+	within(t, "the server to stop", func() {
+		// The record never ends. The pipe holds less than is written, so the load has begun to read it.
+		if _, err := pipe.Write(record.Bytes()[:record.Len()-1]); err != nil {
+			t.Error(err)
+		}
+		if cancel(); <-status != 0 {
+			t.Error("a load that hangs gives a status other than 0")
+		}
+	})
 }
 
 func TestServeStartsAsTensorFlowServingDoes(t *testing.T) {
