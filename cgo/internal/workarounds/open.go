@@ -31,9 +31,10 @@ const (
 )
 
 // testedWheels are the builds whose private symbols and layouts the C files rely on.
-// Add one only when the tests of this package pass with it.
+// Add one only when the tests of memory in tests/process pass with it.
 var testedWheels = []string{
 	"tensorflow_cpu-2.21.0-cp311-cp311-manylinux_2_27_x86_64.whl",
+	"tensorflow-2.21.0-cp311-cp311-manylinux_2_27_x86_64.whl",
 }
 
 func enabled() bool { return os.Getenv(offEnv) != "1" }
