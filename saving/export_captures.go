@@ -8,7 +8,6 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/op"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -74,17 +73,7 @@ func (b *modelBuilder) addResource(r *resource) error {
 
 	initialize := r.initialize
 	if contents := b.state.contents[r]; contents != nil {
-		initialize, err = bridge.Trace("fill_table", nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
-			keys, values := contents[0].In(s), contents[1].In(s)
-			// As hidden arguments they are written beside the function, which each load copies many times.
-			(*engine.Tensor)(keys).SetNote(engine.AlwaysCapture, true)
-			(*engine.Tensor)(values).SetNote(engine.AlwaysCapture, true)
-			if values.Rank() != 1 { // The op takes any table's contents, but its shape check only knows vectors.
-				keys, values = op.PlaceholderWithDefault(keys, nil), op.PlaceholderWithDefault(values, nil)
-			}
-			return nil, op.LookupTableImportV2(s, (*tf.Tensor)(r.handle), keys, values)
-		})
-		if err != nil {
+		if initialize, err = traceTableFill(r.handle, contents[0], contents[1]); err != nil {
 			return err
 		}
 		defer initialize.Close()

@@ -1,6 +1,8 @@
 package saving_test
 
 import (
+	"math"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -38,5 +40,21 @@ func TestLargeConstantsAreStoredInTheCheckpoint(t *testing.T) {
 	}
 	for _, consumer := range []string{"in_python", "saved_again", "in_command", "in_lite"} {
 		wantOutputs(t, consumer, consume(t, consumer, dir, inputs), want)
+	}
+}
+
+func TestTablesKeepTheirValuesWhetherConsecutiveOrNot(t *testing.T) {
+	inputs := tf.Named{"words": texts("a", "b", "c")}
+	for _, values := range [][]int64{{1, -1, 0}, {4, 2, 5}, {1, 3, 3}, {math.MaxInt64, math.MaxInt64 - 2, math.MaxInt64 - 1}, {math.MinInt64, math.MaxInt64, 0}, {1<<62 + 1, 1 << 62, 1<<62 + 2}} {
+		table := must(saving.NewTable(inputs["words"], int64s(values...)))
+		dir := export(t, moduleOf(endpoint(func(s *tf.Scope, in []*tf.Tensor) []*tf.Tensor {
+			return []*tf.Tensor{table.Lookup(s, in[0], 9)}
+		}, []tf.Spec{rows("words", tf.String)}, "ids")))
+		check(t, table.Close())
+		bothWays(t, dir, func(t *testing.T, m *saving.Model) {
+			if got := must(tf.Values[int64](predict(t, m, "", inputs)["ids"])); !slices.Equal(got, values) {
+				t.Errorf("got %v, want %v", got, values)
+			}
+		})
 	}
 }

@@ -83,13 +83,13 @@ func TestACapturedConstantIsNotCopied(t *testing.T) {
 	wantExtraPeak(t, "loading", mebibytes*3/2, load)
 }
 
-func TestAnExportedVocabularyIsNotCopiedIntoItsInitializer(t *testing.T) {
+func TestAnExportedVocabularyLoadsInLittleMemory(t *testing.T) {
 	if _, here := subprocess.Rerun(t, nothing); !here {
 		return
 	}
 	vocabularyOf := func(count int64) (load func()) {
 		ids := tf.Range(int64(0), count, int64(1))
-		table, err := saving.NewTable(ids, ids)
+		table, err := saving.NewTable(ids.Mul(7919), ids)
 		succeed(t, err)
 		defer table.Close()
 		return exportAndLoad(t, tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
@@ -98,6 +98,5 @@ func TestAnExportedVocabularyIsNotCopiedIntoItsInitializer(t *testing.T) {
 	}
 	vocabularyOf(140_000)() // brings in the library's code
 	const hashTable, contents = 34, 16
-	// As with Python's export, the contents are in the file's bytes, in its message and in tensors.
-	wantExtraPeak(t, "loading a million ids", hashTable+4*contents, vocabularyOf(1_000_000))
+	wantExtraPeak(t, "loading a million ids", (hashTable+contents)*3/2, vocabularyOf(1_000_000))
 }

@@ -6,8 +6,9 @@
 #define _GNU_SOURCE
 #include "workarounds.h"
 
-#if defined(__linux__) && defined(__x86_64__)
+#if defined(__GLIBC__) && defined(__x86_64__)
 #include <dlfcn.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -57,12 +58,14 @@ static uint64_t count_primitive(const string* key) {
   size_t place = (hash >> 32) % places;
   while (hashes[place] && hashes[place] != hash) place = (place + 1) % places;
   if (!hashes[place]) hashes[place] = hash, seen.count++;
-  if (seen.count > limit) {
+  bool ended = seen.count > limit;
+  if (ended) {
     memset(hashes, 0, places * sizeof *hashes);
     seen.count = 0, seen.generation++;
   }
   uint64_t generation = seen.generation;
   pthread_mutex_unlock(&seen.lock);
+  if (ended) malloc_trim(0);  // or each of malloc's arenas would keep the most that it has ever held
   return generation;
 }
 
