@@ -45,6 +45,7 @@ type breach struct {
 
 // provedElsewhere names the tests of the limits that need a process, a server or a clock of their own.
 var provedElsewhere = map[string]string{
+	"Large tensors, all together, with oneDNN":                                        "tests/process.TestATensorPastTheLimitIsRefusedWhileOthersAreServed",
 	"Native calls at once; more wait their turn":                                      "tests/process.TestConcurrentCallsAreBounded",
 	"A served request's time":                                                         "serving.TestTimeLimit",
 	"Sending a request to a served model, or receiving a REST answer":                 "serving.TestStalledClientsLoseTheirSlot",
