@@ -177,3 +177,12 @@ func TestTrainNamesWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestTrainingOnNaNWarnsOnce(t *testing.T) {
+	x, y := tf.FromSlice([]float32{1, -1}, 2, 1).Log(), tf.FromSlice([]uint8{1, 0})
+	log := train(t, saveClassifier(t, 1), "--epochs=2", "--x", writeArray(t, x), "--y", writeArray(t, y),
+		"--loss=sparse_categorical_crossentropy", "--out", filepath.Join(t.TempDir(), "out.keras"))
+	if strings.Count(log, "not finite") != 1 || !strings.Contains(log, "epoch=1") {
+		t.Errorf("want one warning with the epoch, got %s", log)
+	}
+}

@@ -51,12 +51,12 @@ type Base struct {
 	// ActivityRegularizer adds a penalty on the outputs, per sample, to the loss.
 	ActivityRegularizer regularizers.Regularizer `keras:"activity_regularizer,omitzero"`
 
-	shared atomic.Pointer[state]
-	anatomyHolder
+	shared        atomic.Pointer[state]
+	anatomyHolder //nolint:unused // anatomy.Of reaches it
 }
 
 // anatomyHolder has an unexported name, so that Base exports no field for it.
-type anatomyHolder = anatomy.Holder[Layer]
+type anatomyHolder = anatomy.Holder[Layer] //nolint:unused // Base embeds it
 
 func (b *Base) base() *Base { return b }
 

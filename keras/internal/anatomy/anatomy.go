@@ -10,9 +10,9 @@ import (
 )
 
 // A Holder is embedded in layers.Base, where it exports nothing. L is layers.Layer.
-type Holder[L any] struct{ own Record[L] }
+type Holder[L any] struct{ own Record[L] } //nolint:unused // Of reaches it through a generic interface
 
-func (h *Holder[L]) record() *Record[L] { return &h.own }
+func (h *Holder[L]) record() *Record[L] { return &h.own } //nolint:unused // as above
 
 // Of returns the record in a *layers.Base.
 func Of[L any](base interface{ record() *Record[L] }) *Record[L] { return base.record() }
