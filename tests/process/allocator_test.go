@@ -23,7 +23,7 @@ const floatsPerMiB = 1 << 18
 
 // aloneWithOneDNN is subprocess.Rerun with the allocators that a user gets, and oneDNN on.
 func aloneWithOneDNN(t *testing.T, prepare func() []string) ([]string, bool) {
-	if library, err := redist.Locate(); err == nil && !(library.Verified && strings.HasSuffix(library.Source, "x86_64.whl")) {
+	if library, err := redist.Locate(); err == nil && (!library.Verified || !strings.HasSuffix(library.Source, "x86_64.whl")) {
 		t.Skip("the pool and the bound on primitives need the pinned wheel")
 	}
 	t.Setenv("TF_ENABLE_ONEDNN_OPTS", "1")
