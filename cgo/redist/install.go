@@ -1,6 +1,7 @@
 package redist
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -28,6 +29,7 @@ type InstallOptions struct {
 	// From is a local source to use in place of a download: a wheel, a .tar.gz
 	// archive, a folder that holds the pinned downloads, or a folder that holds
 	// a library. A file with the name of a pinned one must have its SHA-256.
+	// LiteRT's pinned wheel is taken from the same folder, or may be named itself.
 	From string
 	// Force installs again even if the library is there and whole.
 	Force bool
@@ -38,6 +40,9 @@ type InstallOptions struct {
 
 // Install puts the library in the user's cache and returns it. It does nothing
 // if the library is already there, unless opts.From names a different one.
+//
+// It then adds LiteRT's library if that is missing, also to an older install. Where
+// opts.From lacks it or there is no package client, the result's LiteRT stays empty.
 //
 // It downloads the pinned wheels with the user's pip or uv, or with a pip that it
 // borrows from Python or apt for the occasion. With none of them it downloads the
@@ -77,58 +82,81 @@ func install(ctx context.Context, build pins.Build, opts InstallOptions) (Librar
 	if err != nil {
 		return Library{}, err
 	}
-	j := job{ctx: ctx, progress: opts.Progress}
-	var src source
-	if opts.From != "" {
-		if src, err = localSource(j, build, opts.From); err != nil {
+	tools := &toolbox{}
+	defer tools.close()
+	j := job{ctx: ctx, progress: opts.Progress, tools: tools}
+	if opts.From == "" || filepath.Base(opts.From) != build.LiteRT.Name {
+		if err := installTensorFlow(j, build, dir, opts); err != nil {
 			return Library{}, err
 		}
 	}
-	alreadyThere := func() (Library, bool) {
-		lib, from, err := installedIn(dir)
-		return lib, err == nil && !opts.Force && (opts.From == "" || from.Digest == src.origin.Digest)
+	if _, _, err := installedIn(dir); err != nil {
+		return Library{}, fmt.Errorf("LiteRT is added to an install of TensorFlow, and there is none: %w", err)
 	}
-
-	atomicfs.Clean(filepath.Dir(dir))
-	if lib, ok := alreadyThere(); ok { // Before the lock, which a read-only cache refuses.
-		return lib, nil
-	}
-	j.step("waiting for the cache", 0)
-	lock, err := atomicfs.Lock(ctx, dir+".lock")
-	if err != nil {
-		return Library{}, fmt.Errorf("locking the cache: %w", err)
-	}
-	defer lock.Close()
-	if lib, ok := alreadyThere(); ok {
-		return lib, nil
-	}
-
-	if opts.From == "" {
-		tools, err := os.MkdirTemp("", "tfgopher")
-		if err != nil {
-			return Library{}, err
-		}
-		defer func() { _ = os.RemoveAll(tools) }()
-		if src, err = remoteSource(j, build, tools); err != nil {
-			return Library{}, err
-		}
-	}
-	var cause error // reads better without the name of the folder being written
-	err = atomicfs.WriteDir(dir, func(staged string) error {
-		cause = fill(j, staged, src)
-		return cause
-	})
-	if cause != nil {
-		return Library{}, cause
-	}
-	if err != nil {
-		return Library{}, err
+	if err := installLiteRT(j, build, dir, opts); err != nil {
+		return Library{}, fmt.Errorf("TensorFlow is installed, and works without LiteRT, which is not: %w", err)
 	}
 	lib, _, err := installedIn(dir)
 	return lib, err
 }
 
-func fill(j job, dir string, src source) error {
+func installTensorFlow(j job, build pins.Build, dir string, opts InstallOptions) (err error) {
+	var src source
+	if opts.From != "" {
+		if src, err = localSource(j, build, opts.From); err != nil {
+			return err
+		}
+	}
+	alreadyThere := func() bool {
+		_, from, err := installedIn(dir)
+		return err == nil && !opts.Force && (opts.From == "" || from.Digest == src.origin.Digest)
+	}
+	atomicfs.Clean(filepath.Dir(dir))
+	return unlessDone(j, dir, alreadyThere, func() error {
+		if opts.From == "" {
+			if src, err = remoteSource(j, build); err != nil {
+				return err
+			}
+		}
+		return replace(j, dir, src, func(staged string) (string, error) {
+			library, err := findLibrary(staged)
+			if err != nil {
+				return "", noLibraryIn(src.origin.Name)
+			}
+			return library, keepLiteRT(dir, staged)
+		})
+	})
+}
+
+// unlessDone does work on the install in dir, under its lock.
+func unlessDone(j job, dir string, done func() bool, work func() error) error {
+	if done() { // Before the lock, which a read-only cache refuses.
+		return nil
+	}
+	j.step("waiting for the cache", 0)
+	lock, err := atomicfs.Lock(j.ctx, dir+".lock")
+	if err != nil {
+		return fmt.Errorf("locking the cache: %w", err)
+	}
+	defer lock.Close()
+	if done() {
+		return nil
+	}
+	return work()
+}
+
+// replace puts the files of src in the place of dir, all at once. When they are
+// unpacked, finish may add to them, and returns the library among them.
+func replace(j job, dir string, src source, finish func(staged string) (string, error)) error {
+	var cause error // reads better without the name of the folder being written
+	err := atomicfs.WriteDir(dir, func(staged string) error {
+		cause = fill(j, staged, src, finish)
+		return cause
+	})
+	return cmp.Or(cause, err)
+}
+
+func fill(j job, dir string, src source, finish func(staged string) (string, error)) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
@@ -138,9 +166,9 @@ func fill(j job, dir string, src source) error {
 	if err := src.unpack(u); err != nil {
 		return err
 	}
-	library, err := findLibrary(dir)
+	library, err := finish(dir)
 	if err != nil {
-		return noLibraryIn(src.origin.Name)
+		return err
 	}
 	if format, err := formatOf(library); err != nil {
 		return err

@@ -33,6 +33,9 @@ type Library struct {
 	Source string
 	// Verified reports whether the source had a pinned SHA-256.
 	Verified bool
+	// LiteRT is the shared library of LiteRT, which runs .tflite files and speeds up
+	// predictions. It is empty if there is none, and everything else works without it.
+	LiteRT string
 }
 
 // Locate finds the library that this build wants: the file or folder named by
@@ -105,7 +108,7 @@ func libraryAt(path string) (Library, error) {
 			return Library{}, err
 		}
 	}
-	return Library{Path: path, Preload: preloadFor(path)}, nil
+	return Library{Path: path, Preload: preloadFor(path), LiteRT: liteRTNear(path)}, nil
 }
 
 // The CUDA wheel's RUNPATH reaches NVIDIA's wheels in ../nvidia, except for

@@ -17,6 +17,7 @@ type Progress struct {
 type job struct {
 	ctx      context.Context
 	progress func(Progress)
+	tools    *toolbox
 }
 
 // A meter reports the progress of one step.

@@ -20,22 +20,46 @@ var maxSilence = time.Minute
 // A provider downloads a pinned file into scratch, has it verified, and unpacks it.
 type provider func(u *unpacker, pin pins.File, scratch string) error
 
-// remoteSource chooses how to download. Tools that it fetches for that go in the folder tools.
-func remoteSource(j job, build pins.Build, tools string) (source, error) {
+// A toolbox finds the way to download wheels, once for all the parts of an install.
+type toolbox struct {
+	client provider
+	err    error
+	dir    string // holds what was fetched for that
+}
+
+func (t *toolbox) packageClient(j job) (provider, error) {
+	if t.client == nil && t.err == nil {
+		t.client, t.err = t.findClient(j)
+	}
+	return t.client, t.err
+}
+
+func (t *toolbox) findClient(j job) (client provider, err error) {
+	if p, ok := findPip(j.ctx); ok {
+		return verifying(p.fetch), nil
+	}
+	if hasUV(j.ctx) {
+		return unpackWithUV, nil
+	}
+	if t.dir, err = os.MkdirTemp("", "tfgopher"); err != nil {
+		return nil, err
+	}
+	p, err := borrowPip(j, t.dir)
+	return verifying(p.fetch), err
+}
+
+func (t *toolbox) close() { _ = os.RemoveAll(t.dir) }
+
+// remoteSource chooses how to download TensorFlow.
+func remoteSource(j job, build pins.Build) (source, error) {
 	if len(build.Wheels) == 0 {
 		return source{}, fmt.Errorf("nothing is pinned for %s: install a library of your own with --from, or set %s",
 			buildName(build), libEnv)
 	}
-	if p, ok := findPip(j.ctx); ok {
-		return downloads(build.Wheels, verifying(p.fetch)), nil
-	}
-	if hasUV(j.ctx) {
-		return downloads(build.Wheels, unpackWithUV), nil
-	}
-	p, err := borrowPip(j, tools)
+	client, err := j.tools.packageClient(j)
 	switch {
 	case err == nil:
-		return downloads(build.Wheels, verifying(p.fetch)), nil
+		return downloads(build.Wheels, client), nil
 	case j.ctx.Err() != nil:
 		return source{}, j.ctx.Err()
 	case build.Archive.URL == "":

@@ -63,6 +63,8 @@ func neededFromWheel(name string) bool {
 	switch {
 	case base == "" || isHeader(name):
 		return false
+	case dir == liteRTPackage+"/":
+		return slices.Contains(liteRTNames, base)
 	case strings.HasPrefix(dir, "nvidia/"):
 		return path.Ext(base) != ".py"
 	case dir == "tensorflow/" || strings.HasSuffix(dir, ".libs/"):

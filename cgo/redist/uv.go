@@ -37,7 +37,12 @@ func unpackWithUV(u *unpacker, pin pins.File, scratch string) error {
 	if err := runDownload(u.job, "uv", cmd, pin, scratch); err != nil {
 		return fmt.Errorf("downloading %s: %w", pin.Name, err)
 	}
-	m := u.step("unpacking "+pin.Name, 0)
+	return u.wheelFolder(target, "unpacking "+pin.Name)
+}
+
+// wheelFolder takes what is needed from a wheel that is unpacked in target.
+func (u *unpacker) wheelFolder(target, step string) error {
+	m := u.step(step, 0)
 	return fs.WalkDir(os.DirFS(target), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !neededFromWheel(name) {
 			return err

@@ -20,8 +20,8 @@ func newInstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install the native TensorFlow library in your cache",
-		Long: `Install downloads the pinned TensorFlow library, verifies its SHA-256, unpacks it
-into your cache and prints its path. It needs no root, and a second run does nothing.`,
+		Long: `Install downloads the pinned TensorFlow and LiteRT libraries, verifies their SHA-256, unpacks them
+into your cache and prints TensorFlow's path. It needs no root, and a second run does nothing.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts.Build = redist.CPUBuild
@@ -37,6 +37,9 @@ into your cache and prints its path. It needs no root, and a second run does not
 			}
 			if !lib.Verified {
 				cmd.PrintErrf("note: %s is not a pinned build, so it was not verified\n", lib.Source)
+			}
+			if lib.LiteRT == "" {
+				cmd.PrintErrln("note: LiteRT was not installed, so predictions run on TensorFlow alone; it comes through pip or uv, or from its wheel with --from")
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), lib.Path)
 			return err
