@@ -21,7 +21,7 @@ const modulePath = "github.com/tfgopher/tfgopher"
 var layoutRows = [][]string{
 	{"third_party/..."},
 	{"cgo/redist"},
-	{"cgo/libtf"},
+	{"cgo/libtf", "cgo/litert"},
 	{"cgo/kernels"},
 	{"tf"},
 	{"tf/op"},
@@ -39,7 +39,7 @@ var layoutRows = [][]string{
 }
 
 // lightModules are all that a program may get by importing tf and saving.
-var lightModules = []string{modulePath, "google.golang.org/protobuf", "golang.org/x/sys", "github.com/x448/float16"}
+var lightModules = []string{modulePath, "google.golang.org/protobuf", "golang.org/x/sys", "github.com/x448/float16", "github.com/google/flatbuffers"}
 
 func inTree(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 
@@ -135,7 +135,7 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 }
 
 // cgoPackages are the thin binding, and all that is done to the library beside calling its C API.
-var cgoPackages = []string{"cgo/libtf", "cgo/kernels", "cgo/internal/workarounds"}
+var cgoPackages = []string{"cgo/libtf", "cgo/litert", "cgo/kernels", "cgo/internal/workarounds"}
 
 // This reads the files itself, because go list leaves out those of other builds.
 func TestCgoAndTheCUDATagStayInTheirPackages(t *testing.T) {
