@@ -10,9 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/cgo/litert"
 	"github.com/tfgopher/tfgopher/cgo/redist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/nn"
+	"github.com/tfgopher/tfgopher/third_party/pins"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -73,10 +75,16 @@ func (d doctor) checkLibrary() error {
 		d.report("Source", "%s, not verified", library.Source)
 	}
 	version, err := tf.Version()
-	if err == nil {
-		d.report("TensorFlow", "%s", version)
+	if err != nil {
+		return err
 	}
-	return err
+	d.report("TensorFlow", "%s", version)
+	if err := litert.Load(); err != nil {
+		d.report("LiteRT", "%v; until then predictions run on TensorFlow alone, and .tflite files do not load", err)
+	} else {
+		d.report("LiteRT", "%s, %s", pins.LiteRTVersion, library.LiteRT)
+	}
+	return nil
 }
 
 // reportDriver finds no fault. Whether a GPU is needed is for the runtime to say.
