@@ -1,0 +1,7 @@
+//go:build !linux
+
+package pool
+
+import "os"
+
+func memoryFile() (writer, reader *os.File, err error) { return diskFile() }
