@@ -1,6 +1,8 @@
 package tf
 
 import (
+	"slices"
+
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
@@ -21,7 +23,7 @@ type FunctionOptions struct {
 	// Inputs, if not nil, declares what the function takes. It is then traced once,
 	// and any dimension that is [Unknown] here may vary between calls.
 	Inputs []Spec
-	// XLA compiles the function with XLA.
+	// XLA compiles the function with XLA. Strings, and ops that XLA lacks, are then an error.
 	XLA bool
 	// MaxTraces bounds how many combinations of input types and shapes are traced
 	// when Inputs is nil. One more is an error. The default is 32.
@@ -33,6 +35,10 @@ func NewFunction(body func(s *Scope, inputs []*Tensor) ([]*Tensor, error), optio
 	var traced engine.Body
 	if body != nil {
 		traced = func(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
+			if options.XLA && slices.ContainsFunc(inputs, func(x *engine.Tensor) bool { return (*Tensor)(x).DType() == String }) {
+				// TensorFlow aborts if a shape depends on one.
+				return nil, Errorf(InvalidArgument, "XLA cannot compile a function that takes strings")
+			}
 			outputs, err := body((*Scope)(s), xslices.Recast[*Tensor](inputs))
 			return coreTensors(outputs), err
 		}

@@ -1,10 +1,14 @@
 package tf
 
-import "github.com/tfgopher/tfgopher/internal/compat"
+import (
+	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/engine"
+)
 
 // A Random is a seeded stream of random tensors. Its place in the stream is a
 // variable, so a traced function draws new numbers on each call, the same ones that
-// it would draw eagerly. Draws from several goroutines at once may repeat each other.
+// it would draw eagerly, unless XLA compiles it. Draws from several goroutines at
+// once may repeat each other.
 type Random struct {
 	_ compat.Growable
 
@@ -29,14 +33,21 @@ func (r *Random) State() *Variable {
 	return r.state
 }
 
-// Seed draws a seed for one of the stateless random ops of package op.
+// Seed draws a seed for one of the stateless random ops of package op. It is
+// a pair of Int64, or of Int32 in a function that XLA compiles, which takes no other.
 func (r *Random) Seed(s *Scope) *Tensor {
 	seed := r.State().Read(s)
 	if err := r.State().AssignAdd(s, []int64{0, 1}); err != nil {
 		return Failed(err)
 	}
+	if (*engine.Scope)(s).Compiling() {
+		return seed.Mod(largestInt32Prime).Cast(Int32)
+	}
 	return seed
 }
+
+// largestInt32Prime folds a seed so that its high bits count too, which a cast would drop.
+const largestInt32Prime = 1<<31 - 1
 
 // Uniform draws floats from [0, 1). The shape is a []int, a [Shape] or an integer vector.
 func (r *Random) Uniform(s *Scope, shape Operand, dtype DType) *Tensor {

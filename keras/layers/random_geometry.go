@@ -65,9 +65,25 @@ func (l *RandomCrop) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		wanted := tf.ShapeOf(l.Height, l.Width)
 		spare := imageSize(x).Sub(wanted)
 		drawn := l.random.Uniform(c.Scope(), []int{2}, tf.Float64).Mul(spare.Add(1).Cast(tf.Float64)).Cast(tf.Int32)
-		corner := tf.Where(spare.Greater(0).All(), drawn, centerOffset(x, largestBox(x, l.Height, l.Width)))
-		return resizeBilinear(cropBox(x, corner, imageSize(x).Sub(corner).Minimum(wanted)), l.Height, l.Width)
+		fits, centered := spare.Greater(0).All(), centerOffset(x, largestBox(x, l.Height, l.Width))
+		corner, size := tf.Where(fits, drawn, centered), tf.Where(fits, wanted, imageSize(x).Sub(centered).Minimum(wanted))
+		if !compiling(c.Scope()) {
+			return resizeBilinear(cropBox(x, corner, size), l.Height, l.Width)
+		}
+		box := gatherBox(x, corner, size)
+		if x.Shape().Dim(1) > l.Height && x.Shape().Dim(2) > l.Width {
+			return box.EnsureShape(tf.Shape{tf.Unknown, l.Height, l.Width, tf.Unknown})
+		}
+		return resizeBilinear(box, l.Height, l.Width)
 	})
+}
+
+// gatherBox is cropBox for XLA, which would compile again for each corner of a slice.
+func gatherBox(x, corner, size *tf.Tensor) *tf.Tensor {
+	for i := range 2 {
+		x = x.Gather(tf.Range(0, size.Slice(tf.At(i)), 1).Add(corner.Slice(tf.At(i))), 1+i)
+	}
+	return x
 }
 
 // A FillMode says what lies beyond the edge of an image.

@@ -41,6 +41,9 @@ func (l *UpSampling2D) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *UpSampling2D) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	if l.Interpolation == Nearest && compiling(c.Scope()) { // XLA lacks the gradient of the faster op below
+		return one(repeatPixels(inputs[0], l.factors, l.DataFormat))
+	}
 	x := l.DataFormat.toLast(inputs[0])
 	height, width := x.DynamicDim(1).Mul(l.factors[0]), x.DynamicDim(2).Mul(l.factors[1])
 	if l.Interpolation == Nearest {
@@ -69,9 +72,13 @@ func (l *UpSampling3D) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *UpSampling3D) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	x := inputs[0]
-	for i, axis := range l.DataFormat.spatialAxes(3) {
-		x = x.Repeat(l.factors[i], axis)
+	return one(repeatPixels(inputs[0], l.factors, l.DataFormat))
+}
+
+// repeatPixels has a factor for each spatial axis.
+func repeatPixels(x *tf.Tensor, factors []int, format DataFormat) *tf.Tensor {
+	for i, axis := range format.spatialAxes(len(factors)) {
+		x = x.Repeat(factors[i], axis)
 	}
-	return one(x)
+	return x
 }

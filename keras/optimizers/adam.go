@@ -1,6 +1,7 @@
 package optimizers
 
 import (
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -65,12 +66,26 @@ func (k adamKernel) apply(w *tf.Variable, g gradient, momentum, velocity, peak *
 		}
 		values = k.step.scalar(0).In(s).BroadcastTo([]int(w.Shape()))
 	}
+	if peak != nil && (*engine.Scope)(s).Compiling() { // XLA lacks the fused op
+		return k.applyAMSGradUnfused(w, values, momentum, velocity, peak)
+	}
 	if peak != nil {
 		return op.ResourceApplyAdamWithAmsgrad(s, w.Handle(s), momentum.Handle(s), velocity.Handle(s), peak.Handle(s),
 			k.power1, k.power2, k.rate, k.keep1, k.keep2, k.epsilon, values)
 	}
 	return op.ResourceApplyAdam(s, w.Handle(s), momentum.Handle(s), velocity.Handle(s),
 		k.power1, k.power2, k.rate, k.keep1, k.keep2, k.epsilon, values)
+}
+
+func (k adamKernel) applyAMSGradUnfused(w *tf.Variable, g *tf.Tensor, momentum, velocity, peak *tf.Variable) error {
+	step, s := k.step, k.step.Scope
+	average := func(v *tf.Variable, keep, x *tf.Tensor) *tf.Tensor {
+		return step.set(v, v.Read(s).Mul(keep).Add(x.Mul(keep.Neg().Add(1))))
+	}
+	mean := average(momentum, k.keep1, g)
+	largest := step.set(peak, peak.Read(s).Maximum(average(velocity, k.keep2, g.Square())))
+	rate := k.rate.Mul(step.biasCorrection(k.beta2).Sqrt()).Div(step.biasCorrection(k.beta1))
+	return w.AssignSub(s, mean.Mul(rate).Div(largest.Sqrt().Add(k.epsilon)))
 }
 
 // AdamW is [Adam] with weight decay by default.

@@ -2,7 +2,6 @@ package optimizers_test
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"testing"
 
@@ -102,32 +101,4 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		}
 	}
 	wantValues(t, w, 1, 1)
-}
-
-func TestOptimizersCompileUnderXLA(t *testing.T) {
-	for _, class := range config.RegistryOf[optimizers.Optimizer]().Classes() {
-		if !reference.Full() && !slices.Contains([]string{"Adam", "RMSprop", "LossScaleOptimizer"}, class.Name) {
-			continue
-		}
-		var results []*tf.Tensor
-		for _, xla := range []bool{false, true} {
-			optimizer, err := config.DecodeValue[optimizers.Optimizer](class.Name)
-			check(t, err)
-			if scaled, ok := optimizer.(*optimizers.LossScaleOptimizer); ok {
-				scaled.Inner = &optimizers.SGD{LearningRate: 1e4, Common: optimizers.Common{AccumulationSteps: 2}}
-			}
-			weights := []*tf.Variable{pair(t, tf.Float32), pair(t, tf.Float32)}
-			check(t, optimizers.Build(optimizer, weights))
-			step := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-				grads := []gradients.Gradient{{Values: in[0]}, {Values: in[0], Indices: tf.FromSlice([]int32{1, 1})}}
-				return nil, optimizers.Apply(s, optimizer, grads, weights)
-			}, tf.FunctionOptions{XLA: xla})
-			for range 2 {
-				_, err = step.Call(nil, dense(1, -2).Values)
-				check(t, err)
-			}
-			results = append(results, tf.Concat(0, weights[0].Read(nil), weights[1].Read(nil)))
-		}
-		reference.Near(t, class.Name, results[1], results[0], 1e-6)
-	}
 }

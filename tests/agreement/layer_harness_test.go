@@ -46,7 +46,7 @@ func TestLayersAgreeWithKeras(t *testing.T) {
 		reference.Call(t, layerScript, "run", request, &python)
 		compareLayerResults(t, "inference", inference, python.Inference)
 		if c.Random {
-			compareLayerStatistics(t, c, weights)
+			compareLayerStatistics(t, c, weights, false)
 		} else {
 			compareLayerResults(t, "training", training, python.Training)
 		}
@@ -222,7 +222,7 @@ func compareExportedLayer(t *testing.T, c layerCase, model *keras.Model, want tf
 }
 
 // compareLayerStatistics has both sides train on many copies of the batch, and compares what they draw.
-func compareLayerStatistics(t *testing.T, c layerCase, weights []*tf.Tensor) {
+func compareLayerStatistics(t *testing.T, c layerCase, weights []*tf.Tensor, xla bool) {
 	t.Helper()
 	const copies = 500
 	var feeds []*tf.Tensor
@@ -230,12 +230,20 @@ func compareLayerStatistics(t *testing.T, c layerCase, weights []*tf.Tensor) {
 		feeds = append(feeds, tf.Concat(0, slices.Repeat([]*tf.Tensor{x}, copies)...))
 	}
 	restartLayer(t, c.Layer, weights)
-	inputs, args := c.bind(feeds)
-	outputs, err := layers.NewCall(nil, true).ApplyWith(c.Layer, args, inputs...)
+	draw := func(s *tf.Scope, feeds []*tf.Tensor) (tf.Named, error) {
+		return layerMode{training: true}.pass(s, c, feeds)
+	}
+	var results tf.Named
+	var err error
+	if xla {
+		results, err = traceNamed(draw, tf.FunctionOptions{XLA: true}, feeds)
+	} else {
+		results, err = draw(nil, feeds)
+	}
 	if err != nil {
 		t.Fatal(err)
 	}
 	request := layerRequest(t, c, weights)
-	request["feeds"], request["copies"], request["drawn"] = feeds, copies, outputs[0]
+	request["feeds"], request["copies"], request["drawn"] = feeds, copies, results["output 0"]
 	reference.Call(t, layerScript, "same_statistics", request, nil)
 }

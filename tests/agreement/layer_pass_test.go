@@ -61,6 +61,23 @@ func layerPass(s *tf.Scope, c layerCase, layer layers.Layer, feeds []*tf.Tensor,
 	return results, err
 }
 
+// A layerMode is one way to pass a batch through a layer.
+type layerMode struct{ training, backward bool }
+
+// pass returns the results of the mode, or only the outputs if it has no gradients.
+func (m layerMode) pass(s *tf.Scope, c layerCase, feeds []*tf.Tensor) (tf.Named, error) {
+	if m.backward {
+		return layerPass(s, c, c.Layer, feeds, m.training)
+	}
+	inputs, args := c.bind(feeds)
+	outputs, err := layers.NewCall(s, m.training).ApplyWith(c.Layer, args, inputs...)
+	results := tf.Named{}
+	for i, y := range outputs {
+		results[fmt.Sprint("output ", i)] = y
+	}
+	return results, err
+}
+
 // unevenWeights makes each element of an output count differently in the gradient's target.
 func unevenWeights(y *tf.Tensor, phase int) *tf.Tensor {
 	positions := tf.Range(0, y.DynamicSize(), 1).Add(phase).Cast(tf.Float32)
@@ -69,17 +86,25 @@ func unevenWeights(y *tf.Tensor, phase int) *tf.Tensor {
 
 // tracedLayerPass is layerPass in one traced function, which knows no batch size.
 func tracedLayerPass(c layerCase, layer layers.Layer, training bool) (tf.Named, error) {
+	pass := func(s *tf.Scope, feeds []*tf.Tensor) (tf.Named, error) {
+		return layerPass(s, c, layer, feeds, training)
+	}
+	return traceNamed(pass, tf.FunctionOptions{Name: "pass", Inputs: c.specs()}, c.feeds())
+}
+
+// traceNamed calls a pass once, as a traced function.
+func traceNamed(pass func(*tf.Scope, []*tf.Tensor) (tf.Named, error), options tf.FunctionOptions, feeds []*tf.Tensor) (tf.Named, error) {
 	var names []string
 	step := tf.NewFunction(func(s *tf.Scope, feeds []*tf.Tensor) (outputs []*tf.Tensor, err error) {
-		results, err := layerPass(s, c, layer, feeds, training)
+		results, err := pass(s, feeds)
 		names = slices.Sorted(maps.Keys(results))
 		for _, name := range names {
 			outputs = append(outputs, results[name])
 		}
 		return outputs, err
-	}, tf.FunctionOptions{Name: "pass", Inputs: c.specs()})
+	}, options)
 	defer step.Close()
-	outputs, err := step.Call(nil, c.feeds()...)
+	outputs, err := step.Call(nil, feeds...)
 	results := tf.Named{}
 	for i, y := range outputs {
 		results[names[i]] = y

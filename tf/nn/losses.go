@@ -62,29 +62,3 @@ func classOfEachRow(caller string, classes, scores *tf.Tensor) *tf.Tensor {
 	}
 	return classes.Reshape(-1)
 }
-
-// CTCLoss returns each sequence's connectionist temporal classification loss:
-// minus the log probability of its labels over all ways to align them.
-//
-// Labels have shape [batch, longest label] and logits [batch, steps, classes].
-// The two integer vectors say how much of each row counts. Blank is the class
-// that means no label, and may be negative to count from the end.
-func CTCLoss(labels, logits, labelLengths, logitLengths *tf.Tensor, blank int) *tf.Tensor {
-	classes := logits.Shape().Dim(-1)
-	if logits.Rank() != 3 || blank < -classes || blank >= classes {
-		return check.Refuse(logits, "CTCLoss needs logits of shape [batch, steps, classes] with a known number of classes, among them the blank %d; got %v", blank, logits.Shape())
-	}
-	blank = (blank + classes) % classes
-	batch := logits.Shape().Dim(0)
-	labels = check.Shape("CTCLoss: the labels", labels, tf.Shape{batch, tf.Unknown}).Cast(tf.Int32)
-	labelLengths = check.Shape("CTCLoss: the label lengths", labelLengths, tf.Shape{batch})
-
-	// The op takes sparse labels, time first, and the blank as the last class.
-	places := labelLengths.SequenceMask(labels.DynamicDim(1)).ArgWhere()
-	values := labels.GatherND(places)
-	values = tf.Where(values.Equal(blank), -1, values.Sub(values.Greater(blank).Cast(tf.Int32)))
-	parts := logits.SplitSizes([]int{blank, 1, -1}, -1)
-	inputs := tf.Concat(-1, parts[0], parts[2], parts[1]).SwapAxes(0, 1)
-	loss, _ := op.CTCLoss(inputs, places, values, logitLengths.Cast(tf.Int32))
-	return loss
-}

@@ -90,6 +90,11 @@ var variants = []variant{
 	{"weighted and masked", []int{5, 3}, true, true},
 }
 
+// meetsXLA reports whether XLA gets the variant: in a short run only the last, which has the most ops.
+func (v variant) meetsXLA(among []variant) bool {
+	return reference.Full() || v.name == among[len(among)-1].name
+}
+
 func (v variant) batch(of task, seed int64) batch {
 	b := of(seed, v.dims...)
 	if v.weighted {

@@ -8,11 +8,15 @@ import (
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/gpukernels"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/xlatest"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-const tolerance = 1e-5
+const (
+	script    = "testdata/families.py"
+	tolerance = 1e-5
+)
 
 type args = map[string]any
 
@@ -25,7 +29,7 @@ type answer struct {
 
 func ask(t *testing.T, function string, arguments args) (a answer) {
 	t.Helper()
-	reference.Call(t, "testdata/families.py", function, arguments, &a)
+	reference.Call(t, script, function, arguments, &a)
 	return a
 }
 
@@ -53,22 +57,33 @@ func each[T any](t *testing.T, cases []T, test func(t *testing.T, c T)) {
 	}
 }
 
+type stepBody = func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)
+
 // run calls body eagerly, or traced with an unknown batch size if that is asked for.
-func run(t *testing.T, traced bool, inputs []*tf.Tensor, body func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)) []*tf.Tensor {
+func run(t *testing.T, traced bool, inputs []*tf.Tensor, body stepBody) []*tf.Tensor {
 	t.Helper()
 	if !traced {
 		out, err := body(tf.NewScope(t.Context()), inputs)
 		check(t, err)
 		return out
 	}
-	var given []*tf.Tensor
-	var specs []tf.Spec
+	dense, specs, given := withoutNils(body, inputs)
+	f := tf.NewFunction(dense, tf.FunctionOptions{Inputs: specs})
+	defer f.Close()
+	gpukernels.Check(t, f)
+	out, err := f.Call(nil, given...)
+	check(t, err)
+	return out
+}
+
+// withoutNils returns the body as one that takes only the inputs that are given, in batches of any size.
+func withoutNils(body stepBody, inputs []*tf.Tensor) (dense stepBody, specs []tf.Spec, given []*tf.Tensor) {
 	for _, x := range inputs {
 		if x != nil {
 			given, specs = append(given, x), append(specs, tf.Spec{DType: x.DType(), Shape: append(tf.Shape{tf.Unknown}, x.Shape()[1:]...)})
 		}
 	}
-	f := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+	return func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		all := make([]*tf.Tensor, len(inputs))
 		for i, x := range inputs {
 			if x != nil {
@@ -76,12 +91,29 @@ func run(t *testing.T, traced bool, inputs []*tf.Tensor, body func(s *tf.Scope, 
 			}
 		}
 		return body(s, all)
-	}, tf.FunctionOptions{Inputs: specs})
-	defer f.Close()
-	gpukernels.Check(t, f)
-	out, err := f.Call(nil, given...)
-	check(t, err)
-	return out
+	}, specs, given
+}
+
+// checkXLA wants XLA to take the body of a loss or metric if it takes Keras's. A full run
+// also compiles it, and then returns its results and true.
+func checkXLA(t *testing.T, family, config string, b batch, body stepBody) (results []*tf.Tensor, ran bool) {
+	t.Helper()
+	dense, specs, given := withoutNils(body, b.tensors())
+	var err error
+	if reference.Full() {
+		f := tf.NewFunction(dense, tf.FunctionOptions{Inputs: specs, XLA: true})
+		defer f.Close()
+		results, err = f.Call(nil, given...)
+	} else {
+		err = xlatest.Translate(dense, specs, given)
+	}
+	if err != nil {
+		var kerasCompiles bool
+		if reference.Call(t, script, "compiles", args{"family": family, "config": config, "batch": b}, &kerasCompiles); kerasCompiles {
+			t.Errorf("Keras compiles it with XLA, and we get: %.700v", err)
+		}
+	}
+	return results, reference.Full() && err == nil
 }
 
 // withGradient returns f(x) and the gradient of the sum of its sines.

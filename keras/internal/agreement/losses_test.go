@@ -1,7 +1,6 @@
 package agreement
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -11,17 +10,26 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-func checkLoss(t *testing.T, label string, loss losses.Loss, b batch) {
-	want := ask(t, "loss", args{"config": encode(t, loss), "batch": b})
-	for traced, loss := range map[bool]losses.Loss{false: loss, true: decode[losses.Loss](t, want.Config)} {
-		got := run(t, traced, b.tensors(), func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+func checkLoss(t *testing.T, label string, loss losses.Loss, b batch, xla bool) {
+	text := encode(t, loss)
+	want := ask(t, "loss", args{"config": text, "batch": b})
+	compute := func(loss losses.Loss) stepBody {
+		return func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 			return withGradient(s, in[1], func(x *tf.Tensor) *tf.Tensor {
 				return losses.Compute(loss, in[0], b.Head.Apply(x), in[2], in[3])
 			})
-		})
-		label := fmt.Sprintf("%s, traced %v", label, traced)
-		reference.Near(t, label, got[0], want.Value, tolerance)
-		reference.Near(t, label+", gradient", got[1], want.Gradient, tolerance)
+		}
+	}
+	compare := func(way string, got []*tf.Tensor) {
+		reference.Near(t, label+", "+way, got[0], want.Value, tolerance)
+		reference.Near(t, label+", "+way+", gradient", got[1], want.Gradient, tolerance)
+	}
+	compare("eager", run(t, false, b.tensors(), compute(loss)))
+	compare("traced", run(t, true, b.tensors(), compute(decode[losses.Loss](t, want.Config))))
+	if xla {
+		if got, ran := checkXLA(t, "losses", text, b, compute(loss)); ran {
+			compare("XLA", got)
+		}
 	}
 }
 
@@ -65,29 +73,29 @@ func TestLosses(t *testing.T) {
 	} {
 		t.Run(losses.Name(c.loss), func(t *testing.T) {
 			for _, v := range variants {
-				checkLoss(t, v.name, c.loss, v.batch(c.task, 1))
+				checkLoss(t, v.name, c.loss, v.batch(c.task, 1), v.meetsXLA(variants))
 			}
 		})
 	}
 }
 
 func TestLossesOfSpecialShapes(t *testing.T) {
-	checkLoss(t, "dice of all", losses.Dice{}, binary(1, 3, 2))
-	checkLoss(t, "classes first", losses.CategoricalCrossentropy{FromLogits: true, Axis: new(1)}, logits(binary)(1, 3, 2, 5))
-	checkLoss(t, "one output", losses.MeanSquaredError{}, variants[1].batch(logits(oneLabel), 1))
-	checkLoss(t, "one label", losses.BinaryCrossentropy{}, oneLabel(1, 6))
+	checkLoss(t, "dice of all", losses.Dice{}, binary(1, 3, 2), true)
+	checkLoss(t, "classes first", losses.CategoricalCrossentropy{FromLogits: true, Axis: new(1)}, logits(binary)(1, 3, 2, 5), true)
+	checkLoss(t, "one output", losses.MeanSquaredError{}, variants[1].batch(logits(oneLabel), 1), true)
+	checkLoss(t, "one label", losses.BinaryCrossentropy{}, oneLabel(1, 6), true)
 
 	saturated := categorical(1, 6)
 	saturated.X = saturated.X.Mul(20)
-	checkLoss(t, "saturated softmax", losses.CategoricalCrossentropy{}, saturated)
+	checkLoss(t, "saturated softmax", losses.CategoricalCrossentropy{}, saturated, true)
 
 	for _, v := range variants[:2] {
 		b := v.batch(logits(sparse), 1)
 		b.X = b.X.Div(b.X.Norm(1, tf.KeepDims))
-		checkLoss(t, "circle", losses.Circle{Gamma: 2}, b)
+		checkLoss(t, "circle", losses.Circle{Gamma: 2}, b, true)
 
 		b.YTrue, b.X = whole(1, 3, 9, 3).Add(1).Mul(tf.FromSlice([]int32{1, 1, 0})), normal(2, 9, 5, 4)
-		checkLoss(t, "CTC", losses.CTC{}, b)
+		checkLoss(t, "CTC", losses.CTC{}, b, true)
 	}
 }
 

@@ -27,8 +27,23 @@ func checkMetrics(t *testing.T, variants []variant, cases []metricCase) {
 					reference.Near(t, label, measure(t, m, traced, batches), want.Value, tolerance)
 					nearVariables(t, label, m.Variables(), want.Variables)
 				}
+				if v.meetsXLA(variants) {
+					checkMetricUnderXLA(t, text, batches[0])
+				}
 			}
 		})
+	}
+}
+
+func checkMetricUnderXLA(t *testing.T, config string, b batch) {
+	compiled, eager := decode[metrics.Metric](t, config), decode[metrics.Metric](t, config)
+	check(t, compiled.Build(b.YTrue.Spec(), b.X.Spec()))
+	got, ran := checkXLA(t, "metrics", config, b, func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		err := metrics.Update(s, compiled, in[0], b.Head.Apply(in[1]), in[2], in[3])
+		return []*tf.Tensor{compiled.Result(s)}, err
+	})
+	if ran {
+		reference.Near(t, "XLA", got[0], measure(t, eager, false, []batch{b}), tolerance)
 	}
 }
 

@@ -31,7 +31,7 @@ func newCourse(sparse bool) (c course) {
 	return c
 }
 
-func (c course) take(t *testing.T, optimizer optimizers.Optimizer, traced bool) []*tf.Variable {
+func (c course) take(t *testing.T, optimizer optimizers.Optimizer, traced, xla bool) []*tf.Variable {
 	var variables []*tf.Variable
 	for _, w := range c.weights {
 		variables = append(variables, must(tf.NewVariable(w, tf.VariableOptions{Name: "w"})))
@@ -44,7 +44,7 @@ func (c course) take(t *testing.T, optimizer optimizers.Optimizer, traced bool) 
 		}
 		return nil, optimizers.Apply(s, optimizer, grads, variables)
 	}
-	f := tf.NewFunction(step, tf.FunctionOptions{})
+	f := tf.NewFunction(step, tf.FunctionOptions{XLA: xla})
 	defer f.Close()
 	for i, in := range c.steps {
 		if c.rows != nil {
@@ -66,7 +66,10 @@ func (c course) compare(t *testing.T, optimizer optimizers.Optimizer) {
 	want := ask(t, "optimize", args{"config": text, "weights": c.weights, "steps": c.steps, "rows": c.rows})
 	for traced, text := range map[bool]string{true: text, false: want.Config} {
 		label := fmt.Sprintf("sparse %v, traced %v", c.rows != nil, traced)
-		nearVariables(t, label, c.take(t, decode[optimizers.Optimizer](t, text), traced), want.Variables)
+		nearVariables(t, label, c.take(t, decode[optimizers.Optimizer](t, text), traced, false), want.Variables)
+	}
+	if reference.Full() || c.rows != nil { // the sparse course has dense gradients too
+		nearVariables(t, "XLA", c.take(t, decode[optimizers.Optimizer](t, text), true, true), want.Variables)
 	}
 }
 

@@ -150,6 +150,30 @@ def run(config, defaults, weights, feeds, inputs, args, modes):
     return result
 
 
+def compiles(config, weights, feeds, inputs, args, training, backward):
+    """Says whether Keras gives the pass to XLA, and XLA takes it."""
+    feeds = [tf.constant(x) for x in feeds]
+    layer = built(config, feeds, inputs, args)
+    if not all(part.supports_jit for part in layer._flatten_layers()):
+        return False
+    restart(layer, weights)
+
+    @tf.function(jit_compile=True)
+    def step(feeds):
+        sources = [x for x in feeds if x.dtype.is_floating] + [w.value for w in layer.trainable_weights]
+        with tf.GradientTape() as tape:
+            tape.watch(sources)
+            outputs = call(layer, feeds, inputs, args, training)
+        targets = [y for y in outputs if y.dtype.is_floating]
+        return outputs, tape.gradient(targets, sources) if backward and targets else []
+
+    try:
+        step(feeds)
+    except tf.errors.OpError:
+        return False
+    return True
+
+
 def same_config(config, second):
     """Go must write again what it has read."""
     assert_same_settings(make(config), make(second), "a setting changed on its way through Go")

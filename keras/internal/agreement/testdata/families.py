@@ -109,6 +109,24 @@ def optimize(config, weights, steps, rows):
     return {"variables": [v.numpy() for v in variables + optimizer.variables], "config": dump(optimizer)}
 
 
+def compiles(family, config, batch):
+    """Says whether XLA takes a loss with its gradient, or the update of a metric."""
+    thing = load(family, config)
+
+    @tf.function(jit_compile=True)
+    def step(y_true, x, weights):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = thing(y_true, prediction(x, batch["head"], batch["mask"]), sample_weight=weights)
+        return y, tape.gradient(y, x) if family == "losses" else []
+
+    try:
+        step(batch["y_true"], batch["x"], batch["weights"])
+    except tf.errors.OpError:
+        return False
+    return True
+
+
 def schedule(config, steps):
     thing = keras.optimizers.schedules.deserialize(json.loads(config))
     return {"value": tf.stack([thing(tf.constant(i, tf.int64)) for i in range(steps)]), "config": dump(thing)}
