@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/keras/internal/jit"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
@@ -28,8 +29,11 @@ type CompileOptions struct {
 
 	// Eager runs steps op by op instead of tracing them, for debugging.
 	Eager bool
-	// XLA compiles each traced step.
+	// XLA compiles each traced step. A step that it cannot compile is an error.
 	XLA bool
+	// XLAFallback makes XLA a preference: where it cannot be followed, the model goes
+	// on without, and logs why once. Load sets both for a file with jit_compile.
+	XLAFallback bool
 
 	// TrainStep and TestStep replace what Fit and Evaluate do with a batch.
 	TrainStep, TestStep func(step *Step) error
@@ -50,6 +54,7 @@ type OutputOptions struct {
 // compiled is the outcome of one Compile.
 type compiled struct {
 	options     CompileOptions // with the optimizer that is in use
+	xla         *jit.Policy
 	heads       []head
 	trainable   []*tf.Variable
 	train, test *stepRunner
@@ -68,7 +73,7 @@ func (m *Model) Compile(options CompileOptions) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
-	if options.Eager && options.XLA {
+	if options.Eager && options.XLA && !options.XLAFallback {
 		return invalid("Eager and XLA cannot both be set: XLA compiles traces")
 	}
 	if options.Optimizer == nil && options.TrainStep == nil {
@@ -79,6 +84,7 @@ func (m *Model) Compile(options CompileOptions) error {
 	}
 	options.State = slices.Clone(options.State)
 	c := &compiled{options: options, trainable: m.TrainableVariables()}
+	c.xla = &jit.Policy{XLA: options.XLA && !options.Eager, Fallback: options.XLAFallback, Logger: m.logger}
 	var err error
 	if c.heads, err = headsOf(options, len(m.graph.OutputSpecs)); err != nil {
 		return err

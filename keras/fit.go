@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
+	"github.com/tfgopher/tfgopher/keras/internal/jit"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -53,7 +54,7 @@ type FitOptions struct {
 	// each epoch. The default is os.Stderr; io.Discard turns it off.
 	Progress io.Writer
 	// Logger gets the messages of callbacks, and a warning if a loss or a weight
-	// is not finite. Without it, that warning alone goes to slog.Default.
+	// is not finite or XLA is given up. Without it, the warnings alone go to slog.Default.
 	Logger *slog.Logger
 }
 
@@ -118,7 +119,7 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 	defer m.training.unlock()
 	t := &trainer{model: m, compiled: c, options: options, batches: feed.Iterator{Adapter: training}, validation: validation}
 	defer t.batches.Close()
-	err = t.fitDistributed(ctx)
+	err = t.fitDistributed(jit.WithLogger(ctx, options.Logger))
 	return t.history, err
 }
 

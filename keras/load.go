@@ -21,7 +21,8 @@ type LoadOptions struct {
 	// NoCompile leaves out the compile settings and the optimizer's state, which prediction does not need.
 	NoCompile bool
 	// Logger is told if the optimizer starts afresh because the file's state is
-	// that of other weights. The default is slog.Default.
+	// that of other weights, and later if the model cannot use the XLA that its
+	// file prefers. The default is slog.Default.
 	Logger *slog.Logger
 }
 
@@ -57,9 +58,10 @@ func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, 
 		return nil, err
 	}
 	m := layer.(*Model)
+	m.logger = options.Logger
 	if c != nil {
 		outputs := xslices.Map(c.Outputs, func(o modelfile.Output) OutputOptions { return OutputOptions(o) })
-		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA}); err != nil {
+		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA, XLAFallback: c.XLA}); err != nil {
 			err = modelfile.BlameCompile(err)
 		}
 	}

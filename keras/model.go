@@ -1,6 +1,7 @@
 package keras
 
 import (
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,7 @@ type Model struct {
 	compiled   atomic.Pointer[compiled]
 	prediction tracecache.Cache
 	device     atomic.Pointer[string] // nil until MoveTo
+	logger     *slog.Logger           // that of LoadWith, if any
 }
 
 // Sequential returns the model that passes an input through the layers in turn.

@@ -130,8 +130,19 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 		defer stepwise.LockOf(c.state(m)).Own().Unlock()
 		return tracecache.Eagerly(s, m.infer, inputs)
 	}
-	options := tf.FunctionOptions{Name: "predict_step", XLA: c != nil && c.options.XLA}
-	traced, err := m.prediction.For(m.infer, options, inputs)
+	if c == nil {
+		return m.predictTraced(s, inputs, false)
+	}
+	var outputs []*tf.Tensor
+	err := c.xla.Run(s.Context(), func(xla bool) (err error) {
+		outputs, err = m.predictTraced(s, inputs, xla)
+		return err
+	})
+	return outputs, err
+}
+
+func (m *Model) predictTraced(s *tf.Scope, inputs []*tf.Tensor, xla bool) ([]*tf.Tensor, error) {
+	traced, err := m.prediction.For(m.infer, tf.FunctionOptions{Name: "predict_step", XLA: xla}, inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -88,12 +88,13 @@ var errUnwound = errors.New("training ended in a panic or in runtime.Goexit")
 func (t *trainer) broadcastState(ctx context.Context) error {
 	m, c, group := t.model, t.compiled, t.replicas.group
 	switch {
-	case c.options.XLA:
-		return invalid("XLA cannot compile a step that several replicas share: compile the model without it")
 	case c.options.Eager && len(group.Replicas()) > 1:
 		return invalid("Eager runs on one device of each process, and Distribute has %d", len(group.Replicas()))
 	case m.graph.InputSpecs[0].Shape.Dim(0) != tf.Unknown:
 		return invalid("replicas cannot share the batches of a model whose input fixes the batch size")
+	}
+	if err := c.xla.Forgo(ctx, "XLA cannot compile a step that several replicas share"); err != nil {
+		return err
 	}
 	state := c.state(m)
 	layout := xslices.Map(state, func(v *tf.Variable) string { return fmt.Sprint(v.DType(), v.Shape()) })

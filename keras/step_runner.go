@@ -107,16 +107,18 @@ func (st *stepRunner) run(s *tf.Scope, b feed.Batch, replicas *replicaGroup) err
 			_, err := tracecache.Eagerly(s, step, in)
 			return err
 		}
-		traced, err := cache.For(step, tf.FunctionOptions{Name: st.name, XLA: st.compiled.options.XLA}, in)
-		if err != nil {
+		return st.compiled.xla.Run(s.Context(), func(xla bool) error {
+			traced, err := cache.For(step, tf.FunctionOptions{Name: st.name, XLA: xla}, in)
+			if err != nil {
+				return err
+			}
+			defer st.lockVariables(traced).Unlock()
+			if b.Order != nil {
+				return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
+			}
+			_, err = traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
 			return err
-		}
-		defer st.lockVariables(traced).Unlock()
-		if b.Order != nil {
-			return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
-		}
-		_, err = traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
-		return err
+		})
 	})
 }
 
@@ -142,7 +144,12 @@ func gatherArguments(b feed.Batch) []*tf.Tensor {
 func (st *stepRunner) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 	remaining, end, order, arrays := in[0], in[1], in[2], in[3:]
 	start := end.Sub(remaining.Cast(tf.Int64).Mul(st.gatherSize))
-	rows := op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
+	var rows *tf.Tensor
+	if (*engine.Scope)(s).Compiling() { // XLA would compile again for each start of a slice
+		rows = order.Gather(start.Add(tf.Range(0, st.gatherSize, 1).Cast(tf.Int64)), 0)
+	} else {
+		rows = op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
+	}
 	return st.onBatch(s, feed.GatherRows(arrays, rows.EnsureShape(tf.Shape{st.gatherSize})))
 }
 

@@ -201,7 +201,8 @@ const executionTime = 5 * time.Millisecond
 
 // stepsPerExecution returns how many steps to take before the loop looks at anything again.
 func (t *trainer) stepsPerExecution() int {
-	if t.stepTime == 0 || t.compiled.options.Eager {
+	// A call that is taken again without XLA must not have completed any step.
+	if t.stepTime == 0 || t.compiled.options.Eager || t.compiled.xla.Tentative() {
 		return 1
 	}
 	steps := max(1, int(executionTime/t.stepTime))

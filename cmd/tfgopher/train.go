@@ -25,7 +25,7 @@ type trainFlags struct {
 	out, optimizer, loss string
 	epochs, batchSize    int
 	validationSplit      float64
-	shuffle              bool
+	shuffle, xla         bool
 	seed                 int64
 	devices              []string
 	backup               string
@@ -59,6 +59,7 @@ With TF_CONFIG, the same command on each worker trains one model, which the chie
 	flags.StringVar(&f.loss, "loss", "", "use this loss: a Keras `NAME` such as mse, or its JSON")
 	flags.StringSliceVar(&f.devices, "devices", nil, "share each batch among this `LIST` of devices, such as GPU:0,GPU:1")
 	flags.StringVar(&f.backup, "backup", "", "keep a backup of each epoch in this `FOLDER`, and resume from the one that is there")
+	flags.BoolVar(&f.xla, "xla", false, "require XLA, or turn it off with --xla=false; by default it is used if the file prefers it and it can be")
 	return cmd
 }
 
@@ -86,7 +87,7 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer m.Close()
-	if err := f.compile(m); err != nil {
+	if err := f.compile(m, cmd.Flags().Changed("xla")); err != nil {
 		return err
 	}
 	if err := m.Reseed(f.seed); err != nil {
@@ -123,14 +124,17 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 	return nil
 }
 
-// compile puts the optimizer and the loss of the flags in place of the file's.
-func (f trainFlags) compile(m *keras.Model) (err error) {
+// compile puts the optimizer, the loss and the choice of XLA of the flags in place of the file's.
+func (f trainFlags) compile(m *keras.Model, choosesXLA bool) (err error) {
 	options, compiled := m.CompileOptions()
 	if !compiled && f.loss == "" {
 		return errors.New("the model was saved without an optimizer and a loss: give --loss, and --optimizer for another than rmsprop")
 	}
-	if f.optimizer == "" && f.loss == "" {
+	if f.optimizer == "" && f.loss == "" && !choosesXLA {
 		return nil
+	}
+	if choosesXLA {
+		options.XLA, options.XLAFallback = f.xla, false
 	}
 	if f.optimizer != "" {
 		if options.Optimizer, err = optimizers.Unmarshal(nameOrJSON(f.optimizer)); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -150,6 +151,32 @@ func TestAnInterruptStopsAndSaves(t *testing.T) {
 	defer model.Close()
 	if steps, err := optimizers.Steps(model.Optimizer()); err != nil || steps != 3 {
 		t.Errorf("the file is of step %d (%v), want the 3 of the first epoch", steps, err)
+	}
+}
+
+func TestTrainFollowsAFilesWishForXLAUnlessTold(t *testing.T) {
+	model, err := keras.Sequential(keras.Input(2, 2, 1), &layers.Resizing{Height: 3, Width: 3, Interpolation: layers.Bicubic}, &layers.Flatten{}, &layers.Dense{Units: 1})
+	must(t, err)
+	defer model.Close()
+	must(t, model.Compile(keras.CompileOptions{Loss: losses.MeanSquaredError{}, XLA: true}))
+	in, out := filepath.Join(t.TempDir(), "in.keras"), filepath.Join(t.TempDir(), "out.keras")
+	must(t, model.Save(t.Context(), in))
+	args := []string{in, "--x", writeArray(t, tf.Ones(tf.Float32, 4, 2, 2, 1)), "--y", writeArray(t, tf.Ones(tf.Float32, 4, 1)), "--out", out, "--epochs", "2"}
+
+	for flag, warnings := range map[string]int{"--shuffle": 1, "--loss=mae": 1, "--xla=false": 0} {
+		if log := train(t, append(args, flag)...); strings.Count(log, "ResizeBicubic") != warnings {
+			t.Errorf("%s: got the log %q, want %d warnings", flag, log, warnings)
+		}
+		trained, err := keras.Load(t.Context(), out)
+		must(t, err)
+		if options, _ := trained.CompileOptions(); options.XLA != (warnings > 0) {
+			t.Errorf("%s: the saved model has XLA %v", flag, options.XLA)
+		}
+		must(t, trained.Close())
+	}
+	var log strings.Builder
+	if status := run(t.Context(), append([]string{"train", "--xla"}, args...), nil, &log, &log); status == 0 || !strings.Contains(log.String(), "ResizeBicubic") {
+		t.Errorf("--xla gave the status %d and %s", status, &log)
 	}
 }
 

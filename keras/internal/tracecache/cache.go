@@ -31,6 +31,7 @@ type Cache struct {
 
 type trace struct {
 	inputs   []tf.Spec
+	xla      bool
 	function *tf.Function
 	traced   *engine.Concrete
 }
@@ -43,12 +44,16 @@ func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*
 	specs := tensorlist.Specs(tensors)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	alike := 0
 	for _, t := range c.traces {
-		if slices.EqualFunc(t.inputs, specs, accepts) {
+		if t.xla != options.XLA {
+			continue
+		}
+		if alike++; slices.EqualFunc(t.inputs, specs, accepts) {
 			return t.traced, nil
 		}
 	}
-	if len(c.traces) >= exactTraces {
+	if alike >= exactTraces {
 		for _, t := range c.traces {
 			relax(specs, t.inputs)
 		}
@@ -60,7 +65,7 @@ func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*
 	if err != nil {
 		return nil, err
 	}
-	c.traces = append(c.traces, trace{specs, function, traced})
+	c.traces = append(c.traces, trace{specs, options.XLA, function, traced})
 	return traced, nil
 }
 
