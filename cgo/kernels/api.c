@@ -13,6 +13,7 @@ char* tfk_register(const char* path) {
   TFK_FUNCTIONS(TFK_BIND)
   TF_Status* status = tfk.NewStatus();
   tfk_register_check_window(status);
+  if (!tfk.GetCode(status)) tfk_register_recurrent(status);
   char* problem = tfk.GetCode(status) ? strdup(tfk.Message(status)) : NULL;
   tfk.DeleteStatus(status);
   return problem;

@@ -15,6 +15,11 @@ typedef struct TF_KernelBuilder TF_KernelBuilder;
 typedef struct TF_OpKernelConstruction TF_OpKernelConstruction;
 typedef struct TF_OpKernelContext TF_OpKernelContext;
 
+typedef struct {
+  size_t struct_size;
+  unsigned char on_host;
+} TF_AllocatorAttributes;
+
 #define TFK_FUNCTIONS(F)                                                                                              \
   F(TF_Status*, NewStatus, (void))                                                                                    \
   F(void, DeleteStatus, (TF_Status*))                                                                                 \
@@ -37,15 +42,22 @@ typedef struct TF_OpKernelContext TF_OpKernelContext;
   F(void, DeleteShapeHandle, (TF_ShapeHandle*))                                                                       \
   F(void, ShapeInferenceContextGetInput, (TF_ShapeInferenceContext*, int, TF_ShapeHandle*, TF_Status*))               \
   F(void, ShapeInferenceContextSetOutput, (TF_ShapeInferenceContext*, int, TF_ShapeHandle*, TF_Status*))              \
+  F(void, ShapeInferenceContextSetUnknownShape, (TF_ShapeInferenceContext*, TF_Status*))                              \
   F(TF_KernelBuilder*, NewKernelBuilder,                                                                              \
     (const char* op, const char* device, void* (*create)(TF_OpKernelConstruction*),                                   \
      void (*compute)(void*, TF_OpKernelContext*), void (*destroy)(void*)))                                            \
   F(void, RegisterKernelBuilder, (const char* name, TF_KernelBuilder*, TF_Status*))                                   \
   F(void, OpKernelConstruction_GetAttrInt64List, (TF_OpKernelConstruction*, const char*, int64_t*, int, TF_Status*))  \
+  F(void, OpKernelConstruction_GetAttrInt64, (TF_OpKernelConstruction*, const char*, int64_t*, TF_Status*))           \
+  F(void, OpKernelConstruction_GetAttrBool, (TF_OpKernelConstruction*, const char*, unsigned char*, TF_Status*))      \
   F(void, OpKernelConstruction_Failure, (TF_OpKernelConstruction*, TF_Status*))                                       \
   F(int, NumInputs, (TF_OpKernelContext*))                                                                            \
   F(void, GetInput, (TF_OpKernelContext*, int, TF_Tensor**, TF_Status*))                                              \
   F(void, SetOutput, (TF_OpKernelContext*, int, const TF_Tensor*, TF_Status*))                                        \
+  F(TF_Tensor*, AllocateOutput,                                                                                       \
+    (TF_OpKernelContext*, int, int dtype, const int64_t* dims, int rank, size_t bytes, TF_Status*))                   \
+  F(TF_Tensor*, AllocateTemp,                                                                                         \
+    (TF_OpKernelContext*, int dtype, const int64_t* dims, int rank, TF_AllocatorAttributes*, TF_Status*))             \
   F(void, OpKernelContext_Failure, (TF_OpKernelContext*, TF_Status*))
 
 // tfk.Dim is TF_Dim, and so on.
@@ -56,9 +68,11 @@ typedef struct {
 } tfk_functions;
 extern tfk_functions tfk;
 
-enum { TFK_INVALID_ARGUMENT = 3 };
+enum { TFK_CANCELLED = 1, TFK_INVALID_ARGUMENT = 3, TFK_RESOURCE_EXHAUSTED = 8 };
+enum { TFK_FLOAT = 1, TFK_UINT8 = 4 };
 
 void tfk_register_check_window(TF_Status* status);
+void tfk_register_recurrent(TF_Status* status);
 
 // Adds all ops to the library that is loaded from path. It returns NULL, or a message to free.
 char* tfk_register(const char* path);

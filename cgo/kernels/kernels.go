@@ -1,6 +1,8 @@
 package kernels
 
 /*
+// CGO_CFLAGS replaces the default of -O2, without which the kernels would crawl.
+#cgo CFLAGS: -O2
 #cgo linux LDFLAGS: -ldl
 #include "api.h"
 */
