@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/formats/tflite"
 )
@@ -15,6 +16,8 @@ type entry struct {
 	// each once, and results says where the signature's outputs are.
 	inputs, outputs []tflite.Tensor
 	results         []result
+	// room is how many bytes to allow each output, if it has outgrown a buffer during a run.
+	room []atomic.Int64
 	// For the shapes in the file: the bytes of all inputs, and of the largest tensor that is computed.
 	inputBytes, largestBytes int
 }
@@ -56,6 +59,7 @@ func newEntry(index int, s tflite.Signature, g *tflite.Subgraph) (*entry, tflite
 			e.largestBytes = max(e.largestBytes, bytesOf(t))
 		}
 	}
+	e.room = make([]atomic.Int64, len(e.outputs))
 	return e, plain
 }
 

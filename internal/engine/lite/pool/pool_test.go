@@ -194,3 +194,25 @@ func BenchmarkTinyCall(b *testing.B) {
 		}
 	}
 }
+
+func TestOutputsWhoseSizesDependOnValues(t *testing.T) {
+	g := &tflite.Subgraph{}
+	limit := g.AddTensor(tflite.Tensor{Type: tflite.Int32})
+	zero, one := g.AddTensor(tflite.Tensor{Type: tflite.Int32, Data: encode(int32(0))}), g.AddTensor(tflite.Tensor{Type: tflite.Int32, Data: encode(int32(1))})
+	vector := tflite.Tensor{Type: tflite.Int32, Shape: []int{1}, ShapeSignature: []int{-1}}
+	numbers, count := g.AddTensor(vector), g.AddTensor(vector)
+	g.AddOperator(tflite.OpRange, nil, []int{zero, limit, one}, numbers)
+	g.AddOperator(tflite.OpShape, &tflite.ShapeOptions{OutType: tflite.Int32}, []int{numbers}, count)
+	g.Inputs, g.Outputs = []int{limit}, []int{numbers, count}
+	p := open(t, modelOf(g), Options{})
+	for _, n := range []int32{3, 1, 0, 4, 500, 2} {
+		var want []int32
+		for i := range n {
+			want = append(want, i)
+		}
+		got, err := call(t.Context(), p, Tensor{Data: encode(n)})
+		if err != nil || !slices.EqualFunc(got, []Tensor{{[]int{int(n)}, encode(want)}, {[]int{1}, encode(n)}}, equal) {
+			t.Errorf("for %d, got %v, %v", n, got, err)
+		}
+	}
+}

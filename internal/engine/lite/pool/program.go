@@ -49,16 +49,48 @@ func newProgram(model *tflite.Model) (*program, error) {
 	return p, nil
 }
 
-func (p *program) open(model *tflite.Model) (err error) {
+func (p *program) open(model *tflite.Model) error {
+	if err := p.parse(model); err != nil {
+		return err
+	}
+	if err := p.pack(); err != nil {
+		return err
+	}
+	if !p.accelerated {
+		for _, s := range model.Signatures {
+			copyOutputs(model.Subgraphs[s.Subgraph], s.Outputs)
+		}
+		if err := p.parse(model); err != nil { // Its constants, and so the packed weights, are the same.
+			return err
+		}
+	}
+	return unix.Madvise(p.file, unix.MADV_DONTNEED)
+}
+
+// copyOutputs ends a subgraph with a plain copy of each output. One of LiteRT's own kernels may
+// put its result in memory of its own, such as when its size depends on values, and leave our buffer unwritten.
+func copyOutputs(g *tflite.Subgraph, ports []tflite.Port) {
+	g.Tensors, g.Operators = slices.Clone(g.Tensors), slices.Clone(g.Operators)
+	for i, computed := range g.Outputs {
+		g.Outputs[i] = g.AddTensor(g.Tensors[computed])
+		g.AddOperator(tflite.OpBitcast, nil, []int{computed}, g.Outputs[i])
+		ports[i].Tensor = g.Outputs[i]
+	}
+}
+
+func (p *program) parse(model *tflite.Model) (err error) {
+	p.dropModel()
 	// On a disk, the system can drop the weights as they were before packing.
 	if p.file, err = mapModel(model, diskFile); err != nil {
 		if p.file, err = mapModel(model, memoryFile); err != nil {
 			return err
 		}
 	}
-	if p.model, err = litert.NewModel(p.file); err != nil {
-		return err
-	}
+	p.model, err = litert.NewModel(p.file)
+	return err
+}
+
+func (p *program) pack() error {
 	writer, reader, err := memoryFile()
 	if err != nil {
 		return fmt.Errorf("making a file for the packed weights: %w", err)
@@ -75,7 +107,7 @@ func (p *program) open(model *tflite.Model) (err error) {
 		p.packed = nil
 		return errors.Join(err, reader.Close())
 	}
-	return unix.Madvise(p.file, unix.MADV_DONTNEED)
+	return nil
 }
 
 func mapModel(model *tflite.Model, create func() (writer, reader *os.File, err error)) ([]byte, error) {
@@ -110,14 +142,18 @@ func withReader(writer *os.File, path string) (_, reader *os.File, err error) {
 	return writer, reader, nil
 }
 
-func (p *program) close() {
+func (p *program) dropModel() {
 	if p.model != nil {
 		p.model.Close()
 	}
-	if p.packed != nil {
-		_ = p.packed.Close()
-	}
 	if p.file != nil {
 		_ = unix.Munmap(p.file)
+	}
+	p.model, p.file = nil, nil
+}
+
+func (p *program) close() {
+	if p.dropModel(); p.packed != nil {
+		_ = p.packed.Close()
 	}
 }
