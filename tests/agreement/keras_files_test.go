@@ -161,6 +161,7 @@ func TestEveryLayerPassesThroughAFileBothWays(t *testing.T) {
 		}
 		seen[class] = true
 		model := layerModel(t, c, c.Layer)
+		succeed(t, model.Initialize(1))
 		ours, theirs := filepath.Join(t.TempDir(), "go.keras"), filepath.Join(t.TempDir(), "python.keras")
 		succeed(t, model.Save(t.Context(), ours))
 		want := fixture.PredictAll(t, model, x)

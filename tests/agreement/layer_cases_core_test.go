@@ -23,7 +23,7 @@ func coreLayerCases() []layerCase {
 		},
 		{
 			Name: "frozen", In: layerInputs(floatBatch(2, 3)),
-			Layer: &layers.Dense{Base: layers.Base{Frozen: true}, Units: 2, KernelInitializer: initializers.HeNormal{}},
+			Layer: &layers.Dense{Base: layers.Base{Frozen: true}, Units: 2, KernelInitializer: initializers.HeNormal{Seed: new(int64(1))}},
 		},
 		{Name: "softmax", Layer: &layers.Activation{Activation: activations.Softmax}, In: steps},
 		{Name: "plain", Layer: &layers.Embedding{InputDim: 5, OutputDim: 3}, In: layerInputs(idBatch(5, 2, 4))},

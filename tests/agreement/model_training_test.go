@@ -17,6 +17,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
+	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
@@ -181,7 +182,8 @@ func branchingModel() (*keras.Model, error) {
 	steps = layers.Apply(&layers.BatchNormalization{}, steps)
 	tags := layers.Apply(&layers.Dense{Base: layers.Base{Name: "tags"}, Units: 3, Activation: activations.Softmax}, steps)
 	x := layers.Apply(encoder, layers.Apply(encoder, features).Mul(0.5).Add(features))
-	x = layers.Apply(&layers.Dense{Base: layers.Base{Name: "frozen", Frozen: true}, Units: 3}, x)
+	seeded := initializers.GlorotUniform{Seed: new(int64(1))} // Initialize leaves a frozen layer alone.
+	x = layers.Apply(&layers.Dense{Base: layers.Base{Name: "frozen", Frozen: true}, Units: 3, KernelInitializer: seeded}, x)
 	x = layers.Apply(&layers.Dense{
 		Base: layers.Base{Name: "bounded", ActivityRegularizer: regularizers.L1{Factor: 0.05}}, Units: 2, KernelConstraint: constraints.NonNeg{},
 	}, x)

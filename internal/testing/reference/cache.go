@@ -32,6 +32,9 @@ var cacheDir = func() string {
 	return dir
 }()
 
+// A .keras file holds the time of saving, and would be a new input in every run.
+func init() { _ = os.Setenv("SOURCE_DATE_EPOCH", "1700000000") }
+
 // An entry is all that a call leaves behind. It names folders by their placeholders.
 type entry struct {
 	Answer  []byte

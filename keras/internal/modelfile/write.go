@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -87,9 +88,17 @@ func datasetOf(ctx context.Context, t *tf.Tensor) hdf5.Dataset {
 	return dataset
 }
 
+// saveTime is now, unless SOURCE_DATE_EPOCH asks for files that are the same in every run.
+func saveTime() time.Time {
+	if seconds, err := strconv.ParseInt(os.Getenv("SOURCE_DATE_EPOCH"), 10, 64); err == nil {
+		return time.Unix(seconds, 0).UTC()
+	}
+	return time.Now()
+}
+
 // WriteArchive writes a .keras file.
 func (s *Snapshot) WriteArchive(ctx context.Context, w io.Writer) error {
-	now := time.Now()
+	now := saveTime()
 	files := map[string][]byte{}
 	for name, data := range s.Assets {
 		files[assetsFolder+name] = data
