@@ -151,7 +151,7 @@ func filesIn(dir, into string, wanted func(name string) bool) ([]localFile, erro
 	return files, err
 }
 
-func (f localFile) copy(u *unpacker, m *meter) error {
+func (f localFile) copy(u *unpacker, m *progressTracker) error {
 	if f.link != "" {
 		return u.link(f.name, f.link)
 	}

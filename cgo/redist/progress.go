@@ -20,19 +20,19 @@ type job struct {
 	tools    *toolbox
 }
 
-// A meter reports the progress of one step.
-type meter struct {
+// A progressTracker reports the progress of one step.
+type progressTracker struct {
 	job
 	state Progress
 }
 
-func (j job) step(name string, total int64) *meter {
-	m := &meter{job: j, state: Progress{Step: name, Total: total}}
+func (j job) step(name string, total int64) *progressTracker {
+	m := &progressTracker{job: j, state: Progress{Step: name, Total: total}}
 	m.set(0)
 	return m
 }
 
-func (m *meter) set(done int64) {
+func (m *progressTracker) set(done int64) {
 	m.state.Done = done
 	if m.progress != nil {
 		m.progress(m.state)
@@ -40,7 +40,7 @@ func (m *meter) set(done int64) {
 }
 
 // watch counts what is read from r, and stops the reading on cancellation.
-func (m *meter) watch(r io.Reader) io.Reader {
+func (m *progressTracker) watch(r io.Reader) io.Reader {
 	return readerFunc(func(p []byte) (int, error) {
 		if err := m.ctx.Err(); err != nil {
 			return 0, err

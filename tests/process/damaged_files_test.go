@@ -30,17 +30,17 @@ import (
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
-// A harm is what has become of a file.
-type harm struct {
+// A corruption is what has become of a file.
+type corruption struct {
 	kind    string
 	content []byte
 	cause   string // what the message must say
 }
 
-func harmsTo(whole []byte) []harm {
+func corruptionsOf(whole []byte) []corruption {
 	// A checkpoint's data has no signature, so a file of full length must be caught by its checksums.
 	other := func(start string) []byte { return append([]byte(start), make([]byte, len(whole))...) }
-	harms := []harm{
+	corruptions := []corruption{
 		{"missing", nil, "does not exist"},
 		{"folder", nil, "folder"},
 		{"empty", []byte{}, "is empty"},
@@ -57,20 +57,20 @@ func harmsTo(whole []byte) []harm {
 	}
 	for length := 1; length < len(whole); length++ {
 		if length <= 12 || length%step == 0 || length >= len(whole)-3 {
-			harms = append(harms, harm{"cut", whole[:length], "cut short"})
+			corruptions = append(corruptions, corruption{"cut", whole[:length], "cut short"})
 		}
 	}
-	return harms
+	return corruptions
 }
 
-// A victim is a file, or a member of an archive, and a way to read it.
-type victim struct {
+// A fileCase is a file, or a member of an archive, and a way to read it.
+type fileCase struct {
 	file, member string
 	read         func() error
-	spared       string // the kinds of harm that are none to this file
+	tolerated    string // the kinds of corruption that this file may have
 }
 
-func (v victim) suffer(t *testing.T, h harm, whole []byte) {
+func (v fileCase) corrupt(t *testing.T, h corruption, whole []byte) {
 	succeed(t, os.RemoveAll(v.file))
 	switch {
 	case v.member != "":
@@ -87,32 +87,32 @@ func (v victim) suffer(t *testing.T, h harm, whole []byte) {
 }
 
 func TestDamagedFileGivesOneMessageWithItsNameAndTheCause(t *testing.T) {
-	for group, victims := range map[string]func(*testing.T) map[string]victim{
-		"published": publishedVictims, "saving": savingVictims, "keras": kerasVictims, "data": dataVictims,
+	for group, cases := range map[string]func(*testing.T) map[string]fileCase{
+		"published": publishedFileCases, "saving": savingFileCases, "keras": kerasFileCases, "data": dataFileCases,
 	} {
 		t.Run(group, func(t *testing.T) {
-			for name, v := range victims(t) {
-				t.Run(name, v.sufferAll)
+			for name, v := range cases(t) {
+				t.Run(name, v.tryCorruptions)
 			}
 		})
 	}
 }
 
-func (v victim) sufferAll(t *testing.T) {
+func (v fileCase) tryCorruptions(t *testing.T) {
 	succeed(t, v.read())
 	whole := fixture.ReadFile(t, v.file)
 	part, names := whole, []string{v.file}
 	if v.member != "" {
 		part, names = fixture.Unzip(t, whole)[v.member], append(names, strings.TrimSuffix(filepath.Base(v.member), ".npy"))
 	}
-	for _, h := range harmsTo(part) {
-		if strings.Contains(v.spared, h.kind) {
+	for _, h := range corruptionsOf(part) {
+		if strings.Contains(v.tolerated, h.kind) {
 			continue
 		}
 		if v.member != "" && h.content == nil {
 			h.cause = "no "
 		}
-		v.suffer(t, h, whole)
+		v.corrupt(t, h, whole)
 		expect.OneLine(t, v.read(), append(names, h.cause)...)
 	}
 	succeed(t, os.RemoveAll(v.file))
@@ -134,28 +134,28 @@ func closed[T io.Closer](opened T, err error) error {
 
 const indexFile, valuesFile = "variables.index", "variables.data-00000-of-00001"
 
-func publishedVictims(t *testing.T) map[string]victim {
-	all := map[string]victim{}
+func publishedFileCases(t *testing.T) map[string]fileCase {
+	all := map[string]fileCase{}
 	for _, name := range []string{"half_plus_two_tf1", "half_plus_two_tf2"} {
 		dir := filepath.Join(copyOfModel(t, name), "model")
 		load := func() error { return closed(saving.Load(t.Context(), dir)) }
 		for _, file := range []string{"saved_model.pb", "variables/" + indexFile, "variables/" + valuesFile} {
-			all[name+"/"+file] = victim{file: filepath.Join(dir, file), read: load}
+			all[name+"/"+file] = fileCase{file: filepath.Join(dir, file), read: load}
 		}
-		all[name+"/asset"] = victim{file: filepath.Join(dir, "assets/foo.txt"), read: load, spared: "folder empty other cut"}
+		all[name+"/asset"] = fileCase{file: filepath.Join(dir, "assets/foo.txt"), read: load, tolerated: "folder empty other cut"}
 	}
 	legacy := filepath.Join(copyOfModel(t, "keras_hand_keypoints"), "model.h5")
-	all["model.h5"] = victim{file: legacy, read: func() error { return closed(keras.Load(t.Context(), legacy)) }}
+	all["model.h5"] = fileCase{file: legacy, read: func() error { return closed(keras.Load(t.Context(), legacy)) }}
 	return all
 }
 
-func savingVictims(t *testing.T) map[string]victim {
-	all := map[string]victim{}
+func savingFileCases(t *testing.T) map[string]fileCase {
+	all := map[string]fileCase{}
 	// One node, since a cut between two leaves a valid graph.
 	node, err := proto.Marshal(&tfpb.GraphDef{Node: []*tfpb.NodeDef{{Name: "only", Op: "NoOp"}}})
 	succeed(t, err)
 	frozen := sparseFile(t, "frozen.pb", string(node), 0)
-	all["frozen graph"] = victim{file: frozen, read: func() error { return closed(saving.LoadGraph(t.Context(), frozen)) }}
+	all["frozen graph"] = fileCase{file: frozen, read: func() error { return closed(saving.LoadGraph(t.Context(), frozen)) }}
 
 	asText, model := filepath.Join(t.TempDir(), "model"), &tfpb.SavedModel{}
 	succeed(t, servingtest.Scale(2, 1)(t.Context(), asText))
@@ -163,14 +163,14 @@ func savingVictims(t *testing.T) map[string]victim {
 	succeed(t, os.Remove(filepath.Join(asText, "saved_model.pb")))
 	text := filepath.Join(asText, "saved_model.pbtxt")
 	succeed(t, os.WriteFile(text, []byte(strings.TrimSpace(prototext.Format(model))), 0o600))
-	all["saved_model.pbtxt"] = victim{file: text, spared: "folder", read: func() error { return closed(saving.Load(t.Context(), text)) }}
+	all["saved_model.pbtxt"] = fileCase{file: text, tolerated: "folder", read: func() error { return closed(saving.Load(t.Context(), text)) }}
 
 	checkpoint, variables := filepath.Join(t.TempDir(), "checkpoint"), fixture.NumberedWeights(summingDense(t))
 	succeed(t, saving.WriteCheckpoint(t.Context(), checkpoint, variables))
 	state := filepath.Join(checkpoint, "checkpoint")
 	succeed(t, os.WriteFile(state, bytes.TrimSpace(fixture.ReadFile(t, state)), 0o600))
 	for _, file := range []string{"checkpoint", indexFile, valuesFile} {
-		all["checkpoint/"+file] = victim{file: filepath.Join(checkpoint, file), read: func() error {
+		all["checkpoint/"+file] = fileCase{file: filepath.Join(checkpoint, file), read: func() error {
 			c, err := saving.OpenCheckpoint(t.Context(), checkpoint)
 			if err != nil {
 				return err
@@ -180,7 +180,7 @@ func savingVictims(t *testing.T) map[string]victim {
 	}
 
 	served, warmup := modelWithWarmup(t, 1)
-	all["warm-up"] = victim{file: warmup, spared: "missing folder empty", read: func() error {
+	all["warm-up"] = fileCase{file: warmup, tolerated: "missing folder empty", read: func() error {
 		manager, err := serve(t, serving.Options{}, served)
 		return errors.Join(err, manager.Close())
 	}}
@@ -214,16 +214,16 @@ func serve(t *testing.T, options serving.Options, dir string) (*serving.Manager,
 	return manager, manager.Configure(t.Context(), serving.ModelConfig{Name: "m", Path: dir})
 }
 
-func kerasVictims(t *testing.T) map[string]victim {
-	all, dir, model := map[string]victim{}, t.TempDir(), summingDense(t)
+func kerasFileCases(t *testing.T) map[string]fileCase {
+	all, dir, model := map[string]fileCase{}, t.TempDir(), summingDense(t)
 	for _, s := range append(slices.Clone(fixture.ModelStores), fixture.BackupStore) {
 		if path := filepath.Join(dir, s.Name); filepath.Ext(path) != "" {
 			succeed(t, s.Write(model, t.Context(), path))
-			all[s.Name] = victim{file: path, read: func() error { return s.Read(model, t.Context(), path) }}
+			all[s.Name] = fileCase{file: path, read: func() error { return s.Read(model, t.Context(), path) }}
 		}
 	}
 	backup := all[fixture.BackupStore.Name]
-	backup.spared = "missing" // Training then starts afresh.
+	backup.tolerated = "missing" // Training then starts afresh.
 	all[fixture.BackupStore.Name] = backup
 	for _, member := range []string{"config.json", "metadata.json", "model.weights.h5"} {
 		v := all["model.keras"]
@@ -241,17 +241,17 @@ func kerasVictims(t *testing.T) map[string]victim {
 	members["config.json"] = bytes.Replace(members["config.json"], []byte(`"vocabulary":["a"]`), []byte(`"vocabulary_size":7`), 1)
 	members[asset] = []byte("[UNK]\none\ntwo\nthree\nfour\nfive\n")
 	succeed(t, os.WriteFile(words, fixture.Zip(t, members), 0o600))
-	all["model.keras/vocabulary"] = victim{file: words, member: asset, read: func() error { return closed(keras.Load(t.Context(), words)) }}
+	all["model.keras/vocabulary"] = fileCase{file: words, member: asset, read: func() error { return closed(keras.Load(t.Context(), words)) }}
 	return all
 }
 
-func dataVictims(t *testing.T) map[string]victim {
+func dataFileCases(t *testing.T) map[string]fileCase {
 	dir, x := t.TempDir(), tf.Ones(tf.Float32, 9, 4)
 	npy, npz := filepath.Join(dir, "a.npy"), filepath.Join(dir, "a.npz")
 	succeed(t, data.WriteNPY(npy, x))
 	succeed(t, data.WriteNPZ(npz, tf.Named{"images": x, "labels": x}))
 	readNPZ := func() error { return expect.ErrorOf(data.ReadNPZ(npz, "images")) }
-	all := map[string]victim{
+	all := map[string]fileCase{
 		"ReadNPY":    {file: npy, read: func() error { return expect.ErrorOf(data.ReadNPY(npy)) }},
 		"FromNPY":    {file: npy, read: func() error { return firstFailure(t.Context(), data.FromNPY(npy)) }},
 		"npz":        {file: npz, read: readNPZ},
@@ -260,7 +260,7 @@ func dataVictims(t *testing.T) map[string]victim {
 	for _, name := range []string{"a.tfrecord", "a.tfrecord.gz"} {
 		path := filepath.Join(dir, name) // One record, since a cut between two leaves a valid file.
 		succeed(t, writeCopies(path, 1, &tfpb.NodeDef{Name: fmt.Sprint(x)}))
-		all[name] = victim{file: path, read: func() error { return firstFailure(t.Context(), data.FromTFRecords(path)) }}
+		all[name] = fileCase{file: path, read: func() error { return firstFailure(t.Context(), data.FromTFRecords(path)) }}
 	}
 	return all
 }

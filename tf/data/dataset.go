@@ -15,7 +15,7 @@ import (
 type Dataset struct {
 	stream stream
 	length int          // or tf.Unknown
-	whole  []*tf.Tensor // see Tensors
+	arrays []*tf.Tensor // see Tensors
 	err    error
 	passes atomic.Uint64
 }
@@ -130,10 +130,10 @@ func (d *Dataset) Len() (n int, known bool) {
 // Tensors returns the whole arrays behind a dataset that comes straight from
 // [FromTensors] or [FromNPZ]. The dataset still needs them: do not close them.
 func (d *Dataset) Tensors() ([]*tf.Tensor, bool) {
-	if d.Err() != nil || d.whole == nil {
+	if d.Err() != nil || d.arrays == nil {
 		return nil, false
 	}
-	return slices.Clone(d.whole), true
+	return slices.Clone(d.arrays), true
 }
 
 // Epoch returns a dataset whose every pass is pass number n of d, counting from
@@ -146,6 +146,6 @@ func (d *Dataset) Epoch(n int) *Dataset {
 	fixed := d.derive(d.lengthAfter(sameLength), func(ctx context.Context, _ uint64, emit func(element) error) error {
 		return d.each(ctx, uint64(n), emit)
 	})
-	fixed.whole, _ = d.Tensors()
+	fixed.arrays, _ = d.Tensors()
 	return fixed
 }

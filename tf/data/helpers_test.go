@@ -114,14 +114,7 @@ func wantText(t testing.TB, d *data.Dataset, want string) {
 	}
 }
 
-func wantMessage(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
-			t.Errorf("got the error %v\nwant one with %q", err, part)
-		}
-	}
-}
+var wantMessage = expect.Error
 
 func wantFailure(t testing.TB, d *data.Dataset, parts ...string) {
 	t.Helper()

@@ -32,7 +32,7 @@ func FromTensors(tensors ...*tf.Tensor) *Dataset {
 			return xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.Gather(indices, 0) }), nil
 		})
 	}))
-	d.whole = tensors
+	d.arrays = tensors
 	return d
 }
 

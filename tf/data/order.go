@@ -26,7 +26,7 @@ func (d *Dataset) Shuffle(buffer int, seed int64) *Dataset {
 		return invalid("Shuffle needs a buffer of at least 1, or data.Whole, but got %d", buffer)
 	}
 	return d.derive(d.lengthAfter(sameLength), func(ctx context.Context, epoch uint64, emit func(element) error) error {
-		random := rand.New(rand.NewPCG(scramble(uint64(seed)), scramble(epoch)))
+		random := rand.New(rand.NewPCG(hashSeed(uint64(seed)), hashSeed(epoch)))
 		var held []element
 		defer func() { closeElements(held) }()
 		draw := func() error {
@@ -49,8 +49,8 @@ func (d *Dataset) Shuffle(buffer int, seed int64) *Dataset {
 	})
 }
 
-// scramble maps close numbers to unrelated ones.
-func scramble(n uint64) uint64 { return rand.NewPCG(n, n).Uint64() }
+// hashSeed maps close numbers to unrelated ones.
+func hashSeed(n uint64) uint64 { return rand.NewPCG(n, n).Uint64() }
 
 // Repeat reads d count times, or [Forever], shuffled anew each time. It ends
 // early if d turns out to be empty.
@@ -67,7 +67,7 @@ func (d *Dataset) Repeat(count int) *Dataset {
 	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
 		for i, empty := 0, false; i != count && !empty; i++ {
 			empty = true
-			err := d.each(ctx, scramble(epoch)+uint64(i), func(e element) error {
+			err := d.each(ctx, hashSeed(epoch)+uint64(i), func(e element) error {
 				empty = false
 				return emit(e)
 			})
@@ -102,7 +102,7 @@ func (d *Dataset) Skip(count int) *Dataset {
 	if count < 0 {
 		return invalid("Skip needs a count of at least 0, but got %d", count)
 	}
-	return d.everyNth(1, count)
+	return d.strided(1, count)
 }
 
 // Shard keeps one element in every count, starting with that at index. Workers
@@ -111,10 +111,10 @@ func (d *Dataset) Shard(count, index int) *Dataset {
 	if index < 0 || index >= count {
 		return invalid("Shard needs an index from 0 to below the count, but got the count %d and the index %d", count, index)
 	}
-	return d.everyNth(count, index)
+	return d.strided(count, index)
 }
 
-func (d *Dataset) everyNth(step, first int) *Dataset {
+func (d *Dataset) strided(step, first int) *Dataset {
 	length := d.lengthAfter(func(n int) int { return divideUp(n-first, step) })
 	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
 		wait := first

@@ -8,17 +8,17 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// maxAhead bounds the channels below, whose memory is taken at once.
-const maxAhead = 1 << 16
+// maxPrefetch bounds the channels below, whose memory is taken at once.
+const maxPrefetch = 1 << 16
 
 // Prefetch reads up to count elements ahead, on another goroutine, so that
 // reading overlaps with whatever uses them.
 func (d *Dataset) Prefetch(count int) *Dataset {
-	if count < 1 || count > maxAhead {
-		return invalid("Prefetch needs a count from 1 to %d, but got %d", maxAhead, count)
+	if count < 1 || count > maxPrefetch {
+		return invalid("Prefetch needs a count from 1 to %d, but got %d", maxPrefetch, count)
 	}
 	inTurn := func(_ *sync.WaitGroup, run func()) { run() }
-	return d.ahead(count, inTurn, func(ctx context.Context, e element) (element, error) {
+	return d.prefetch(count, inTurn, func(ctx context.Context, e element) (element, error) {
 		err := e.load(ctx)
 		return e, err
 	})
@@ -28,28 +28,28 @@ func (d *Dataset) Prefetch(count int) *Dataset {
 // time. It keeps the order, and also spreads the decoding of images and examples.
 // If f draws random numbers, which element gets which may differ between runs.
 func (d *Dataset) ParallelMap(workers int, f MapFunc) *Dataset {
-	if workers < 1 || workers > maxAhead {
-		return invalid("ParallelMap needs from 1 to %d workers, but got %d", maxAhead, workers)
+	if workers < 1 || workers > maxPrefetch {
+		return invalid("ParallelMap needs from 1 to %d workers, but got %d", maxPrefetch, workers)
 	}
 	if f == nil {
 		return invalid("ParallelMap needs a function, but got nil")
 	}
-	return d.ahead(workers, (*sync.WaitGroup).Go, func(ctx context.Context, e element) (element, error) {
+	return d.prefetch(workers, (*sync.WaitGroup).Go, func(ctx context.Context, e element) (element, error) {
 		return apply(ctx, f, e)
 	})
 }
 
-type outcome struct {
+type mapResult struct {
 	element element
 	err     error
 }
 
-// ahead reads d on another goroutine, and passes each element through work, which
+// prefetch reads d on another goroutine, and passes each element through work, which
 // launch runs. At most count elements are between the reading and the consumer.
-func (d *Dataset) ahead(count int, launch func(*sync.WaitGroup, func()), work func(context.Context, element) (element, error)) *Dataset {
+func (d *Dataset) prefetch(count int, launch func(*sync.WaitGroup, func()), work func(context.Context, element) (element, error)) *Dataset {
 	return d.derive(d.lengthAfter(sameLength), func(ctx context.Context, epoch uint64, emit func(element) error) error {
 		ctx, cancel := context.WithCancel(ctx)
-		queue := make(chan chan outcome, count-1) // The consumer holds one more while it waits.
+		queue := make(chan chan mapResult, count-1) // The consumer holds one more while it waits.
 		var wg sync.WaitGroup
 		var relay goroutine.PanicRelay
 		readErr := errGoexit
@@ -57,10 +57,10 @@ func (d *Dataset) ahead(count int, launch func(*sync.WaitGroup, func()), work fu
 			defer close(queue)
 			defer relay.Catch()
 			readErr = d.each(ctx, epoch, func(e element) error {
-				done := make(chan outcome, 1)
+				done := make(chan mapResult, 1)
 				queue <- done
 				launch(&wg, func() {
-					result := outcome{err: errGoexit}
+					result := mapResult{err: errGoexit}
 					defer func() { done <- result }()
 					defer relay.Catch()
 					result.element, result.err = work(ctx, e)
