@@ -51,10 +51,19 @@ func NewBuffer(tensorType int, shape []int, size int) (*Buffer, error) {
 }
 
 // Bytes returns the buffer's memory, which lasts until [Buffer.Close].
-func (b *Buffer) Bytes() []byte { return b.data[:len(b.data):len(b.data)] }
+func (b *Buffer) Bytes() []byte {
+	if b == nil {
+		return nil
+	}
+	return b.data[:len(b.data):len(b.data)]
+}
 
 // Close frees the buffer.
 func (b *Buffer) Close() {
+	if b == nil || b.c == nil {
+		return
+	}
 	C.LiteRtDestroyTensorBuffer(b.c)
 	C.free(unsafe.Pointer(unsafe.SliceData(b.data)))
+	*b = Buffer{}
 }

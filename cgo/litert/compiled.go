@@ -20,14 +20,19 @@ type Compiled struct {
 	handles   []*C.LiteRtTensorBuffer
 }
 
+func (c *Compiled) isOpen() bool { return c != nil && c.c != nil }
+
 // FullyAccelerated reports whether XNNPACK took every operator.
 func (c *Compiled) FullyAccelerated() bool {
 	var fully C.bool
-	return C.LiteRtCompiledModelIsFullyAccelerated(c.c, &fully) == 0 && bool(fully)
+	return c.isOpen() && C.LiteRtCompiledModelIsFullyAccelerated(c.c, &fully) == 0 && bool(fully)
 }
 
 // Resize gives an input another shape. Call [Compiled.OutputShapes] when all have theirs.
 func (c *Compiled) Resize(signature, input int, shape []int) error {
+	if !c.isOpen() {
+		return errNotMade
+	}
 	layout, err := layoutOf(shape)
 	if err != nil {
 		return err
@@ -38,6 +43,9 @@ func (c *Compiled) Resize(signature, input int, shape []int) error {
 // OutputShapes returns the shapes of a signature's outputs, of which there must be count. With
 // prepare it first works them out from the inputs'. A shape that depends on values is known only after a run.
 func (c *Compiled) OutputShapes(signature, count int, prepare bool) ([][]int, error) {
+	if !c.isOpen() {
+		return nil, errNotMade
+	}
 	layouts := make([]C.tfg_layout, count)
 	status := C.LiteRtGetCompiledModelOutputTensorLayouts(c.c, C.size_t(signature), C.size_t(count), unsafe.SliceData(layouts), C.bool(prepare))
 	if err := c.check("prepare the model", status); err != nil {
@@ -54,6 +62,9 @@ func (c *Compiled) OutputShapes(signature, count int, prepare bool) ([][]int, er
 
 // Run runs a signature. LiteRT keeps the addresses of the buffers, until the next run gives it others.
 func (c *Compiled) Run(signature int, inputs, outputs []*Buffer) error {
+	if !c.isOpen() {
+		return errNotMade
+	}
 	c.handles = c.handles[:0]
 	for _, buffers := range [2][]*Buffer{inputs, outputs} {
 		for _, b := range buffers {
@@ -67,16 +78,24 @@ func (c *Compiled) Run(signature int, inputs, outputs []*Buffer) error {
 
 // Cancel makes the present run and all later ones fail before their next operator. What
 // XNNPACK took in one piece counts as one. It may be called during a run.
-func (c *Compiled) Cancel() { atomic.StoreInt32(c.cancelled, 1) }
+func (c *Compiled) Cancel() {
+	if c.isOpen() {
+		atomic.StoreInt32(c.cancelled, 1)
+	}
+}
 
 // Close frees the compiled model and ends its threads.
 func (c *Compiled) Close() {
+	if c == nil {
+		return
+	}
 	if c.c != nil {
 		c.model.mu.Lock()
 		defer c.model.mu.Unlock()
 		C.LiteRtDestroyCompiledModel(c.c)
 	}
 	C.free(unsafe.Pointer(c.cancelled))
+	c.c, c.cancelled = nil, nil
 }
 
 // check makes an error of a status, with what the operators have reported.

@@ -4,15 +4,21 @@ package litert
 import "C"
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"sync"
 	"unsafe"
+
+	"github.com/tfgopher/tfgopher/internal/compat"
 )
+
+var errNotMade = errors.New("the LiteRT model was not made by NewModel or Compile, or is closed")
 
 // A Model is a parsed .tflite file. It is safe for concurrent use.
 type Model struct {
+	_           compat.Growable
 	mu          sync.Mutex // LiteRT promises nothing about compiling from several threads.
 	environment *C.LiteRtEnvironment
 	c           *C.LiteRtModel
@@ -50,6 +56,9 @@ func newModel(file []byte) (*Model, error) {
 // If that file is empty, the packed weights are written to it. Otherwise it must have been filled so from this
 // model, and is mapped. Open it read-only for that, or LiteRT may rewrite it under its other users.
 func (m *Model) Compile(threads int, weightCache *os.File) (*Compiled, error) {
+	if m == nil || m.c == nil {
+		return nil, errNotMade
+	}
 	descriptor := -1
 	if weightCache != nil {
 		descriptor = int(weightCache.Fd())
@@ -69,11 +78,15 @@ func (m *Model) Compile(threads int, weightCache *os.File) (*Compiled, error) {
 
 // Close frees the model.
 func (m *Model) Close() {
+	if m == nil || m.environment == nil {
+		return
+	}
 	if m.c != nil {
 		C.LiteRtDestroyModel(m.c)
 	}
 	C.LiteRtDestroyEnvironment(m.environment)
 	m.file.Unpin()
+	m.environment, m.c = nil, nil
 }
 
 func failure(action string, status C.int) error {
