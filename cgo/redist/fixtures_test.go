@@ -84,11 +84,15 @@ func cArchive(t *testing.T, content string) []byte {
 }
 
 func wheel(t *testing.T, project string, entries ...entry) []byte {
-	info := project + "-1.0.dist-info/"
+	return wheelOfVersion(t, project, "1.0", entries...)
+}
+
+func wheelOfVersion(t *testing.T, project, version string, entries ...entry) []byte {
+	info := project + "-" + version + ".dist-info/"
 	var b bytes.Buffer
 	z := zip.NewWriter(&b)
 	for _, e := range append(entries,
-		entry{name: info + "METADATA", content: "Metadata-Version: 2.1\nName: " + project + "\nVersion: 1.0\n"},
+		entry{name: info + "METADATA", content: "Metadata-Version: 2.1\nName: " + project + "\nVersion: " + version + "\n"},
 		entry{name: info + "WHEEL", content: "Wheel-Version: 1.0\n"},
 	) {
 		w, err := z.Create(e.name)

@@ -30,6 +30,8 @@ type Tensor struct {
 	Shape []int
 	// ShapeSignature is Shape with -1 for each size that may vary, or nil if none may.
 	ShapeSignature []int
+	// Unranked says that an empty Shape is unknown, rather than a scalar's. Old files do not tell the two apart.
+	Unranked bool
 	// Data makes the tensor a constant: its elements in row-major order, little-endian.
 	// It is never changed. Tensors that hold the very same slice share it in the file.
 	Data         []byte

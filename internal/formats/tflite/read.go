@@ -71,18 +71,17 @@ func readSignature(t table) Signature {
 }
 
 func (r *reader) subgraph(t table) *Subgraph {
+	_, tensors := t.vector(0, 4)
+	_, operators := t.vector(3, 4)
+	if r.tables += (len(tensors) + len(operators)) / 4; r.tables > maxTables {
+		t.fail(fmt.Errorf("the model is past the limit of %d tensors and operators", maxTables))
+	}
 	return &Subgraph{Tensors: children(t, 0, r.tensor), Inputs: t.ints(1), Outputs: t.ints(2), Operators: children(t, 3, r.operator), Name: t.text(4)}
 }
 
-func (r *reader) count(t table) {
-	if r.tables++; r.tables > maxTables {
-		t.fail(fmt.Errorf("the model is past the limit of %d tensors and operators", maxTables))
-	}
-}
-
 func (r *reader) tensor(t table) Tensor {
-	r.count(t)
 	tensor := Tensor{Shape: t.ints(0), Type: Type(t.number(1, 1)), Name: t.text(3), Variable: t.number(5, 1) != 0, ShapeSignature: t.ints(7)}
+	tensor.Unranked = len(tensor.Shape) == 0 && t.number(8, 1) == 0
 	if buffer := t.number(2, 4); buffer >= max(len(r.buffers), 1) {
 		t.fail(fmt.Errorf("tensor %q has buffer %d, and there are %d", tensor.Name, buffer, len(r.buffers)))
 	} else if buffer > 0 {
@@ -107,7 +106,6 @@ func (r *reader) tensor(t table) Tensor {
 }
 
 func (r *reader) operator(t table) Operator {
-	r.count(t)
 	index := t.number(0, 4)
 	if index >= len(r.codes) {
 		t.fail(fmt.Errorf("an operator has code %d, and there are %d", index, len(r.codes)))

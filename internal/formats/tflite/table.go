@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 )
 
 // A decoder follows the offsets of a flatbuffer, which Go's flatbuffers package does
@@ -31,7 +32,7 @@ func (d *decoder) spend(bytes int) bool {
 
 func (d *decoder) bytes(at, size int) []byte {
 	if at < 0 || size < 0 || size > len(d.file) || at > len(d.file)-size {
-		d.fail(fmt.Errorf("the file is cut short or damaged: it has %d bytes, and refers to %d at offset %d", len(d.file), size, at))
+		d.fail(fmt.Errorf("it has %d bytes, and refers to %d at offset %d, so it may also be damaged: %w", len(d.file), size, at, io.ErrUnexpectedEOF))
 	}
 	if d.err != nil {
 		return nil

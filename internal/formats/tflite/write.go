@@ -139,7 +139,7 @@ func (e *encoder) tensor(t Tensor) offset {
 	e.PrependUint32Slot(2, uint32(e.buffer(t.Data)), 0)
 	e.PrependInt8Slot(1, int8(t.Type), 0)
 	e.PrependBoolSlot(5, t.Variable, false)
-	e.PrependBoolSlot(8, true, false) // It has a rank.
+	e.PrependBoolSlot(8, !t.Unranked, false)
 	return e.EndObject()
 }
 

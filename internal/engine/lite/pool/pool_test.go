@@ -216,3 +216,16 @@ func TestOutputsWhoseSizesDependOnValues(t *testing.T) {
 		}
 	}
 }
+
+func TestOperatorsThatLackOperandsAreRefused(t *testing.T) {
+	for _, op := range []tflite.Operator{
+		{Code: tflite.OpFullyConnected, Inputs: []int{0, tflite.Omitted}}, {Code: tflite.OpTanh, Inputs: []int{tflite.Omitted}},
+		{Code: tflite.OpReshape, Inputs: []int{0, tflite.Omitted}}, {Code: tflite.OpStridedSlice, Inputs: []int{0}},
+		{Code: tflite.OpSplit, Inputs: []int{0, 1}},
+	} {
+		m := reversals(2, 1)
+		op.Outputs = m.Subgraphs[0].Outputs
+		m.Subgraphs[0].Operators[0] = op
+		expect.Error(t, expect.ErrorOf(New(m, Options{})), op.Code.String(), "lacks")
+	}
+}

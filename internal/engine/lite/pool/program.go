@@ -30,6 +30,9 @@ func newProgram(model *tflite.Model) (*program, error) {
 	if err := model.Check(); err != nil {
 		return nil, err
 	}
+	if err := model.CheckOperands(); err != nil {
+		return nil, err
+	}
 	p := &program{steady: len(model.Subgraphs) <= len(model.EntryPoints())}
 	plain := &tflite.Model{Subgraphs: slices.Clone(model.Subgraphs)}
 	for i, s := range model.EntryPoints() {
