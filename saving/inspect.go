@@ -33,13 +33,20 @@ type SignatureSummary struct {
 	Err error
 	// BatchErr is why requests cannot be merged, or nil if they can.
 	BatchErr error
+	// QuantizedInputs and QuantizedOutputs say, by name, what the integers of a .tflite file stand for.
+	QuantizedInputs, QuantizedOutputs map[string]Quantization
 }
 
-// Inspect describes each graph of the SavedModel or frozen graph at path. It runs
+// Inspect describes each graph of the SavedModel, frozen graph or .tflite file at path. It runs
 // nothing, and works on a SavedModel whose custom ops are not loaded.
 func Inspect(ctx context.Context, path string) ([]Summary, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if file, err := tfliteFile(path); err != nil {
+		return nil, err
+	} else if file != "" {
+		return inspectTFLite(file)
 	}
 	dir, err := modelFolder(path)
 	if err != nil {
@@ -120,5 +127,7 @@ func summarizeGraph(index *graphdef.Index, graph *tfpb.GraphDef) Summary {
 }
 
 func (sig *Signature) summary() SignatureSummary {
-	return SignatureSummary{sig.key, sig.Method(), sig.Inputs(), sig.Outputs(), sig.stateful, sig.err, sig.batchErr()}
+	return SignatureSummary{
+		Key: sig.key, Method: sig.Method(), Inputs: sig.Inputs(), Outputs: sig.Outputs(), Stateful: sig.stateful, Err: sig.err, BatchErr: sig.batchErr(),
+	}
 }

@@ -32,8 +32,8 @@ func Load(ctx context.Context, path string) (*Model, error) {
 	return LoadWith(ctx, path, LoadOptions{})
 }
 
-// LoadWith loads the SavedModel in the folder at path, or the frozen graph in
-// the file at path.
+// LoadWith loads the SavedModel in the folder at path, or the frozen graph or
+// .tflite model in the file at path. A folder may also hold one .tflite file in place of a SavedModel.
 //
 // It succeeds even if some signatures cannot run, so that the others can; see
 // [Signature.Err]. A frozen graph gets one signature, with the keys
@@ -45,6 +45,9 @@ func Load(ctx context.Context, path string) (*Model, error) {
 func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if m, is, err := loadIfTFLite(ctx, path); is {
+		return m, err
 	}
 	dir, err := modelFolder(path)
 	if err != nil {
@@ -71,7 +74,7 @@ func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, er
 	return nil, tf.Errorf(tf.Aborted, "%s changed during each of %d attempts to load it", dir, attempts)
 }
 
-// LoadFS loads the SavedModel at the root of fsys; use [fs.Sub] for one further
+// LoadFS loads the SavedModel or the one .tflite file at the root of fsys; use [fs.Sub] for one further
 // down. TensorFlow reads only real files, so unless fsys is a view of a folder,
 // like [os.DirFS], the model is copied to a temporary one. Its assets stay
 // there until Close.
@@ -118,6 +121,9 @@ func (e *renamedError) Error() string { return strings.ReplaceAll(e.error.Error(
 func (e *renamedError) Unwrap() error { return e.error }
 
 func loadFolder(ctx context.Context, dir string, options LoadOptions, copied *temporaryFolder) (*Model, error) {
+	if m, is, err := loadIfTFLite(ctx, dir); is {
+		return m, err
+	}
 	graphs, err := readMetaGraphs(dir)
 	if err != nil {
 		return nil, err

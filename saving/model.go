@@ -12,12 +12,13 @@ import (
 // DefaultSignature is the key of the signature that callers get when they name none.
 const DefaultSignature = "serving_default"
 
-// A Model is a loaded SavedModel or frozen graph.
+// A Model is a loaded SavedModel, frozen graph or .tflite file.
 type Model struct {
 	*lifetime
 	signatures []*Signature
 	objects    *objectLoader // Nil if the model runs in a session.
 	session    *Session
+	isTFLite   bool // It then has neither.
 }
 
 // Signatures returns the model's signatures, sorted by key.
@@ -79,6 +80,9 @@ func (m *Model) MoveTo(device string) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
+	if m.isTFLite {
+		return tf.Errorf(tf.Unimplemented, "a .tflite model runs on the CPU, in LiteRT, and cannot be moved")
+	}
 	if m.session != nil {
 		return tf.Errorf(tf.Unimplemented, "the model runs in a session, which places its own ops: choose its GPU with tf.Options.VisibleGPUs")
 	}
@@ -102,6 +106,9 @@ func (m *Model) MoveTo(device string) error {
 func (m *Model) Session() (*Session, error) {
 	if err := m.unmade(); err != nil {
 		return nil, err
+	}
+	if m.isTFLite {
+		return nil, tf.Errorf(tf.FailedPrecondition, "a .tflite model runs in LiteRT, and has no session")
 	}
 	if m.session == nil {
 		return nil, tf.Errorf(tf.FailedPrecondition, "the model runs without a session; load it with LoadOptions.Session to get one")

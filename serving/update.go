@@ -187,7 +187,7 @@ func (m *model) publish(ctx context.Context, export func(context.Context, string
 	case number < 0 || !m.config.Policy.allows(number):
 		return 0, wire.Errorf(tf.FailedPrecondition, "its policy would not serve version %d", number)
 	}
-	f := folder{os.DirFS(dir), dir}
+	f := folder{fsys: os.DirFS(dir), name: dir}
 	v, err := m.load(ctx, number, f, f.fingerprint())
 	if err != nil {
 		return 0, err

@@ -84,7 +84,7 @@ func (v *Version) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	v.saved, err = saving.LoadFS(engine.WithTenant(ctx, m.tenant), v.folder.fsys, saving.LoadOptions{Tags: options.Tags, Name: v.folder.name})
+	v.saved, err = v.folder.load(engine.WithTenant(ctx, m.tenant), saving.LoadOptions{Tags: options.Tags, Name: v.folder.name})
 	if err != nil {
 		return err
 	}

@@ -186,7 +186,7 @@ func printOpTimes(ctx context.Context, call func(context.Context) error, stdout 
 	}
 	text := "One call, run op by op with nothing fused:\n" + times.String()
 	if len(times) == 0 {
-		text = "No op was timed: the model runs in a session, or has no ops.\n"
+		text = "No op was timed: the model runs in a session or in LiteRT, or has no ops.\n"
 	}
 	_, err = fmt.Fprint(stdout, "\n", text)
 	return err

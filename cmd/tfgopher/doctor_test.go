@@ -14,7 +14,7 @@ func TestDoctor(t *testing.T) {
 		t.Fatal(err)
 	}
 	out := succeed(t, "", "doctor")
-	for _, want := range []string{"libtensorflow", "TensorFlow  " + version, "CPU:0 ", "a product and a convolution are right"} {
+	for _, want := range []string{"libtensorflow", "TensorFlow  " + version, "libLiteRt.", "CPU:0 ", "a product and a convolution are right"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the report lacks %q:\n%s", want, out)
 		}

@@ -46,9 +46,13 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	// Flush reports a failed write.
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
-	rows := func(indent string, specs []tf.Spec) {
+	rows := func(indent string, specs []tf.Spec, quantized map[string]saving.Quantization) {
 		for _, spec := range specs {
-			line("%s%s\t%v\t%v", indent, naming.Printable(spec.Name), spec.DType, spec.Shape)
+			var meaning string
+			if q, ok := quantized[spec.Name]; ok {
+				meaning = fmt.Sprintf("\tscale %v, zero point %d", q.Scale, q.ZeroPoint)
+			}
+			line("%s%s\t%v\t%v%s", indent, naming.Printable(spec.Name), spec.DType, spec.Shape, meaning)
 		}
 	}
 	for _, s := range summaries {
@@ -60,8 +64,8 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 		}
 		for _, sig := range s.Signatures {
 			line("\nSignature %s%s", naming.Printable(sig.Key), map[bool]string{true: " (stateful)"}[sig.Stateful])
-			rows("  input\t", sig.Inputs)
-			rows("  output\t", sig.Outputs)
+			rows("  input\t", sig.Inputs, sig.QuantizedInputs)
+			rows("  output\t", sig.Outputs, sig.QuantizedOutputs)
 			if sig.Err != nil {
 				line("  %s", naming.Printable(sig.Err.Error()))
 			} else if sig.BatchErr != nil {
@@ -81,7 +85,7 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 			elements += max(0, v.Shape.Size())
 		}
 		line("\nVariables: %d, with %d elements", len(s.Variables), elements)
-		rows("  ", s.Variables)
+		rows("  ", s.Variables, nil)
 		line("\nOps: %d kinds", len(s.Ops))
 		for _, op := range slices.Sorted(maps.Keys(s.Ops)) {
 			line("  %s\t%d", naming.Printable(op), s.Ops[op])
@@ -114,15 +118,24 @@ type (
 		Name  string `json:"name"`
 		DType string `json:"dtype"`
 		Shape []int  `json:"shape"`
+		// These are there for a quantized input or output.
+		Scale     *float32 `json:"scale,omitempty"`
+		ZeroPoint *int     `json:"zero_point,omitempty"`
 	}
 )
 
 func printSummariesAsJSON(out io.Writer, summaries []saving.Summary) error {
-	convert := func(spec tf.Spec) specJSON { return specJSON{spec.Name, spec.DType.String(), spec.Shape} }
-	byName := func(specs []tf.Spec) map[string]specJSON {
+	convert := func(spec tf.Spec) specJSON {
+		return specJSON{Name: spec.Name, DType: spec.DType.String(), Shape: spec.Shape}
+	}
+	byName := func(specs []tf.Spec, quantized map[string]saving.Quantization) map[string]specJSON {
 		named := map[string]specJSON{}
 		for _, spec := range specs {
-			named[spec.Name] = convert(spec)
+			converted := convert(spec)
+			if q, ok := quantized[spec.Name]; ok {
+				converted.Scale, converted.ZeroPoint = &q.Scale, &q.ZeroPoint
+			}
+			named[spec.Name] = converted
 		}
 		return named
 	}
@@ -130,7 +143,7 @@ func printSummariesAsJSON(out io.Writer, summaries []saving.Summary) error {
 	for _, s := range summaries {
 		graph := graphJSON{append([]string{}, s.Tags...), s.Version, map[string]signatureJSON{}, append([]string{}, s.Functions...), []specJSON{}, s.Ops}
 		for _, sig := range s.Signatures {
-			converted := signatureJSON{Method: sig.Method, Inputs: byName(sig.Inputs), Outputs: byName(sig.Outputs), Stateful: sig.Stateful}
+			converted := signatureJSON{Method: sig.Method, Inputs: byName(sig.Inputs, sig.QuantizedInputs), Outputs: byName(sig.Outputs, sig.QuantizedOutputs), Stateful: sig.Stateful}
 			if sig.Err != nil {
 				converted.Error = sig.Err.Error()
 			}

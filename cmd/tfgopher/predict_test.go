@@ -155,10 +155,10 @@ func TestInspectCommand(t *testing.T) {
 		t.Fatal(err)
 	}
 	graph := got.Graphs[0]
-	if want := (specJSON{"x", "int32", []int{-1, 2}}); !reflect.DeepEqual(graph.Signatures["both"].Inputs["x"], want) {
+	if want := (specJSON{Name: "x", DType: "int32", Shape: []int{-1, 2}}); !reflect.DeepEqual(graph.Signatures["both"].Inputs["x"], want) {
 		t.Errorf("got the signatures %v, want the input %v", graph.Signatures, want)
 	}
-	if want := []specJSON{{"scale", "int32", []int{2}}}; !reflect.DeepEqual(graph.Variables, want) || graph.Ops["Mul"] != 2 {
+	if want := []specJSON{{Name: "scale", DType: "int32", Shape: []int{2}}}; !reflect.DeepEqual(graph.Variables, want) || graph.Ops["Mul"] != 2 {
 		t.Errorf("got the variables %v and the ops %v", graph.Variables, graph.Ops)
 	}
 	listing := strings.Join(strings.Fields(succeed(t, "", "inspect", model)), " ")

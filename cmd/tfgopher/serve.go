@@ -16,7 +16,7 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve models over TensorFlow Serving's REST and gRPC APIs",
 		Long: `Serve answers TensorFlow Serving's clients, and takes its flags and config files.
 
-MODEL is a SavedModel, or a folder of numbered versions, which is watched for new
+MODEL is a SavedModel, a .tflite file, or a folder of numbered versions, which is watched for new
 ones. It is served under the folder's name, with REST on port 8501 and gRPC on 8500.
 Only this machine can connect, unless you give --address.`,
 		Args: cobra.MaximumNArgs(1),

@@ -105,6 +105,22 @@ func NamesKerasFile(path string) bool {
 	return slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// NamesTFLiteFile reports whether a path ends in .tflite, in any case.
+func NamesTFLiteFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".tflite") }
+
+// DetectPath is [Detect] for a regular file on disk. It returns "" for anything else.
+func DetectPath(path string) Format {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	return Detect(Head(f))
+}
+
 func endsInSignature(head []byte) bool {
 	for _, s := range signatures {
 		if s.offset == 0 && len(head) > 0 && strings.HasPrefix(s.magic, string(head)) {

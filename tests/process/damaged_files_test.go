@@ -179,6 +179,11 @@ func savingFileCases(t *testing.T) map[string]fileCase {
 		}}
 	}
 
+	lite := fixture.ScalingTFLite(t, filepath.Join(t.TempDir(), "model.tflite"), 2)
+	whole := fixture.ReadFile(t, lite)
+	succeed(t, os.WriteFile(lite, whole[:bytes.LastIndexByte(whole, 0x40)+1], 0o600)) // It ends with the last byte of the 2, as the converter's files end with no padding.
+	all["model.tflite"] = fileCase{file: lite, read: func() error { return closed(saving.Load(t.Context(), lite)) }}
+
 	served, warmup := modelWithWarmup(t, 1)
 	all["warm-up"] = fileCase{file: warmup, tolerated: "missing folder empty", read: func() error {
 		manager, err := serve(t, serving.Options{}, served)

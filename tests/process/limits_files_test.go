@@ -55,6 +55,9 @@ func fileBreaches(t *testing.T) []breach {
 			header := "{'descr': '<f4', 'fortran_order': False, 'shape': (" + strings.Repeat("1,", 65) + ")}\n"
 			return npy(header, len(header))
 		}},
+		{"A `.tflite` file | 2 GiB", "2 GiB", func() error {
+			return expect.ErrorOf(saving.Load(t.Context(), sparseFile(t, "a.tflite", "\x08\x00\x00\x00TFL3", 2<<30)))
+		}},
 		{"A TFRecord record | 1 GiB", "1 GiB", func() error {
 			length := binary.LittleEndian.AppendUint64(nil, 1<<30+1)
 			head := binary.LittleEndian.AppendUint32(length, tfrecord.Checksum(length))

@@ -144,7 +144,7 @@ func (s *Settings) check(log *slog.Logger) error {
 			return err
 		}
 		if s.basePath = s.Model; !s.flags.Changed("model_name") {
-			s.name = filepath.Base(absolute)
+			s.name = strings.TrimSuffix(filepath.Base(absolute), ".tflite")
 		}
 		if !s.flags.Changed("rest_api_port") {
 			s.restPort = 8501

@@ -80,7 +80,7 @@ func (s *Settings) serve(ctx context.Context, m *serving.Manager, models []servi
 	case err != nil && (s.Model != "" || !onlyAwaitsFolders(m, models, err)):
 		return err
 	case s.Model != "":
-		return fmt.Errorf("%s holds neither saved_model.pb nor numbered folders of versions", s.Model)
+		return fmt.Errorf("%s holds neither saved_model.pb, nor a .tflite file, nor numbered folders of versions", s.Model)
 	}
 	failed := make(chan error, 3)
 	if err := s.listen(rest, rpc, models, failed, log); err != nil {
