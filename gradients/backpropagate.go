@@ -26,7 +26,7 @@ func backpropagate(tape *engine.Tape, targets, seeds, sources tensors) ([]Gradie
 	grads := make([]Gradient, len(sources))
 	outer := tape.BackwardScope(bridge.Unwrap(slices.Concat(targets, seeds)))
 	kept, err := engine.Tidy(outer, func(s *engine.Scope) ([]*engine.Tensor, error) {
-		p := pass{scope: s, reached: engine.Reachable(nodes, bridge.Unwrap(sources)), terms: map[engine.ID][]Gradient{}}
+		p := pass{scope: s, reached: reachable(nodes, bridge.Unwrap(sources)), terms: map[engine.ID][]Gradient{}}
 		for i, target := range targets {
 			seed := bridge.Borrow(seeds[i], s)
 			if seeds[i] == nil {

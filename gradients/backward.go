@@ -49,7 +49,7 @@ func (b *Backward) Grad(i int) *tf.Tensor {
 	if b.HasGrad(i) {
 		return b.grads[i]
 	}
-	return (*tf.Tensor)(engine.ZeroGradient((*engine.Tensor)(b.Output(i))))
+	return (*tf.Tensor)(zeroGradient((*engine.Tensor)(b.Output(i))))
 }
 
 // Needs reports whether anyone wants the gradient of an input.

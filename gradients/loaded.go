@@ -22,7 +22,7 @@ func loadedGrad(b *Backward) []*tf.Tensor {
 	for _, i := range captures {
 		arguments = append(arguments, b.Input(i))
 	}
-	outputs, err := backward.Call(b.scope, bridge.Unwrap(arguments))
+	outputs, err := backward.CallOp(b.scope, bridge.Unwrap(arguments)).Run()
 	if err != nil {
 		return tensors{tf.Failed(err)}
 	}

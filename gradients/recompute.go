@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -16,7 +17,7 @@ import (
 // inside a condition or loop; read them before it.
 func Recompute(s *tf.Scope, f *tf.Function, inputs ...*tf.Tensor) ([]*tf.Tensor, error) {
 	taped := engine.ScopeOf((*engine.Scope)(s), bridge.Unwrap(inputs))
-	function, err := (*engine.Function)(f).For(bridge.Unwrap(inputs))
+	function, err := (*exec.Function)(f).For(bridge.Unwrap(inputs))
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +27,7 @@ func Recompute(s *tf.Scope, f *tf.Function, inputs ...*tf.Tensor) ([]*tf.Tensor,
 	args := slices.Concat(bridge.Unwrap(inputs), function.Captures())
 	made, err := engine.Tidy(taped.WithoutTapes(), func(s *engine.Scope) ([]*engine.Tensor, error) {
 		var kept []*engine.Tensor
-		outputs, err := function.Replay(s, borrowIn(s, args), func(n *engine.Node, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
+		outputs, err := function.ReplayWith(s, borrowIn(s, args), func(n *engine.Node, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
 			if n.Stateful() && len(n.Callees()) > 0 {
 				return nil, tf.Errorf(tf.Unimplemented, "a recomputed function cannot use state inside %s: read variables and draw random numbers before it", n.Op)
 			}
@@ -49,7 +50,7 @@ func Recompute(s *tf.Scope, f *tf.Function, inputs ...*tf.Tensor) ([]*tf.Tensor,
 
 // recomputeRule is the rule of a call whose inputs are the function's arguments,
 // and then the outputs of its stateful ops.
-func recomputeRule(function *engine.Concrete, argCount int) Rule {
+func recomputeRule(function *exec.Executable, argCount int) Rule {
 	return func(b *Backward) tensors {
 		var seeds []*engine.Tensor
 		for _, g := range b.grads {
@@ -69,7 +70,7 @@ func recomputeRule(function *engine.Concrete, argCount int) Rule {
 				args[i] = input
 			}
 		}
-		outputs, err := function.Replay(tape.Scope(), args, func(n *engine.Node, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
+		outputs, err := function.ReplayWith(tape.Scope(), args, func(n *engine.Node, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
 			if !n.Stateful() {
 				return n.Rerun(tape.Scope(), inputs)
 			}

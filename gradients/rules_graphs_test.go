@@ -35,7 +35,7 @@ func backwardNodes(t *testing.T, f func(in tensors) *tf.Tensor, shapes ...tf.Sha
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(traced.Close)
+
 	nodes := traced.Nodes()
 	return nodes[1+slices.IndexFunc(nodes, func(n *engine.Node) bool { return n.Op == "DeepCopy" }):]
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -37,7 +38,8 @@ func (t *Tape) Watch(x *tf.Tensor) *tf.Tensor {
 	return (*tf.Tensor)(engine.Call{Op: "Identity", Scope: t.record.Scope(), Inputs: []*engine.Tensor{(*engine.Tensor)(x)}}.One())
 }
 
-// Close stops the recording and frees what only the tape holds. It always returns nil.
+// Close stops the recording and frees what only the tape holds. It returns nil, unless
+// the tape is nil or was not made by [NewTape].
 func (t *Tape) Close() error {
 	if err := t.unmade(); err != nil {
 		return err
@@ -111,7 +113,7 @@ func (t *Tape) GradientWith(target *tf.Tensor, options Options, sources ...Sourc
 		case g.Values != nil || options.Unconnected == Absent:
 		case options.Unconnected == Zeros:
 			s := t.record.BackwardScope([]*engine.Tensor{(*engine.Tensor)(target)})
-			grads[i].Values = (*tf.Tensor)(engine.ZeroGradient((*engine.Tensor)(leaves[i]).Borrow(s)))
+			grads[i].Values = (*tf.Tensor)(zeroGradient((*engine.Tensor)(leaves[i]).Borrow(s)))
 		default:
 			return nil, tf.Errorf(tf.InvalidArgument, "the target does not depend on %s through this tape: read variables in the "+
 				"tape's scope and compute with what Watch returns, or set Options.Unconnected", describe(sources[i], i))
@@ -148,7 +150,7 @@ func (t *Tape) leaf(source Source, position int) (*tf.Tensor, error) {
 	switch {
 	case leaf.Err() != nil:
 		return nil, leaf.Err()
-	case !engine.DType(source.DType()).Differentiable():
+	case !base.IsDifferentiable(base.DType(source.DType())):
 		return nil, tf.Errorf(tf.InvalidArgument, "%s holds no floats, so it has no gradient", describe(source, position))
 	case !t.record.Watches((*engine.Tensor)(leaf)):
 		return nil, tf.Errorf(tf.InvalidArgument, "the tape does not watch %s: use the tensor that Watch returns", describe(source, position))

@@ -7,6 +7,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/engine/passes"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -37,7 +39,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	settings := tf.FunctionOptions{Name: "serve", Inputs: slices.Clone(m.graph.InputSpecs)}
 	unfolded := tf.NewFunction(m.infer, settings)
 	defer unfolded.Close()
-	traced, err := (*engine.Function)(unfolded).Concrete(nil)
+	traced, err := (*exec.Function)(unfolded).Trace(nil)
 	if err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 		traced, module.Variables = traced.WithCaptures(captures), nil
 	}
 	serve := tf.NewFunction(func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-		outputs, err := traced.Fold((*engine.Scope)(s), bridge.Unwrap(inputs), options.InferenceOnly)
+		outputs, err := passes.ForExport((*engine.Scope)(s), traced.Concrete, bridge.Unwrap(inputs), options.InferenceOnly)
 		return bridge.Wrap(outputs), err
 	}, settings)
 	defer serve.Close()
@@ -69,7 +71,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 }
 
 // copyCaptures returns a copy of each variable that a trace captures, all from one step, and nil for each other capture.
-func copyCaptures(traced *engine.Concrete) (copies []*tf.Variable, err error) {
+func copyCaptures(traced *exec.Executable) (copies []*tf.Variable, err error) {
 	defer traced.VariableLock().RLock().Unlock()
 	copies = make([]*tf.Variable, len(traced.Captures()))
 	for i, capture := range traced.Captures() {

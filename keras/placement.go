@@ -3,7 +3,7 @@ package keras
 import (
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
@@ -18,7 +18,7 @@ func (m *Model) MoveTo(device string) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
-	device, err := engine.DeviceOrDefault(device)
+	device, err := runtime.DeviceOrDefault(device)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (st *stepRunner) moveStateToModel() error {
 
 // prefetchToDevices has an adapter, which may be nil, bring its batches to where they are used.
 func (m *Model) prefetchToDevices(f *feed.Adapter, replicas *replicaGroup) error {
-	device, err := engine.DeviceOrDefault(m.placedOn())
+	device, err := runtime.DeviceOrDefault(m.placedOn())
 	switch {
 	case f == nil:
 	case replicas != nil:

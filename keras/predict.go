@@ -146,7 +146,7 @@ func (m *Model) predictTraced(s *tf.Scope, inputs []*tf.Tensor, xla bool) ([]*tf
 	if err != nil {
 		return nil, err
 	}
-	if traced.ChangesState() { // any other takes the lock itself
+	if !traced.LocksItself() {
 		defer traced.VariableLock().RLock().Unlock()
 	}
 	outputs, err := traced.Call((*engine.Scope)(s), bridge.Unwrap(inputs))
@@ -164,7 +164,7 @@ func joinBatches(parts [][]*tf.Tensor) ([]*tf.Tensor, error) {
 			whole = tf.Concat(0, part...)
 			defer whole.Close()
 		}
-		return bridge.Detach(whole)
+		return whole.Detach()
 	})
 	if err := tensorlist.FirstError(outputs); err != nil {
 		tensorlist.CloseAll(outputs)

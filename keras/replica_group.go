@@ -10,6 +10,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
@@ -25,11 +26,11 @@ type replicaGroup struct {
 	group   *distribute.Group
 	traces  map[*stepRunner]*tracecache.Cache
 	mirrors map[mirrorKey]*mirror
-	steps   map[stepKey]*engine.Concrete // the traces, bound to mirrors
+	steps   map[stepKey]*exec.Executable // the traces, bound to mirrors
 }
 
 type stepKey struct {
-	trace  *engine.Concrete
+	trace  *exec.Executable
 	device string
 }
 
@@ -66,7 +67,7 @@ func (t *trainer) fitDistributed(ctx context.Context) (err error) {
 		}
 	}
 	if group.Size() > 1 {
-		t.replicas = &replicaGroup{group: group, traces: map[*stepRunner]*tracecache.Cache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*engine.Concrete{}}
+		t.replicas = &replicaGroup{group: group, traces: map[*stepRunner]*tracecache.Cache{}, mirrors: map[mirrorKey]*mirror{}, steps: map[stepKey]*exec.Executable{}}
 		defer t.replicas.close()
 		if err := t.broadcastState(ctx); err != nil {
 			return err
@@ -162,7 +163,7 @@ func (g *replicaGroup) prepare(st *stepRunner, r distribute.Replica, in []*tf.Te
 	if err != nil {
 		return nil, err
 	}
-	call := func(traced *engine.Concrete) func(*tf.Scope) ([]*tf.Tensor, error) {
+	call := func(traced *exec.Executable) func(*tf.Scope) ([]*tf.Tensor, error) {
 		return func(s *tf.Scope) ([]*tf.Tensor, error) {
 			_, err := traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
 			return nil, err

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
@@ -114,7 +115,7 @@ func (st *stepRunner) run(s *tf.Scope, b feed.Batch, replicas *replicaGroup) err
 			}
 			defer st.lockVariables(traced).Unlock()
 			if b.Order != nil {
-				return traced.CountDown((*engine.Scope)(s), bridge.Unwrap(in))
+				return traced.CallSteps((*engine.Scope)(s), bridge.Unwrap(in))
 			}
 			_, err = traced.Call((*engine.Scope)(s), bridge.Unwrap(in))
 			return err
@@ -123,9 +124,9 @@ func (st *stepRunner) run(s *tf.Scope, b feed.Batch, replicas *replicaGroup) err
 }
 
 // lockVariables waits until a trace can have the variables that it captures, whichever model they belong to.
-func (st *stepRunner) lockVariables(traced *engine.Concrete) engine.HeldLock {
+func (st *stepRunner) lockVariables(traced *exec.Executable) engine.HeldLock {
 	switch {
-	case !traced.ChangesState(): // its call takes the lock
+	case traced.LocksItself():
 		return engine.HeldLock{}
 	case st == st.compiled.train:
 		return traced.VariableLock().Lock()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -94,7 +95,7 @@ func checkRunnable(op string, compiled bool) error {
 	if err != nil {
 		return err
 	}
-	kinds, err := engine.KernelDevices(op)
+	kinds, err := runtime.KernelDevices(op)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -108,7 +108,7 @@ func copyAssets(folder string, paths map[string]string) error {
 }
 
 type tracedEndpoint struct {
-	function        *engine.Concrete
+	function        *exec.Executable
 	inputs, outputs []tf.Spec
 }
 
@@ -116,10 +116,10 @@ func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 	if e.Function == nil {
 		return traced, tf.Errorf(tf.InvalidArgument, "it has no function")
 	}
-	if (*engine.Function)(e.Function).Options().Inputs == nil {
+	if (*exec.Function)(e.Function).Options().Inputs == nil {
 		return traced, tf.Errorf(tf.InvalidArgument, "its function must declare tf.FunctionOptions.Inputs; for none, give an empty slice")
 	}
-	if traced.function, err = (*engine.Function)(e.Function).Concrete(nil); err != nil {
+	if traced.function, err = (*exec.Function)(e.Function).Trace(nil); err != nil {
 		return traced, err
 	}
 	traced.inputs, traced.outputs = bridge.WrapSpecs(traced.function.Inputs()), bridge.WrapSpecs(traced.function.Outputs())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -84,7 +85,7 @@ func (b *modelBuilder) addResource(r *resource) error {
 	return b.addInitializer(id, initialize)
 }
 
-func (b *modelBuilder) addInitializer(resource int32, initialize *engine.Concrete) error {
+func (b *modelBuilder) addInitializer(resource int32, initialize *exec.Executable) error {
 	var results []*graphdef.Value
 	for _, spec := range bridge.WrapSpecs(initialize.Outputs()) {
 		results = append(results, graphdef.TensorSpec(spec))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -18,7 +19,7 @@ import (
 // storedConstants is the root's list of such variables, which are not among the model's own.
 const storedConstants = "stored_constants"
 
-func (s *snapshot) storeLargeConstants(signature *engine.Concrete) {
+func (s *snapshot) storeLargeConstants(signature *exec.Executable) {
 	for _, t := range signature.Captures() {
 		if !t.IsLargeConstant() || s.isStored(t) {
 			continue
@@ -37,7 +38,7 @@ func (s *snapshot) holdsConstant(v *tf.Variable) bool {
 }
 
 // readingConstants returns a function that reads from their variables the stored constants that f captures.
-func (s *snapshot) readingConstants(f *engine.Concrete) (*engine.Concrete, error) {
+func (s *snapshot) readingConstants(f *exec.Executable) (*exec.Executable, error) {
 	return bridge.Trace(f.Name(), bridge.WrapSpecs(f.Inputs()), func(scope *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		captures := xslices.Map(f.Captures(), func(t *engine.Tensor) *engine.Tensor {
 			if v := s.constants[t.ID()]; v != nil {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -111,7 +111,7 @@ func pythonSpecs(inputs []tf.Spec) []tf.Spec {
 }
 
 // addFunction adds a copy of function, which the caller may change, and all that it calls and captures.
-func (b *modelBuilder) addFunction(name string, function *engine.Concrete, inputs []tf.Spec, result *graphdef.Value) (f addedFunction, err error) {
+func (b *modelBuilder) addFunction(name string, function *exec.Executable, inputs []tf.Spec, result *graphdef.Value) (f addedFunction, err error) {
 	saved := &tfpb.SavedConcreteFunction{
 		CanonicalizedInputSignature: graphdef.Tuple(graphdef.Tuple(), graphdef.Dict(pythonSpecs(inputs))),
 		OutputSignature:             result,

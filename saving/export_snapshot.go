@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -57,7 +58,7 @@ func ownerOf(capture *engine.Tensor) any {
 	return capture
 }
 
-func (s *snapshot) findCaptures(function *engine.Concrete) {
+func (s *snapshot) findCaptures(function *exec.Executable) {
 	for _, capture := range function.Captures() {
 		s.find(ownerOf(capture))
 	}

@@ -5,12 +5,13 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // traceTableFill returns the initializer that gives a table these contents.
-func traceTableFill(table *engine.Tensor, keys, values *tf.Tensor) (*engine.Concrete, error) {
+func traceTableFill(table *engine.Tensor, keys, values *tf.Tensor) (*exec.Executable, error) {
 	first, order, numbered := numbering(values)
 	if numbered {
 		keys = keys.Gather(order, 0)

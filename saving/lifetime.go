@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -14,8 +15,8 @@ type lifetime struct {
 	calls  sync.RWMutex
 	closed bool
 	owned  []func()
-	device string         // where calls run, if MoveTo has chosen
-	tenant *engine.Tenant // whose threads they use, if the load's context had one
+	device string          // where calls run, if MoveTo has chosen
+	tenant *runtime.Tenant // whose threads they use, if the load's context had one
 }
 
 // scope returns s as the model's own calls need it.
@@ -24,7 +25,7 @@ func (l *lifetime) scope(s *engine.Scope) *engine.Scope {
 		s = s.WithDevice(l.device)
 	}
 	if l.tenant != nil {
-		s = s.WithContext(engine.WithTenant(s.Context(), l.tenant))
+		s = s.WithContext(runtime.WithTenant(s.Context(), l.tenant))
 	}
 	return s
 }

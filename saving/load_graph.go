@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving/internal/bundle"
@@ -44,7 +44,7 @@ func loadFrozen(ctx context.Context, path string) (*Model, error) {
 // loadGraph loads a SavedModel as TensorFlow Serving does: it runs the graph's
 // own restore and init ops in a session.
 func loadGraph(ctx context.Context, src *source, reason string) (*Model, error) {
-	session, err := newSession(src.meta.GraphDef, reason, engine.TenantOf(ctx))
+	session, err := newSession(src.meta.GraphDef, reason, runtime.TenantOf(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", modelFile(src.dir), err)
 	}

@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -41,7 +43,7 @@ type objectLoader struct {
 
 func loadObjects(ctx context.Context, src *source) (*Model, error) {
 	l := &objectLoader{
-		source: src, life: &lifetime{tenant: engine.TenantOf(ctx)}, nodes: src.meta.ObjectGraphDef.Nodes,
+		source: src, life: &lifetime{tenant: runtime.TenantOf(ctx)}, nodes: src.meta.ObjectGraphDef.Nodes,
 		resources: map[int32]*resource{}, captures: map[int32]*engine.Tensor{}, problems: map[int32]error{},
 		functions: map[string]*Signature{},
 	}
@@ -182,7 +184,7 @@ func (l *objectLoader) newCapture(id int32) (*engine.Tensor, error) {
 }
 
 // bind makes a function of the library callable, with its captures in place.
-func (l *objectLoader) bind(name string) (*engine.Concrete, error) {
+func (l *objectLoader) bind(name string, inputs ...tf.Spec) (*exec.Executable, error) {
 	captures, err := xslices.TryMap(l.boundInputs(name), l.capture)
 	if err != nil {
 		return nil, err
@@ -191,8 +193,9 @@ func (l *objectLoader) bind(name string) (*engine.Concrete, error) {
 	if err != nil {
 		return nil, l.damaged("function %q: %w", name, err)
 	}
-	l.life.own(concrete.Close)
-	return concrete, nil
+	executable := exec.New(concrete.WithInputNames(namesOf(inputs)))
+	l.life.own(executable.Close)
+	return executable, nil
 }
 
 func (l *objectLoader) signature(key string, def *tfpb.SignatureDef) (*Signature, error) {
@@ -230,7 +233,7 @@ func (l *objectLoader) callable(key string, def *tfpb.SignatureDef, function str
 		sig.acceptAnyShape()
 		graphdef.ForgetShapes(l.index.Closure(function))
 	}
-	concrete, err := l.bind(function)
+	concrete, err := l.bind(function, inputs...)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/litert"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/lite/pool"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/tflite"
@@ -137,7 +138,7 @@ func (c tfliteCall) run(scope *engine.Scope, arguments []*engine.Tensor) (result
 		if err != nil && !errors.Is(err, ctx.Err()) {
 			return tf.Errorf(tf.InvalidArgument, "%w", err)
 		}
-		return engine.Wrap(err)
+		return base.Wrap(err)
 	})
 	return results, err
 }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -86,7 +86,7 @@ func (m *Model) MoveTo(device string) error {
 	if m.session != nil {
 		return tf.Errorf(tf.Unimplemented, "the model runs in a session, which places its own ops: choose its GPU with tf.Options.VisibleGPUs")
 	}
-	device, err := engine.DeviceOrDefault(device)
+	device, err := runtime.DeviceOrDefault(device)
 	if err != nil {
 		return err
 	}

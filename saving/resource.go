@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -19,15 +20,15 @@ type origin struct{}
 // it takes to make it again in another process.
 type resource struct {
 	handle       *engine.Tensor
-	create       *engine.Concrete
-	initialize   *engine.Concrete // May be nil.
+	create       *exec.Executable
+	initialize   *exec.Executable // May be nil.
 	keys, values tf.DType         // Set for a table that is exported by its contents.
 	backstop     runtime.Cleanup
 	spare        *engine.Tensor // A second reference, with no note, which does not keep the resource from the collector.
 }
 
 // start creates the native resource.
-func (r *resource) start(s *engine.Scope, create *engine.Concrete) error {
+func (r *resource) start(s *engine.Scope, create *exec.Executable) error {
 	results, err := create.Call(s, nil)
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func destroy(handle *engine.Tensor) {
 // uniqueName returns a name that no other resource has, here or in any export.
 func uniqueName(prefix string) string { return prefix + "_" + rand.Text() }
 
-func runAndDiscard(s *engine.Scope, f *engine.Concrete) error {
+func runAndDiscard(s *engine.Scope, f *exec.Executable) error {
 	results, err := f.Call(s, nil)
 	engine.CloseAll(results)
 	return err

@@ -13,9 +13,11 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/saving/internal/rowwise"
+	"github.com/tfgopher/tfgopher/saving/internal/session"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -27,7 +29,7 @@ type Session struct {
 	_ compat.Growable
 
 	life   *lifetime
-	native *engine.Session
+	native *session.Session
 	graph  *tfpb.GraphDef // Without the values of its large constants.
 	index  *graphdef.Index
 	reason string // Why the model is in a session.
@@ -55,7 +57,7 @@ func LoadGraph(ctx context.Context, path string) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := newSession(graph, "it is a plain graph", engine.TenantOf(ctx))
+	s, err := newSession(graph, "it is a plain graph", runtime.TenantOf(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -72,7 +74,7 @@ func NewSession(graphDef []byte) (*Session, error) {
 }
 
 // newSession takes graph over.
-func newSession(graph *tfpb.GraphDef, reason string, tenant *engine.Tenant) (*Session, error) {
+func newSession(graph *tfpb.GraphDef, reason string, tenant *runtime.Tenant) (*Session, error) {
 	graphdef.ClearDevices(graph)
 	index := graphdef.NewIndex(graph)
 	if err := checkNodes(index, graph.Node); err != nil {
@@ -85,7 +87,7 @@ func newSession(graph *tfpb.GraphDef, reason string, tenant *engine.Tenant) (*Se
 	if err != nil {
 		return nil, err
 	}
-	native, err := engine.NewSession(guarded, tenant)
+	native, err := session.New(guarded, tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -258,9 +260,25 @@ func (s *Session) prepare(key string, def *tfpb.SignatureDef, targets []string, 
 			return nil, tf.Errorf(tf.Unimplemented, "the model runs in a session because %s, so it cannot be traced or differentiated; "+
 				"only the functions of a TensorFlow 2 SavedModel can", s.reason)
 		}
-		return plan.Run(scope.Context(), arguments)
+		return plan.Run(scope.Context(), arguments, func(node string) []engine.Spec { return s.inputsReaching(node, inputs, arguments) })
 	}
 	return sig, nil
+}
+
+// inputsReaching describes the inputs that lead to a node, or all if it is inside a function.
+func (s *Session) inputsReaching(node string, inputs graphdef.Ports, arguments []*engine.Tensor) (suspects []engine.Spec) {
+	read := map[string]bool{}
+	for _, needed := range s.index.Needed([]string{node}, inputs.Tensors) {
+		for _, tensor := range needed.Input {
+			read[graphdef.Canonical(tensor)] = true
+		}
+	}
+	for i, spec := range inputs.Specs {
+		if read[graphdef.Canonical(inputs.Tensors[i])] || s.index.Nodes[node] == nil {
+			suspects = append(suspects, engine.Spec{Name: spec.Name, DType: arguments[i].DType(), Shape: arguments[i].Shape()})
+		}
+	}
+	return suspects
 }
 
 // correct changes the specs of ports that contradict the graph, and returns the graph's own.
@@ -276,8 +294,8 @@ func (s *Session) correct(ports graphdef.Ports) (graphdef.Ports, error) {
 	return inferred, err
 }
 
-func endpoints(ports graphdef.Ports) []engine.Endpoint {
-	list := make([]engine.Endpoint, len(ports.Tensors))
+func endpoints(ports graphdef.Ports) []session.Endpoint {
+	list := make([]session.Endpoint, len(ports.Tensors))
 	for i, tensor := range ports.Tensors {
 		list[i].Node, list[i].Output = graphdef.SplitName(tensor)
 	}

@@ -3,7 +3,7 @@ package saving
 import (
 	"google.golang.org/protobuf/proto"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -25,10 +25,10 @@ func withWindowGuards(graph *tfpb.GraphDef, index *graphdef.Index) (guarded *tfp
 		if compiled[graph.Library.Function[i]] {
 			continue
 		}
-		if function.NodeDef, err = windowguard.Insert(function.NodeDef, true, engine.HasGPU()); err != nil {
+		if function.NodeDef, err = windowguard.Insert(function.NodeDef, true, runtime.HasGPU()); err != nil {
 			return nil, err
 		}
 	}
-	guarded.Node, err = windowguard.Insert(graph.Node, false, engine.HasGPU())
+	guarded.Node, err = windowguard.Insert(graph.Node, false, runtime.HasGPU())
 	return guarded, err
 }

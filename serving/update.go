@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -20,9 +20,9 @@ import (
 type loader struct {
 	updating       sync.Mutex
 	config         ModelConfig
-	tenant         *engine.Tenant // gives the versions threads that other models cannot take; nil before the first load
-	generation     int            // counts changes of the config's folder
-	highestVersion int64          // of all the numbers met
+	tenant         *runtime.Tenant // gives the versions threads that other models cannot take; nil before the first load
+	generation     int             // counts changes of the config's folder
+	highestVersion int64           // of all the numbers met
 	failures       map[int64]loadFailure
 	folderProblem  string // with the folder, as last logged
 }

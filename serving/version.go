@@ -7,7 +7,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
@@ -80,11 +80,11 @@ func (v *Version) open(ctx context.Context) (err error) {
 	}
 	m, options := v.model, &v.model.manager.options
 	if m.tenant == nil {
-		if m.tenant, err = engine.NewTenant(); err != nil {
+		if m.tenant, err = runtime.NewTenant(); err != nil {
 			return err
 		}
 	}
-	v.saved, err = v.folder.load(engine.WithTenant(ctx, m.tenant), saving.LoadOptions{Tags: options.Tags, Name: v.folder.name})
+	v.saved, err = v.folder.load(runtime.WithTenant(ctx, m.tenant), saving.LoadOptions{Tags: options.Tags, Name: v.folder.name})
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,11 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/control"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
-func coreBranch(branch func(s *Scope) []*Tensor) engine.Branch {
+func coreBranch(branch func(s *Scope) []*Tensor) control.Branch {
 	if branch == nil {
 		return nil
 	}
@@ -22,13 +23,13 @@ func coreBranch(branch func(s *Scope) []*Tensor) engine.Branch {
 // every body of control flow, they may use tensors and variables from outside, and
 // their own tensors may leave them only as results.
 func Cond(s *Scope, condition *Tensor, then, otherwise func(s *Scope) []*Tensor) ([]*Tensor, error) {
-	return publicTensors(engine.Cond(s.core(), condition.core(), coreBranch(then), coreBranch(otherwise)))
+	return publicTensors(control.Cond(s.core(), condition.core(), coreBranch(then), coreBranch(otherwise)))
 }
 
 // Switch is like [Cond] for the branch at an int32 scalar index. An index that is
 // out of range picks the last branch.
 func Switch(s *Scope, index *Tensor, branches ...func(s *Scope) []*Tensor) ([]*Tensor, error) {
-	return publicTensors(engine.Switch(s.core(), index.core(), xslices.Map(branches, coreBranch)))
+	return publicTensors(control.Switch(s.core(), index.core(), xslices.Map(branches, coreBranch)))
 }
 
 // WhileOptions configures [While].
@@ -49,7 +50,7 @@ func While(s *Scope, init []*Tensor, condition func(s *Scope, vars []*Tensor) *T
 	if condition == nil || body == nil {
 		return nil, Errorf(InvalidArgument, "a loop needs a condition and a body")
 	}
-	loop := engine.Loop{
+	loop := control.Loop{
 		Init: coreTensors(init), Shapes: xslices.Recast[engine.Shape](options.Shapes),
 		Cond: func(s *engine.Scope, vars []*engine.Tensor) *engine.Tensor {
 			return condition((*Scope)(s), xslices.Recast[*Tensor](vars)).core()
@@ -63,7 +64,7 @@ func While(s *Scope, init []*Tensor, condition func(s *Scope, vars []*Tensor) *T
 	} else if limit > 0 {
 		loop.Limit = engine.Int32Scalar(limit)
 	}
-	return publicTensors(engine.While(s.core(), loop))
+	return publicTensors(control.While(s.core(), loop))
 }
 
 // ScanOptions configures [Scan].
@@ -84,7 +85,7 @@ func Scan(s *Scope, init, xs []*Tensor, step func(s *Scope, state, x []*Tensor) 
 	if step == nil {
 		return nil, nil, Errorf(InvalidArgument, "the step is nil")
 	}
-	state, stacked, err := engine.Scan(s.core(), coreTensors(init), coreTensors(xs), options.Reverse,
+	state, stacked, err := control.Scan(s.core(), coreTensors(init), coreTensors(xs), options.Reverse,
 		func(s *engine.Scope, state, x []*engine.Tensor) ([]*engine.Tensor, []*engine.Tensor) {
 			next, y := step((*Scope)(s), xslices.Recast[*Tensor](state), xslices.Recast[*Tensor](x))
 			return coreTensors(next), coreTensors(y)

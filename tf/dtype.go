@@ -5,8 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/x448/float16"
+
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 )
 
 // A DType is the type of a tensor's elements. Its values are those of TensorFlow's
@@ -16,53 +17,53 @@ type DType int32
 // The data types. Resource is a handle to state such as a variable, and Variant a
 // native object such as a tensor list.
 const (
-	Float16    = DType(engine.Float16)
-	BFloat16   = DType(engine.BFloat16)
-	Float32    = DType(engine.Float32)
-	Float64    = DType(engine.Float64)
-	Int8       = DType(engine.Int8)
-	Int16      = DType(engine.Int16)
-	Int32      = DType(engine.Int32)
-	Int64      = DType(engine.Int64)
-	Uint8      = DType(engine.Uint8)
-	Uint16     = DType(engine.Uint16)
-	Uint32     = DType(engine.Uint32)
-	Uint64     = DType(engine.Uint64)
-	Bool       = DType(engine.Bool)
-	String     = DType(engine.String)
-	Complex64  = DType(engine.Complex64)
-	Complex128 = DType(engine.Complex128)
-	QInt8      = DType(engine.QInt8)
-	QInt16     = DType(engine.QInt16)
-	QInt32     = DType(engine.QInt32)
-	QUint8     = DType(engine.QUint8)
-	QUint16    = DType(engine.QUint16)
-	Resource   = DType(engine.Resource)
-	Variant    = DType(engine.Variant)
+	Float16    = DType(base.Float16)
+	BFloat16   = DType(base.BFloat16)
+	Float32    = DType(base.Float32)
+	Float64    = DType(base.Float64)
+	Int8       = DType(base.Int8)
+	Int16      = DType(base.Int16)
+	Int32      = DType(base.Int32)
+	Int64      = DType(base.Int64)
+	Uint8      = DType(base.Uint8)
+	Uint16     = DType(base.Uint16)
+	Uint32     = DType(base.Uint32)
+	Uint64     = DType(base.Uint64)
+	Bool       = DType(base.Bool)
+	String     = DType(base.String)
+	Complex64  = DType(base.Complex64)
+	Complex128 = DType(base.Complex128)
+	QInt8      = DType(base.QInt8)
+	QInt16     = DType(base.QInt16)
+	QInt32     = DType(base.QInt32)
+	QUint8     = DType(base.QUint8)
+	QUint16    = DType(base.QUint16)
+	Resource   = DType(base.Resource)
+	Variant    = DType(base.Variant)
 )
 
 // ParseDType returns the data type that Python gives that name, in any letter case.
 func ParseDType(name string) (DType, error) {
-	if found := slices.Index(engine.DTypeNames[:], strings.ToLower(name)); found > 0 {
+	if found := slices.Index(base.DTypeNames[:], strings.ToLower(name)); found > 0 {
 		return DType(found), nil
 	}
-	return 0, Errorf(InvalidArgument, "there is no data type %q: the types are %s", name, strings.Join(engine.DTypeNames[1:], ", "))
+	return 0, Errorf(InvalidArgument, "there is no data type %q: the types are %s", name, strings.Join(base.DTypeNames[1:], ", "))
 }
 
 // String returns Python's name for the type, such as "float32".
-func (d DType) String() string { return engine.DType(d).String() }
+func (d DType) String() string { return base.DType(d).String() }
 
 // Size returns the bytes in an element, or 0 for String, Resource and Variant.
-func (d DType) Size() int { return engine.DType(d).Size() }
+func (d DType) Size() int { return base.DType(d).Size() }
 
 // IsFloat reports whether d is a real floating-point type.
-func (d DType) IsFloat() bool { return engine.DType(d).IsFloat() }
+func (d DType) IsFloat() bool { return base.DType(d).IsFloat() }
 
 // IsInteger reports whether d is a signed or unsigned integer type, not a quantized one.
-func (d DType) IsInteger() bool { return engine.DType(d).IsInteger() }
+func (d DType) IsInteger() bool { return base.DType(d).IsInteger() }
 
 // IsComplex reports whether d is a complex type.
-func (d DType) IsComplex() bool { return engine.DType(d).IsComplex() }
+func (d DType) IsComplex() bool { return base.DType(d).IsComplex() }
 
 // An F16 holds the bits of a [Float16] element.
 type F16 uint16

@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -61,18 +61,18 @@ type Error struct {
 }
 
 func init() {
-	engine.Publish = func(f engine.Failure) error {
+	base.UseErrorType(func(f base.Failure) error {
 		return &Error{
 			Code: Code(f.Code), Message: f.Cause.Error(), Op: f.Op, Operands: xslices.Recast[Spec](f.Operands),
 			File: f.File, Line: f.Line, cause: f.Cause,
 		}
-	}
+	})
 }
 
 // Errorf returns an [*Error] with the caller's file and line. As in [fmt.Errorf],
 // %w wraps another error.
 func Errorf(code Code, format string, args ...any) error {
-	return engine.Errorf(engine.Code(code), format, args...)
+	return base.Errorf(base.Code(code), format, args...)
 }
 
 // operandsShown keeps the message of an op with a long list readable.

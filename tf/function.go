@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -14,7 +15,7 @@ import (
 // conditions, loops and side effects happen only then: use [Cond] and [While] for
 // those that depend on values. Tensors that the body takes from outside become
 // constants. Variables stay live, and are read and assigned in program order.
-type Function engine.Function
+type Function exec.Function
 
 // FunctionOptions configures [NewFunction].
 type FunctionOptions struct {
@@ -43,7 +44,7 @@ func NewFunction(body func(s *Scope, inputs []*Tensor) ([]*Tensor, error), optio
 			return coreTensors(outputs), err
 		}
 	}
-	return (*Function)(engine.NewFunction(traced, engine.FunctionOptions{
+	return (*Function)(exec.NewFunction(traced, exec.FunctionOptions{
 		Name: options.Name, Inputs: xslices.Recast[engine.Spec](options.Inputs), XLA: options.XLA, MaxTraces: options.MaxTraces,
 	}))
 }
@@ -51,12 +52,29 @@ func NewFunction(body func(s *Scope, inputs []*Tensor) ([]*Tensor, error), optio
 // Call runs the function. In a trace it becomes part of that trace, and a tape
 // sees its ops. The results outlive the context of s.
 func (f *Function) Call(s *Scope, inputs ...*Tensor) ([]*Tensor, error) {
-	return publicTensors((*engine.Function)(f).Call(s.core(), coreTensors(inputs)))
+	return publicTensors((*exec.Function)(f).Call(s.core(), coreTensors(inputs)))
+}
+
+// Trace traces the function now, so that a mistake in its body shows before any call, and
+// returns what it would give for such inputs. Later calls on them use that trace. If
+// [FunctionOptions] declares the inputs, give none.
+func (f *Function) Trace(inputs ...Spec) (outputs []Spec, err error) {
+	core := (*exec.Function)(f)
+	if f != nil && len(inputs) > 0 && core.Options().Inputs != nil {
+		return nil, Errorf(InvalidArgument, "%s declares its inputs, so Trace takes none", core.Options().Name)
+	}
+	traced, err := core.Trace(xslices.Recast[engine.Spec](inputs))
+	if err != nil {
+		return nil, err
+	}
+	return xslices.Map(traced.Outputs(), func(spec engine.Spec) Spec {
+		return Spec{DType: DType(spec.DType), Shape: Shape(slices.Clone(spec.Shape))}
+	}), nil
 }
 
 // Close frees the function's graphs now. Running calls finish, and later ones
 // fail. It always returns nil.
 func (f *Function) Close() error {
-	(*engine.Function)(f).Close()
+	(*exec.Function)(f).Close()
 	return nil
 }

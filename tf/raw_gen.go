@@ -6,6 +6,7 @@ package tf
 
 import (
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -79,13 +80,13 @@ func engineAttrValue(value any) any {
 	case *Tensor:
 		return (*engine.Tensor)(v)
 	case *Function:
-		return (*engine.Function)(v)
+		return (*exec.Function)(v)
 	case []DType:
 		return xslices.Map(v, func(d DType) engine.DType { return engine.DType(d) })
 	case []Shape:
 		return xslices.Map(v, func(s Shape) engine.Shape { return engine.Shape(s) })
 	case []*Function:
-		return xslices.Map(v, func(f *Function) *engine.Function { return (*engine.Function)(f) })
+		return xslices.Map(v, func(f *Function) engine.Traceable { return (*exec.Function)(f) })
 	}
 	return value
 }

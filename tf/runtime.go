@@ -3,6 +3,8 @@ package tf
 import (
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -22,6 +24,9 @@ type Options struct {
 	// LogPlacement has TensorFlow log the device of each op to standard error, with
 	// its other notes. It needs TF_CPP_MIN_LOG_LEVEL to be unset or 0.
 	LogPlacement bool
+	// NoCluster ignores TF_CONFIG. Otherwise a program that imports keras or tf/distribute
+	// joins the cluster that it describes, and so opens a port, as the runtime starts.
+	NoCluster bool
 
 	// The rest is for programs built with -tags cuda. Others take no notice of it.
 
@@ -38,7 +43,7 @@ type Options struct {
 }
 
 // Configure sets the runtime's options. It is an error once an op has run.
-func Configure(options Options) error { return engine.Configure(engine.Options(options)) }
+func Configure(options Options) error { return runtime.Configure(runtime.Options(options)) }
 
 // A Device is somewhere that ops run.
 type Device struct {
@@ -49,9 +54,9 @@ type Device struct {
 
 // Devices starts the runtime, if nothing has, and lists its devices.
 func Devices() ([]Device, error) {
-	devices, err := engine.Devices()
+	devices, err := runtime.Devices()
 	return xslices.Map(devices, func(d libtf.Device) Device {
-		return Device{Name: engine.ShortDeviceName(d.Name), Type: d.Type, MemoryBytes: d.MemoryBytes}
+		return Device{Name: runtime.ShortDeviceName(d.Name), Type: d.Type, MemoryBytes: d.MemoryBytes}
 	}), err
 }
 
@@ -60,7 +65,7 @@ func Version() (string, error) { return libtf.Version() }
 
 // LoadOpLibrary registers the custom ops of a shared library, which must have been
 // built for this version of TensorFlow. It runs the library's code.
-func LoadOpLibrary(path string) error { return engine.Wrap(libtf.LoadOpLibrary(path)) }
+func LoadOpLibrary(path string) error { return base.Wrap(libtf.LoadOpLibrary(path)) }
 
 // MemoryStats counts the native memory of live tensors and variables, which Go's
 // own statistics and GOMEMLIMIT do not see. Tensors of under 4 KiB of numbers

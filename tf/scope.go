@@ -33,3 +33,16 @@ func (s *Scope) WithDevice(name string) *Scope { return (*Scope)(s.core().WithDe
 
 // Tracing reports whether the scope's ops are recorded into a function, to run later.
 func (s *Scope) Tracing() bool { return s.core().Tracing() }
+
+// Tidy calls body, and then frees the tensors that were made under the scope that it was
+// given: by ops that took that scope, or a tensor joined to it with [Tensor.In]. The
+// results, which it returns as new tensors of s, live on. In a trace it only calls body.
+func Tidy(s *Scope, body func(s *Scope) ([]*Tensor, error)) ([]*Tensor, error) {
+	if body == nil {
+		return nil, Errorf(InvalidArgument, "Tidy needs a function, got nil")
+	}
+	return publicTensors(engine.Tidy(s.core(), func(s *engine.Scope) ([]*engine.Tensor, error) {
+		results, err := body((*Scope)(s))
+		return coreTensors(results), err
+	}))
+}

@@ -51,6 +51,10 @@ func (t *Tensor) Scope() *Scope { return (*Scope)(t.core().Scope()) }
 // In returns t joined to s as well, so that ops on it run there. Nothing is copied.
 func (t *Tensor) In(s *Scope) *Tensor { return (*Tensor)(t.core().In(s.core())) }
 
+// Detach returns a new reference to t's value, with no tape, context or device. So gradients
+// do not flow through it, and it outlives the [Tidy] and the context that t was made under.
+func (t *Tensor) Detach() *Tensor { return (*Tensor)(t.core().Detach()) }
+
 // Device returns the device that holds t, such as "CPU:0", or "" if t has no values.
 func (t *Tensor) Device() string { return t.core().Device() }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 )
 
 // FromSlice copies values, which are in row-major order, into a tensor of the
@@ -39,7 +40,7 @@ func fromElements[T Element](values []T, dims []int) *Tensor {
 		}
 		return fromElements(narrow, dims)
 	}
-	return FromBytes(dtypeOf[T](), engine.AsBytes(values), dims...)
+	return FromBytes(dtypeOf[T](), base.AsBytes(values), dims...)
 }
 
 // FromBytes copies little-endian elements into a tensor of exactly the given
@@ -69,7 +70,7 @@ func Values[T Element](t *Tensor) ([]T, error) {
 	var values []T
 	err := t.core().View(func(data []byte) {
 		values = make([]T, len(data)/want.Size())
-		copy(engine.AsBytes(values), data)
+		copy(base.AsBytes(values), data)
 	})
 	return values, err
 }

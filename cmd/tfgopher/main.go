@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/tfgopher/tfgopher/tf"
 )
 
 func main() {
@@ -42,11 +44,8 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		// Only training joins a cluster, and so opens its port.
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if cmd.Name() == "train" {
-				return nil
-			}
-			return os.Unsetenv("TF_CONFIG")
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			_ = tf.Configure(tf.Options{NoCluster: cmd.Name() != "train"}) // It fails only once the runtime has started.
 		},
 	}
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -8,16 +8,22 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 // An Attr is an attribute of an op. A node holds its value as a bool, int,
 // float32, string, DType, Shape, *Concrete or a slice of one of those, or else as
-// a *tfpb.AttrValue. A call may also give an int64, float64, *Tensor or *Function.
+// a *tfpb.AttrValue. A call may also give an int64, float64, *Tensor or [Traceable].
 type Attr struct {
 	Name  string
 	Value any
+}
+
+// A Traceable is a function that can be traced to be an attribute.
+type Traceable interface {
+	AsAttr() (*Concrete, error)
 }
 
 // setAttr checks an attribute, and sets it or replaces its earlier value.
@@ -66,7 +72,7 @@ func normalize(kind string, value any) (normal any, found string, err error) {
 	case DType:
 		return value, "type", nil
 	case Shape:
-		return slices.Clone(v), "shape", checkPartial(v)
+		return slices.Clone(v), "shape", base.CheckPartial(v)
 	case []bool:
 		return slices.Clone(v), "list(bool)", nil
 	case []int:
@@ -80,17 +86,17 @@ func normalize(kind string, value any) (normal any, found string, err error) {
 	case []DType:
 		return slices.Clone(v), "list(type)", nil
 	case []Shape:
-		shapes, err := xslices.TryMap(v, func(s Shape) (Shape, error) { return slices.Clone(s), checkPartial(s) })
+		shapes, err := xslices.TryMap(v, func(s Shape) (Shape, error) { return slices.Clone(s), base.CheckPartial(s) })
 		return shapes, "list(shape)", err
 	case *Concrete:
 		return value, "func", nil
 	case []*Concrete:
 		return slices.Clone(v), "list(func)", nil
-	case *Function:
-		concrete, err := v.asAttr()
+	case Traceable:
+		concrete, err := v.AsAttr()
 		return concrete, "func", err
-	case []*Function:
-		concretes, err := xslices.TryMap(v, (*Function).asAttr)
+	case []Traceable:
+		concretes, err := xslices.TryMap(v, Traceable.AsAttr)
 		return concretes, "list(func)", err
 	case *Tensor:
 		message, err := v.Proto()
@@ -118,7 +124,7 @@ func attrFromProto(kind string, attr *tfpb.AttrValue) any {
 	case "type":
 		return DType(attr.GetType())
 	case "shape":
-		return ShapeFromProto(attr.GetShape())
+		return base.ShapeFromProto(attr.GetShape())
 	case "list(bool)":
 		return list.GetB()
 	case "list(int)":
@@ -130,7 +136,7 @@ func attrFromProto(kind string, attr *tfpb.AttrValue) any {
 	case "list(type)":
 		return xslices.Map(list.GetType(), func(d tfpb.DataType) DType { return DType(d) })
 	case "list(shape)":
-		return xslices.Map(list.GetShape(), ShapeFromProto)
+		return xslices.Map(list.GetShape(), base.ShapeFromProto)
 	}
 	return attr
 }
@@ -155,7 +161,7 @@ func attrProto(value any) *tfpb.AttrValue {
 	case DType:
 		return &tfpb.AttrValue{Value: &tfpb.AttrValue_Type{Type: tfpb.DataType(v)}}
 	case Shape:
-		return &tfpb.AttrValue{Value: &tfpb.AttrValue_Shape{Shape: v.Proto()}}
+		return &tfpb.AttrValue{Value: &tfpb.AttrValue_Shape{Shape: base.ShapeProto(v)}}
 	case *Concrete:
 		return &tfpb.AttrValue{Value: &tfpb.AttrValue_Func{Func: functionRef(v)}}
 	case []bool:
@@ -169,7 +175,7 @@ func attrProto(value any) *tfpb.AttrValue {
 	case []DType:
 		return listAttr(&tfpb.AttrValue_ListValue{Type: xslices.Map(v, func(d DType) tfpb.DataType { return tfpb.DataType(d) })})
 	case []Shape:
-		return listAttr(&tfpb.AttrValue_ListValue{Shape: xslices.Map(v, Shape.Proto)})
+		return listAttr(&tfpb.AttrValue_ListValue{Shape: xslices.Map(v, base.ShapeProto)})
 	case []*Concrete:
 		return listAttr(&tfpb.AttrValue_ListValue{Func: xslices.Map(v, functionRef)})
 	}

@@ -3,6 +3,8 @@ package engine
 import (
 	"fmt"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/guards"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -15,7 +17,7 @@ type Call struct {
 	Attrs   []Attr
 	Payload any // see [Node]
 
-	stack callStack
+	stack base.CallStack
 }
 
 // Run runs the op or adds it to a trace, and tells the scope's tapes.
@@ -48,7 +50,7 @@ func (c *Call) dispatch() (*Node, []*Tensor, error) {
 	}
 	var outputs []*Tensor
 	switch {
-	case anyFree(n.Inputs):
+	case AnyFree(n.Inputs):
 		outputs, err = addFree(n, s)
 	case s.Tracing():
 		outputs, err = s.trace.add(n, s)
@@ -68,11 +70,13 @@ func (n *Node) prepare(attrs []Attr) (outputs int, err error) {
 	if outputs, err = n.complete(attrs); err != nil {
 		return 0, err
 	}
-	if guard := guards[n.Op]; guard != nil {
-		err = guard(n)
+	if guard := guards.Of(n.Op); guard != nil {
+		err = guard(guards.Call{Attrs: n, Def: n.op.def, Inputs: xslices.Map(n.Inputs, func(t *Tensor) guards.Operand { return t })})
 	}
 	return outputs, err
 }
+
+func opError(n *Node, err error) error { return base.OpError(n.Op, Specs(n.Inputs), n.stack, err) }
 
 // One runs an op with one output, which carries any error.
 func (c Call) One() *Tensor { return c.Fixed(1)[0] }
@@ -81,7 +85,7 @@ func (c Call) One() *Tensor { return c.Fixed(1)[0] }
 func (c Call) Fixed(count int) []*Tensor {
 	outputs, err := c.Run()
 	if err == nil && len(outputs) != count {
-		err = Errorf(Internal, "%s has %d outputs in this version of TensorFlow, not %d", c.Op, len(outputs), count)
+		err = base.Errorf(base.Internal, "%s has %d outputs in this version of TensorFlow, not %d", c.Op, len(outputs), count)
 	}
 	if err != nil {
 		return FailedAll(err, count)
@@ -136,7 +140,7 @@ func (c Call) Effect() error {
 	return err
 }
 
-// apply runs an op that has no list among its inputs and one output.
-func apply(s *Scope, op string, inputs []*Tensor, attrs ...Attr) *Tensor {
+// Apply runs an op that has no list among its inputs and one output.
+func Apply(s *Scope, op string, inputs []*Tensor, attrs ...Attr) *Tensor {
 	return Call{Op: op, Scope: s, Inputs: inputs, Attrs: attrs}.One()
 }

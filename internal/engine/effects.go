@@ -1,6 +1,12 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
+)
 
 // An access is what a node does to state.
 type access int
@@ -11,16 +17,8 @@ const (
 	writes
 )
 
-// readers are the stateful ops that change nothing, so they may run in any order
-// among themselves and are dropped when nothing uses them.
-var readers = map[string]bool{
-	"ReadVariableOp": true, "ResourceGather": true, "ResourceGatherNd": true, "VariableShape": true,
-	"VarIsInitializedOp": true, "LookupTableFindV2": true, "LookupTableSizeV2": true, "LookupTableExportV2": true,
-	"VarHandleOp": true, "HashTableV2": true, "Empty": true,
-}
-
 func (n *Node) access() access {
-	if isControl(n.Op) {
+	if n.Traits().Control.RunsFunctions() {
 		most := pure
 		for _, callee := range n.Callees() {
 			most = max(most, callee.access)
@@ -30,7 +28,7 @@ func (n *Node) access() access {
 	switch {
 	case !n.op.def.IsStateful:
 		return pure
-	case readers[n.Op]:
+	case n.Traits().Effect == opinfo.Reads:
 		return reads
 	}
 	return writes
@@ -41,6 +39,16 @@ func (n *Node) Stateful() bool { return n.access() != pure }
 
 // ChangesState reports whether the node has an effect beside its outputs.
 func (n *Node) ChangesState() bool { return n.access() == writes }
+
+// IsArithmetic reports whether the node's results depend on its inputs alone, and it calls nothing.
+func (n *Node) IsArithmetic() bool {
+	return n.op != nil && !n.op.def.IsStateful && len(n.Inputs) > 0 && len(n.Callees()) == 0
+}
+
+// MakesReference reports whether n has a TensorFlow 1 reference among its outputs.
+func (n *Node) MakesReference() bool {
+	return n.op != nil && slices.ContainsFunc(n.op.def.GetOutputArg(), (*tfpb.OpDef_ArgDef).GetIsRef)
+}
 
 // prune drops the nodes that neither an output nor an effect depends on.
 func prune(nodes []*Node, outputs []*Tensor) []*Node {
@@ -65,13 +73,34 @@ func prune(nodes []*Node, outputs []*Tensor) []*Node {
 func origin(v *value) *value {
 	for v.node != nil {
 		passes := v.node.Op == "Identity" || v.node.Op == "IdentityN" && v.node.Payload == nil ||
-			v.dtype == Resource && (v.node.Op == "While" || v.node.Op == "StatelessWhile")
+			v.dtype == Resource && (v.node.Traits().Control == opinfo.While)
 		if !passes {
 			break
 		}
 		v = v.node.Inputs[v.index].v
 	}
 	return v
+}
+
+// Origin returns the identity of the value that t passes on.
+func (t *Tensor) Origin() ID { return ID{origin(t.v)} }
+
+// WrittenArgs reports, for each argument, whether a call may change the resource that it is.
+func (d *definition) WrittenArgs() []bool {
+	written, anything := map[*value]bool{}, d.Opaque() != nil
+	for _, n := range d.nodes {
+		if n.access() != writes || n.Traits().Effect == opinfo.Transient && !n.Traits().Control.RunsFunctions() {
+			continue
+		}
+		for _, input := range n.Inputs {
+			if input.v.dtype == Resource {
+				source := origin(input.v)
+				// A handle that an op returns may be another way to reach any of them.
+				written[source], anything = true, anything || source.node != nil && len(source.node.Inputs) > 0
+			}
+		}
+	}
+	return xslices.Map(d.args, func(arg *Tensor) bool { return arg.v.dtype == Resource && (anything || written[arg.v]) })
 }
 
 // A sequencer gives effects their program order: a read waits for the last write
@@ -96,10 +125,13 @@ func (s sequencer) waitFor(n *Node) []*Node {
 			resources = append(resources, origin(input.v))
 		}
 	}
-	if len(resources) == 0 || kind == writes && isControl(n.Op) {
+	if len(resources) == 0 || kind == writes && n.Traits().Control.RunsFunctions() {
 		resources = append(resources, nil)
 	}
 	var earlier []*Node
+	if h := s[nil]; kind == writes && h != nil && h.write != nil && h.write.Op == "Assert" {
+		earlier = append(earlier, h.write) // A failed assertion keeps what follows it from happening.
+	}
 	for _, resource := range resources {
 		h := s[resource]
 		if h == nil {

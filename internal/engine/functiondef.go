@@ -4,12 +4,25 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
+
+// NodeNamed returns the node that has this name in the function's FunctionDef, or whose guard has, or nil.
+func (d *definition) NodeNamed(name string) *Node {
+	name, _, _ = strings.Cut(name, "/")
+	for i, n := range d.nodes {
+		if d.imported == nil && nodeName(n, i) == name {
+			return n
+		}
+	}
+	return nil
+}
 
 // A defBuilder writes a traced function as a FunctionDef.
 type defBuilder struct {
@@ -55,7 +68,7 @@ func (d *definition) functionDef() (*tfpb.FunctionDef, error) {
 func argDefOf(name string, t *Tensor) *argDef {
 	arg := &argDef{Name: name, Type: tfpb.DataType(t.v.dtype)}
 	if held, ok := t.Held(); ok && t.v.dtype == Resource {
-		arg.HandleData = []*tfpb.ResourceHandleProto_DtypeAndShape{{Dtype: tfpb.DataType(held.DType), Shape: held.Shape.Proto()}}
+		arg.HandleData = []*tfpb.ResourceHandleProto_DtypeAndShape{{Dtype: tfpb.DataType(held.DType), Shape: base.ShapeProto(held.Shape)}}
 	}
 	return arg
 }
@@ -104,7 +117,7 @@ func (b *defBuilder) addNode(n *Node, name string) error {
 	}
 	// Python infers shapes without looking into functions, and before it learns what a handle holds.
 	isHandle := func(t *Tensor) bool { return t.v.dtype == Resource || t.v.dtype == Variant }
-	if isControl(n.Op) || len(n.Outputs) > 0 && slices.ContainsFunc(n.Inputs, isHandle) {
+	if n.Traits().Control.RunsFunctions() || len(n.Outputs) > 0 && slices.ContainsFunc(n.Inputs, isHandle) {
 		def.Attr["_output_shapes"] = attrProto(xslices.Map(n.Outputs, (*Tensor).Shape))
 	}
 	b.def.NodeDef, b.nodes[n] = append(b.def.NodeDef, def), name

@@ -5,13 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
-
-// AsBytes returns the memory of a slice of numbers.
-func AsBytes[T any](values []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(*new(T))))
-}
 
 // inlineTensor is a tensor and its value in one allocation, with room for the
 // shape and elements of the smallest.
@@ -36,19 +33,19 @@ func FromBytes(dtype DType, dims []int, data []byte) *Tensor {
 	count, err := libtf.ElementCount(dims)
 	switch {
 	case err != nil:
-		return Failed(Wrap(err))
+		return Failed(base.Wrap(err))
 	case dtype.Size() == 0:
-		return Failed(Errorf(InvalidArgument, "a %v tensor cannot be made from bytes", dtype))
+		return Failed(base.Errorf(base.InvalidArgument, "a %v tensor cannot be made from bytes", dtype))
 	case count*dtype.Size() != len(data):
-		return Failed(Errorf(InvalidArgument, "%v needs %d bytes, got %d", Spec{DType: dtype, Shape: copyDims(dims)}, count*dtype.Size(), len(data)))
+		return Failed(base.Errorf(base.InvalidArgument, "%v needs %d bytes, got %d", Spec{DType: dtype, Shape: base.CopyDims(dims)}, count*dtype.Size(), len(data)))
 	case dtype == Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }):
-		return Failed(Errorf(InvalidArgument, "the bytes of a bool tensor must be 0 or 1"))
-	case len(data) < inlineLimit:
+		return Failed(base.Errorf(base.InvalidArgument, "the bytes of a bool tensor must be 0 or 1"))
+	case len(data) < InlineLimit:
 		return newInline(dtype, dims, data)
 	}
 	host, err := libtf.NewTensor(libtf.DataType(dtype), dims, data)
 	if err != nil {
-		return Failed(Wrap(err))
+		return Failed(base.Wrap(err))
 	}
 	return FromHost(host)
 }
@@ -57,29 +54,31 @@ func FromBytes(dtype DType, dims []int, data []byte) *Tensor {
 func FromStrings(dims []int, values []string) *Tensor {
 	host, err := libtf.NewStringTensor(dims, values)
 	if err != nil {
-		return Failed(Wrap(err))
+		return Failed(base.Wrap(err))
 	}
 	return FromHost(host)
 }
 
 // Int32s returns a vector of indices or sizes.
 func Int32s(values ...int) *Tensor {
-	return FromBytes(Int32, []int{len(values)}, AsBytes(xslices.Map(values, func(v int) int32 { return int32(v) })))
+	return FromBytes(Int32, []int{len(values)}, base.AsBytes(xslices.Map(values, func(v int) int32 { return int32(v) })))
 }
 
 // Int32Scalar returns a scalar index or size.
-func Int32Scalar(value int) *Tensor { return newInline(Int32, nil, AsBytes([]int32{int32(value)})) }
+func Int32Scalar(value int) *Tensor {
+	return newInline(Int32, nil, base.AsBytes([]int32{int32(value)}))
+}
 
 // FromHost takes ownership of a native tensor.
 func FromHost(host libtf.Tensor) *Tensor {
 	defer host.Delete()
-	dtype, dims, data := DType(host.DataType()%refOffset), host.Dims(), host.Data()
-	if dtype.Size() > 0 && len(data) < inlineLimit {
+	dtype, dims, data := DType(host.DataType()%base.RefOffset), host.Dims(), host.Data()
+	if dtype.Size() > 0 && len(data) < InlineLimit {
 		return newInline(dtype, dims, data)
 	}
 	handle, err := libtf.NewHandle(host)
 	if err != nil {
-		return Failed(Wrap(err))
+		return Failed(base.Wrap(err))
 	}
 	t := &Tensor{v: newNative(handle, dtype, dims, len(data)+host.StringBytes())}
 	collectIfGrown()
@@ -88,7 +87,7 @@ func FromHost(host libtf.Tensor) *Tensor {
 
 func (t *Tensor) holdEager() error {
 	if t.IsSymbolic() {
-		return Errorf(FailedPrecondition, "the tensor %v is symbolic and has no values: read what the function or model returns when it is called", t.Spec())
+		return base.Errorf(base.FailedPrecondition, "the tensor %v is symbolic and has no values: read what the function or model returns when it is called", t.Spec())
 	}
 	return t.hold()
 }
@@ -101,10 +100,10 @@ func (t *Tensor) Host() (libtf.Tensor, error) {
 	defer t.v.release()
 	if t.v.native == nil {
 		host, err := libtf.NewTensor(libtf.DataType(t.v.dtype), t.v.shape, t.v.data)
-		return host, Wrap(err)
+		return host, base.Wrap(err)
 	}
 	host, err := t.v.native.handle.Resolve()
-	return host, Wrap(err)
+	return host, base.Wrap(err)
 }
 
 // View calls read with the bytes of t, which it must neither keep nor change.
@@ -113,7 +112,7 @@ func (t *Tensor) View(read func(data []byte)) error {
 		return err
 	}
 	if t.v.dtype.Size() == 0 {
-		return Errorf(InvalidArgument, "the elements of a %v tensor are not plain bytes", t.v.dtype)
+		return base.Errorf(base.InvalidArgument, "the elements of a %v tensor are not plain bytes", t.v.dtype)
 	}
 	if t.v.native == nil && !t.v.symbolic {
 		read(t.v.data)
@@ -171,5 +170,52 @@ func (t *Tensor) Device() string {
 	if err != nil {
 		return ""
 	}
-	return ShortDeviceName(name)
+	return runtime.ShortDeviceName(name)
+}
+
+// InNativeMemory returns a tensor of the same values that calls need not copy.
+func (t *Tensor) InNativeMemory() (*Tensor, error) {
+	if t.v.native != nil {
+		return t.Detach(), nil
+	}
+	handle, err := t.newHandle()
+	if err != nil {
+		return nil, err
+	}
+	return &Tensor{v: newNative(handle, t.DType(), t.Shape(), len(t.v.data))}, nil
+}
+
+func (t *Tensor) newHandle() (libtf.Handle, error) {
+	host, err := t.Host()
+	if err != nil {
+		return libtf.Handle{}, err
+	}
+	defer host.Delete()
+	return libtf.NewHandle(host)
+}
+
+// Permanent returns a copy of t in native memory that is never freed, nor counted as live.
+func (t *Tensor) Permanent() (*Tensor, error) {
+	handle, err := t.newHandle()
+	if err != nil {
+		return nil, err
+	}
+	return &Tensor{v: &value{dtype: t.v.dtype, shape: t.v.shape, native: &native{allocation: allocation{handle: handle}}}}, nil
+}
+
+// ElementShape returns a shape as the ops on tensor lists take it.
+func ElementShape(shape Shape) *Tensor {
+	if shape == nil {
+		return Int32Scalar(-1)
+	}
+	return Int32s(shape...)
+}
+
+// Zeros returns zeros of a spec, with no elements along unknown dimensions.
+func Zeros(s *Scope, spec Spec) *Tensor {
+	zero := FromBytes(spec.DType, nil, make([]byte, spec.DType.Size()))
+	if spec.DType == String {
+		zero = FromStrings(nil, []string{""})
+	}
+	return Apply(s, "Fill", []*Tensor{Int32s(xslices.Map(spec.Shape, func(dim int) int { return max(dim, 0) })...), zero})
 }

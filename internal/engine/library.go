@@ -9,6 +9,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -27,12 +29,21 @@ type importedFunction struct {
 	opaque  error // why the function can only run whole, if so
 }
 
-// opaque returns why the function cannot run op by op, or nil if it can.
-func (d *definition) opaque() error {
+// Opaque returns why the function cannot run op by op, or nil if it can.
+func (d *definition) Opaque() error {
 	if d.imported == nil {
 		return nil
 	}
 	return d.imported.opaque
+}
+
+// Imported reports whether the function comes from a file.
+func (d *definition) Imported() bool { return d.imported != nil }
+
+// Inlinable reports whether a trace takes in the function's ops in place of a call. On a GPU,
+// the graph optimizer swaps a function of Keras 2 for another implementation, such as cuDNN's.
+func (d *definition) Inlinable() bool {
+	return !d.xla && (d.imported == nil || d.imported.def.Attr["api_implements"] == nil || !runtime.HasGPU())
 }
 
 // Import returns a library that loads each function when it is first needed.
@@ -41,7 +52,7 @@ func Import(library *tfpb.FunctionDefLibrary) (*Library, error) {
 	for _, def := range library.GetFunction() {
 		name := def.GetSignature().GetName()
 		if name == "" {
-			return nil, Errorf(DataLoss, "a function of the library has no name")
+			return nil, base.Errorf(base.DataLoss, "a function of the library has no name")
 		}
 		l.sources[name] = def
 	}
@@ -57,7 +68,7 @@ func (l *Library) Bind(name string, captures []*Tensor) (*Concrete, error) {
 		return nil, err
 	}
 	if len(captures) > len(c.args) {
-		return nil, Errorf(DataLoss, "the function %s takes %d arguments, fewer than its %d captures", name, len(c.args), len(captures))
+		return nil, base.Errorf(base.DataLoss, "the function %s takes %d arguments, fewer than its %d captures", name, len(c.args), len(captures))
 	}
 	bound := xslices.Map(captures, (*Tensor).Detach)
 	return &Concrete{definition: c.definition, bound: bound}, FirstError(bound)
@@ -69,7 +80,7 @@ func (l *Library) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, c := range l.functions {
-		c.unregister()
+		c.Unregister()
 	}
 	l.sources, l.functions = nil, nil
 }
@@ -77,13 +88,13 @@ func (l *Library) Close() {
 func (l *Library) load(name string) (*Concrete, error) {
 	if c, seen := l.functions[name]; seen {
 		if c == nil {
-			return nil, Errorf(Unimplemented, "the function %s calls itself", name)
+			return nil, base.Errorf(base.Unimplemented, "the function %s calls itself", name)
 		}
 		return c, nil
 	}
 	source := l.sources[name]
 	if source == nil {
-		return nil, Errorf(NotFound, "the model has no function %s, or is closed", name)
+		return nil, base.Errorf(base.NotFound, "the model has no function %s, or is closed", name)
 	}
 	l.functions[name] = nil
 	defer func() {
@@ -104,7 +115,7 @@ func (l *Library) load(name string) (*Concrete, error) {
 	}
 	imported.callees = slices.SortedFunc(maps.Values(callees), func(a, b *Concrete) int { return strings.Compare(a.name, b.name) })
 	if err := d.parse(callees); err != nil {
-		imported.opaque = Errorf(Unimplemented, "the loaded function %s can only run whole, not in a trace or under a tape: %w", name, err)
+		imported.opaque = base.Errorf(base.Unimplemented, "the loaded function %s can only run whole, not in a trace or under a tape: %w", name, err)
 		d.access = writes
 	}
 	l.functions[name] = &Concrete{definition: d}

@@ -1,19 +1,20 @@
 package engine
 
 import (
-	"runtime"
+	goruntime "runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 const (
-	// inlineLimit is the size below which numbers are kept in Go's memory: copying
+	// InlineLimit is the size below which numbers are kept in Go's memory: copying
 	// them is cheaper than tracking a native handle.
-	inlineLimit = 4096
+	InlineLimit = 4096
 	// handleOverhead stands for the native objects around a tensor's bytes.
 	handleOverhead = 256
 	// collectionStep is the least growth in native bytes that prompts a collection.
@@ -47,7 +48,7 @@ func (a allocation) free() {
 func newNative(handle libtf.Handle, dtype DType, shape Shape, size int) *value {
 	v := &value{dtype: dtype, shape: shape, native: &native{allocation: allocation{handle, int64(size + handleOverhead)}}}
 	v.native.refs.Store(1)
-	v.native.cleanup = runtime.AddCleanup(v, allocation.free, v.native.allocation)
+	v.native.cleanup = goruntime.AddCleanup(v, allocation.free, v.native.allocation)
 	memory.handles.Add(1)
 	memory.bytes.Add(v.native.bytes)
 	return v
@@ -58,8 +59,8 @@ func newNative(handle libtf.Handle, dtype DType, shape Shape, size int) *value {
 type native struct {
 	allocation
 	refs    atomic.Int32
-	cleanup runtime.Cleanup
-	owner   *eagerContext // that made it, if it is a resource
+	cleanup goruntime.Cleanup
+	owner   *runtime.Context // that made it, if it is a resource
 }
 
 // retain adds a reference, and reports false if the value is already freed.
@@ -83,7 +84,7 @@ func (v *value) release() {
 		v.native.cleanup.Stop()
 		v.native.free()
 	}
-	runtime.KeepAlive(v) // or the cleanup could free it as well
+	goruntime.KeepAlive(v) // or the cleanup could free it as well
 }
 
 // recount replaces the bytes counted for a value that nothing else holds yet.
@@ -91,7 +92,7 @@ func (v *value) recount(size int) {
 	v.native.cleanup.Stop()
 	memory.bytes.Add(int64(size+handleOverhead) - v.native.bytes)
 	v.native.bytes = int64(size + handleOverhead)
-	v.native.cleanup = runtime.AddCleanup(v, allocation.free, v.native.allocation)
+	v.native.cleanup = goruntime.AddCleanup(v, allocation.free, v.native.allocation)
 }
 
 // collectIfGrown runs the collector when native memory, which it cannot see, has
@@ -109,7 +110,7 @@ func collectIfGrown() {
 	if !grown() {
 		return
 	}
-	runtime.GC()
+	goruntime.GC()
 	// Cleanups run on other goroutines: let them catch up before more is taken.
 	for before := int64(-1); before < 0 || memory.bytes.Load() < before; {
 		before = memory.bytes.Load()
@@ -154,7 +155,7 @@ func Tidy(s *Scope, body func(s *Scope) ([]*Tensor, error)) ([]*Tensor, error) {
 		if t == nil || t.Err() != nil {
 			return t
 		}
-		outer := merge(s, t.scope).clone()
+		outer := Merge(s, t.scope).clone()
 		outer.arena = s.orPlain().arena
 		return t.share(outer)
 	}), nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 )
 
@@ -17,7 +18,7 @@ type Node struct {
 	op     *opType
 	lists  []int
 	device string
-	stack  callStack
+	stack  base.CallStack
 }
 
 func (n *Node) given(name string) any {
@@ -94,10 +95,16 @@ func (n *Node) Callees() []*Concrete {
 	return callees
 }
 
-// Rerun makes the node's call again, on other inputs.
-func (n *Node) Rerun(s *Scope, inputs []*Tensor) ([]*Tensor, error) {
-	return Call{Op: n.Op, Scope: s.On(n), Inputs: inputs, Lists: n.lists, Attrs: n.Attrs, Payload: n.Payload, stack: n.stack}.Run()
+// Call returns the node's call, on other inputs.
+func (n *Node) Call(s *Scope, inputs []*Tensor) Call {
+	return Call{Op: n.Op, Scope: s.On(n), Inputs: inputs, Lists: n.lists, Attrs: n.Attrs, Payload: n.Payload, stack: n.stack}
 }
+
+// Rerun makes that call.
+func (n *Node) Rerun(s *Scope, inputs []*Tensor) ([]*Tensor, error) { return n.Call(s, inputs).Run() }
+
+// Blame returns a failure of the node's op, at the line that traced it.
+func (n *Node) Blame(err error) error { return opError(n, err) }
 
 // AttrsFor returns those of the node's attributes that another op also has,
 // except for data types and lengths that the other op's inputs imply.

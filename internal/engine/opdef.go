@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -31,22 +32,11 @@ type argDef = tfpb.OpDef_ArgDef
 
 var opTypes sync.Map // by name
 
-// OpDefs returns the definition of every registered op.
-func OpDefs() ([]*tfpb.OpDef, error) {
-	serialized, err := libtf.OpList()
-	if err != nil {
-		return nil, err
-	}
-	var list tfpb.OpList
-	err = proto.Unmarshal(serialized, &list)
-	return list.GetOp(), err
-}
-
 // OpDef returns the definition of a registered op, which must not be changed.
 func OpDef(name string) (*tfpb.OpDef, error) {
 	op, err := lookupOp(name)
 	if err != nil {
-		return nil, Wrap(err)
+		return nil, base.Wrap(err)
 	}
 	return op.def, nil
 }
@@ -57,12 +47,12 @@ func lookupOp(name string) (*opType, error) {
 	}
 	graph, err := libtf.NewGraph()
 	if err != nil {
-		return nil, unavailable{err}
+		return nil, base.StartError{Cause: err}
 	}
 	defer graph.Delete()
 	serialized, err := graph.OpDef(name)
 	if err != nil {
-		return nil, &libtf.StatusError{Code: int(NotFound), Message: fmt.Sprintf(
+		return nil, &libtf.StatusError{Code: int(base.NotFound), Message: fmt.Sprintf(
 			"the op %s is not registered: if it is a custom op, load its library with tf.LoadOpLibrary", name)}
 	}
 	op := &opType{def: &tfpb.OpDef{}, traits: opinfo.Of(name)}
@@ -181,7 +171,7 @@ func (n *Node) checkAttrs() error {
 		}
 		dtype, ok := value.(DType)
 		if ok && (dtype <= 0 || len(attr.allowed) > 0 && !slices.Contains(attr.allowed, dtype)) {
-			supported := xslices.Map(slices.DeleteFunc(slices.Clone(attr.allowed), func(d DType) bool { return !d.Valid() }), DType.String)
+			supported := xslices.Map(slices.DeleteFunc(slices.Clone(attr.allowed), func(d DType) bool { return !base.IsValid(d) }), DType.String)
 			if len(supported) == 0 {
 				return fmt.Errorf("%s must be a data type, got %v", attr.name, dtype)
 			}
@@ -189,15 +179,4 @@ func (n *Node) checkAttrs() error {
 		}
 	}
 	return nil
-}
-
-// KernelDevices returns the types of device for which an op has a kernel.
-func KernelDevices(op string) ([]string, error) {
-	serialized, err := libtf.Kernels(op)
-	if err != nil {
-		return nil, Wrap(err)
-	}
-	var list tfpb.KernelList
-	err = proto.Unmarshal(serialized, &list)
-	return xslices.Map(list.Kernel, (*tfpb.KernelDef).GetDeviceType), err
 }

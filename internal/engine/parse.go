@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -22,8 +24,12 @@ const (
 	BackwardResultsAttr  = "_backward_results"
 )
 
+// LoopLayoutAttr marks a While whose first two inputs are a counter and the most
+// iterations it may make, or -1. Python's gradient relies on that layout.
+const LoopLayoutAttr = "_num_original_outputs"
+
 // importedGraph owns the values of loaded functions, which no trace may use directly.
-var importedGraph = &graph{closed: true, trace: &trace{name: "a loaded function"}}
+var importedGraph = &Graph{closed: true, trace: &trace{name: "a loaded function"}}
 
 // A parser reads a FunctionDef into nodes, so that it can be replayed.
 type parser struct {
@@ -38,7 +44,7 @@ func importedTensor(dtype DType, shape Shape) *Tensor {
 
 func shapeAt(shapes *tfpb.AttrValue, position int) Shape {
 	if list := shapes.GetList().GetShape(); position < len(list) {
-		return ShapeFromProto(list[position])
+		return base.ShapeFromProto(list[position])
 	}
 	return nil
 }
@@ -52,7 +58,7 @@ func (d *definition) parse(callees map[string]*Concrete) error {
 		if shape == nil {
 			shape = shapeAt(def.GetArgAttr()[uint32(i)].GetAttr()["_output_shapes"], 0)
 		}
-		if DType(arg.GetType()).opaque() {
+		if base.IsOpaque(DType(arg.GetType())) {
 			shape = nil // old models give the shape of what is held
 		}
 		d.args = append(d.args, importedTensor(DType(arg.GetType()), shape))
@@ -117,13 +123,14 @@ func (p *parser) tensor(name string) (*Tensor, error) {
 }
 
 func (p *parser) addNode(def *tfpb.NodeDef) (err error) {
+	if opinfo.Of(def.GetOp()).Control.IsDataflow() {
+		return fmt.Errorf("%s is control flow of TensorFlow 1", def.GetOp())
+	}
 	switch def.GetOp() {
 	case "NoOp":
 		return nil
-	case "Switch", "Merge", "Enter":
-		return fmt.Errorf("%s is control flow of TensorFlow 1", def.GetOp())
 	case "Const":
-		if message := def.GetAttr()["value"].GetTensor(); !DType(message.GetDtype()).opaque() {
+		if message := def.GetAttr()["value"].GetTensor(); !base.IsOpaque(DType(message.GetDtype())) {
 			constant := FromProto(message)
 			p.tensors[def.GetName()+":output:0"] = constant
 			return constant.Err()
@@ -189,7 +196,7 @@ func (p *parser) attrs(def *tfpb.NodeDef) []Attr {
 		switch list := xslices.Map(attr.GetList().GetFunc(), callee); {
 		case name == CustomGradientAttr && strings.HasPrefix(string(attr.GetS()), "CustomGradient"):
 			attrs = append(attrs, Attr{name, string(attr.GetS())})
-		case name == loopLayoutAttr:
+		case name == LoopLayoutAttr:
 			attrs = append(attrs, Attr{name, int(attr.GetI())})
 		case name == BackwardCapturesAttr || name == BackwardResultsAttr:
 			attrs = append(attrs, Attr{name, attrFromProto("list(int)", attr)})

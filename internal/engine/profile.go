@@ -21,9 +21,9 @@ func (s *Scope) timer() Timer {
 	return timer
 }
 
-// timesOpsOf reports whether the functions should run op by op, to be timed.
-func (s *Scope) timesOpsOf(functions ...*Concrete) bool {
-	opaque := func(c *Concrete) bool { return c.opaque() != nil }
+// TimesOpsOf reports whether the functions should run op by op, to be timed.
+func (s *Scope) TimesOpsOf(functions ...*Concrete) bool {
+	opaque := func(c *Concrete) bool { return c.Opaque() != nil }
 	return s.timer() != nil && !s.Tracing() && !slices.ContainsFunc(functions, opaque)
 }
 

@@ -2,13 +2,14 @@ package engine
 
 import (
 	"cmp"
-	"runtime"
+	goruntime "runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -22,12 +23,12 @@ type registration struct {
 	names   []string // of what was added
 	running int
 	leaving bool
-	cleanup runtime.Cleanup
+	cleanup goruntime.Cleanup
 	shared  atomic.Bool // a trace calls it by name and may outlive it, so only the collector removes it
 }
 
 // register adds the function and its callees to a context.
-func (d *definition) register(in *eagerContext) error {
+func (d *definition) register(in *runtime.Context) error {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -35,9 +36,9 @@ func (d *definition) register(in *eagerContext) error {
 	return d.registerLocked(in)
 }
 
-func (d *definition) registerLocked(in *eagerContext) error {
+func (d *definition) registerLocked(in *runtime.Context) error {
 	r := &d.registration
-	if r.present&(1<<in.index) != 0 {
+	if r.present&(1<<in.Index()) != 0 {
 		return nil
 	}
 	defs, err := d.runnable(in)
@@ -57,14 +58,14 @@ func (d *definition) registerLocked(in *eagerContext) error {
 		}
 	}
 	if r.present == 0 {
-		r.cleanup = runtime.AddCleanup(d, removeFunctions, r.names)
+		r.cleanup = goruntime.AddCleanup(d, removeFunctions, r.names)
 	}
-	r.present |= 1 << in.index
+	r.present |= 1 << in.Index()
 	return nil
 }
 
 // runnable returns what must be added to a context for the function to run there.
-func (d *definition) runnable(in *eagerContext) ([]*tfpb.FunctionDef, error) {
+func (d *definition) runnable(in *runtime.Context) ([]*tfpb.FunctionDef, error) {
 	if d.xla {
 		return d.forXLA()
 	}
@@ -75,7 +76,7 @@ func (d *definition) runnable(in *eagerContext) ([]*tfpb.FunctionDef, error) {
 	}
 	def, err := d.functionDef()
 	if err == nil {
-		def.NodeDef, err = windowguard.Insert(def.NodeDef, true, HasGPU())
+		def.NodeDef, err = windowguard.Insert(def.NodeDef, true, runtime.HasGPU())
 	}
 	return []*tfpb.FunctionDef{def}, err
 }
@@ -103,15 +104,16 @@ func (d *definition) forXLA() ([]*tfpb.FunctionDef, error) {
 }
 
 func removeFunctions(names []string) {
-	for _, c := range *global.started.Load().contexts.Load() {
+	contexts, _ := runtime.Contexts() // It has started.
+	for _, c := range contexts {
 		for _, name := range names {
 			_ = c.RemoveFunction(name) // it fails only for an unknown name
 		}
 	}
 }
 
-// use registers the function and keeps it so until done is called.
-func (d *definition) use(in *eagerContext) error {
+// Use registers the function and keeps it so until Done is called.
+func (d *definition) Use(in *runtime.Context) error {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -122,7 +124,8 @@ func (d *definition) use(in *eagerContext) error {
 	return nil
 }
 
-func (d *definition) done() {
+// Done undoes Use.
+func (d *definition) Done() {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -130,7 +133,8 @@ func (d *definition) done() {
 	d.leaveIfIdle()
 }
 
-func (d *definition) unregister() {
+// Unregister frees the function's kernels once no call runs, unless a trace calls it.
+func (d *definition) Unregister() {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -173,4 +177,17 @@ func (d *definition) withCallees() []*definition {
 // Library returns new FunctionDefs of the function and then of all that it calls.
 func (c *Concrete) Library() ([]*tfpb.FunctionDef, error) {
 	return xslices.TryMap(c.withCallees(), (*definition).functionDef)
+}
+
+// Ops yields the op of each node of the function and of all that it calls.
+func (d *definition) Ops(yield func(op string) bool) {
+	for _, f := range d.withCallees() {
+		ops := xslices.Map(f.nodes, func(n *Node) string { return n.Op })
+		if f.Opaque() != nil {
+			ops = xslices.Map(f.imported.def.GetNodeDef(), (*tfpb.NodeDef).GetOp)
+		}
+		if slices.ContainsFunc(ops, func(op string) bool { return !yield(op) }) {
+			return
+		}
+	}
 }

@@ -1,31 +1,30 @@
 package engine
 
-import "github.com/tfgopher/tfgopher/internal/xslices"
+import (
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+)
 
-// replay makes the function's calls again on args, and returns new tensors.
-func (d *definition) replay(s *Scope, args []*Tensor) ([]*Tensor, error) {
+// Replay makes the function's calls again on args, which include the captures, and returns new tensors.
+func (d *definition) Replay(s *Scope, args []*Tensor) ([]*Tensor, error) {
 	return Tidy(s, func(s *Scope) ([]*Tensor, error) {
-		return d.replayWith(s, args, func(n *Node, inputs []*Tensor) ([]*Tensor, error) { return n.Rerun(s, inputs) })
+		return d.ReplayWith(s, args, func(n *Node, inputs []*Tensor) ([]*Tensor, error) { return n.Rerun(s, inputs) })
 	})
 }
 
-// Replay is like Call with the captures among args, but has run make each call.
-func (c *Concrete) Replay(s *Scope, args []*Tensor, run func(n *Node, inputs []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
-	return c.replayWith(s, args, run)
-}
-
-func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
-	if err := d.opaque(); err != nil {
+// ReplayWith is like Replay, but has run make each call.
+func (d *definition) ReplayWith(s *Scope, args []*Tensor, run func(*Node, []*Tensor) ([]*Tensor, error)) ([]*Tensor, error) {
+	if err := d.Opaque(); err != nil {
 		return nil, err
 	}
 	if len(args) != len(d.args) {
-		return nil, Errorf(InvalidArgument, "the function takes %d arguments, got %d", len(d.args), len(args))
+		return nil, base.Errorf(base.InvalidArgument, "the function takes %d arguments, got %d", len(d.args), len(args))
 	}
 	actual := make(map[*value]*Tensor, len(d.nodes)+len(args))
 	for i, arg := range d.args {
 		actual[arg.v] = args[i]
-		if arg.v.symbolic && args[i].IsSymbolic() && !arg.v.shape.covers(args[i].Shape()) {
-			actual[arg.v] = apply(s, "EnsureShape", args[i:i+1], Attr{"shape", arg.v.shape}) // the nodes rely on it
+		if arg.v.symbolic && args[i].IsSymbolic() && !base.Covers(arg.v.shape, args[i].Shape()) {
+			actual[arg.v] = Apply(s, "EnsureShape", args[i:i+1], Attr{"shape", arg.v.shape}) // the nodes rely on it
 		}
 	}
 	lookup := func(t *Tensor) *Tensor {
@@ -40,7 +39,7 @@ func (d *definition) replayWith(s *Scope, args []*Tensor, run func(*Node, []*Ten
 			return nil, err
 		}
 		if len(outputs) != len(n.Outputs) { // Only a damaged file says so.
-			return nil, Errorf(DataLoss, "a %s node declares %d outputs, and gives %d", n.Op, len(n.Outputs), len(outputs))
+			return nil, base.Errorf(base.DataLoss, "a %s node declares %d outputs, and gives %d", n.Op, len(n.Outputs), len(outputs))
 		}
 		for i, output := range n.Outputs {
 			actual[output.v] = outputs[i]

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 )
 
 // A Scope says where ops run. It is immutable, and nil is plain eager execution.
@@ -49,7 +52,7 @@ func (s *Scope) WithContext(ctx context.Context) *Scope {
 func (s *Scope) WithDevice(name string) *Scope {
 	derived := s.clone()
 	if derived.device = ""; name != "" && derived.err == nil {
-		derived.device, derived.err = resolveDevice(name)
+		derived.device, derived.err = runtime.ResolveDevice(name)
 	}
 	return derived
 }
@@ -70,8 +73,8 @@ func (s *Scope) WithoutTapes() *Scope {
 	return derived
 }
 
-// withoutContext is the scope of results that outlive their call's context.
-func (s *Scope) withoutContext() *Scope {
+// WithoutContext returns the scope of results that outlive their call's context.
+func (s *Scope) WithoutContext() *Scope {
 	switch {
 	case s == nil || s.ctx == nil:
 		return s
@@ -84,13 +87,16 @@ func (s *Scope) withoutContext() *Scope {
 // ScopeOf returns the scope that an op on these tensors has, given s as well.
 func ScopeOf(s *Scope, tensors []*Tensor) *Scope {
 	for _, t := range tensors {
-		s = merge(s, t.Scope())
+		s = Merge(s, t.Scope())
 	}
 	return s
 }
 
-// merge returns a scope with the open tapes of both. Otherwise a's settings win.
-func merge(a, b *Scope) *Scope {
+// Err returns what fails every op of the scope, if anything does.
+func (s *Scope) Err() error { return s.orPlain().err }
+
+// Merge returns a scope with the open tapes of both. Otherwise a's settings win.
+func Merge(a, b *Scope) *Scope {
 	if b == nil || a == b {
 		return a
 	}
@@ -111,7 +117,7 @@ func merge(a, b *Scope) *Scope {
 		merged.err = b.err
 	}
 	if a.trace != nil && b.trace != nil && a.trace != b.trace && merged.err == nil {
-		merged.err = Errorf(InvalidArgument, "one op has operands from two traces, of %s and of %s: pass tensors to a function as its inputs", a.trace.name, b.trace.name)
+		merged.err = base.Errorf(base.InvalidArgument, "one op has operands from two traces, of %s and of %s: pass tensors to a function as its inputs", a.trace.name, b.trace.name)
 	}
 	for _, tape := range b.tapes {
 		if tape.open() && !slices.Contains(merged.tapes, tape) {

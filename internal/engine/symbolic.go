@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -20,12 +21,25 @@ func Symbolic(payload any, inputs []*Tensor, outputs []Spec) []*Tensor {
 	return n.produce(nil, nil, xslices.Map(outputs, symbolicValue))
 }
 
+// Placeholder returns a new symbolic tensor, to become an argument of a function.
+func Placeholder(spec Spec) *Tensor { return &Tensor{v: symbolicValue(spec)} }
+
+// Like returns a placeholder that can stand for t.
+func (t *Tensor) Like() *Tensor { return t.LikeWithShape(t.Shape()) }
+
+// LikeWithShape is Like, with another shape.
+func (t *Tensor) LikeWithShape(shape Shape) *Tensor {
+	placeholder := &Tensor{v: like(t)}
+	placeholder.v.shape = shape
+	return placeholder
+}
+
 func symbolicValue(spec Spec) *value {
 	return &value{symbolic: true, dtype: spec.DType, shape: slices.Clone(spec.Shape)}
 }
 
 // produce makes values the node's next outputs, and returns them as tensors of s.
-func (n *Node) produce(g *graph, s *Scope, values []*value) []*Tensor {
+func (n *Node) produce(g *Graph, s *Scope, values []*value) []*Tensor {
 	return xslices.Map(values, func(v *value) *Tensor {
 		v.graph, v.node, v.index = g, n, len(n.Outputs)
 		n.Outputs = append(n.Outputs, &Tensor{v: v})
@@ -47,7 +61,8 @@ func (t *Tensor) IsFree() bool { return t.IsSymbolic() && t.v.isFree() }
 
 func (v *value) isFree() bool { return v.symbolic && v.graph == nil }
 
-func anyFree(tensors []*Tensor) bool { return slices.ContainsFunc(tensors, (*Tensor).IsFree) }
+// AnyFree reports whether any of the tensors is free.
+func AnyFree(tensors []*Tensor) bool { return slices.ContainsFunc(tensors, (*Tensor).IsFree) }
 
 func addFree(n *Node, s *Scope) ([]*Tensor, error) {
 	if s.Tracing() {
@@ -56,8 +71,8 @@ func addFree(n *Node, s *Scope) ([]*Tensor, error) {
 	if n.op.def.IsStateful {
 		return nil, errors.New("an op with state cannot go between layers: put it in a layer")
 	}
-	n.Inputs, n.lists, n.stack = xslices.Map(n.Inputs, (*Tensor).Detach), slices.Clone(n.lists), callers()
-	o, err := newOracle()
+	n.Inputs, n.lists, n.stack = xslices.Map(n.Inputs, (*Tensor).Detach), slices.Clone(n.lists), base.Callers()
+	o, err := newShapeInference()
 	if err != nil {
 		return nil, err
 	}

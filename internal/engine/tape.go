@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 )
 
 // A Tape records the ops of its scope that have a differentiable output. In a
@@ -13,7 +15,7 @@ type Tape struct {
 	serial uint64
 	outer  *Scope
 	scope  *Scope
-	level  *graph // nil if eager
+	level  *Graph // nil if eager
 	closed atomic.Bool
 
 	mu    sync.Mutex
@@ -54,7 +56,7 @@ func (t *Tape) Nodes() ([]*Node, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if !t.open() {
-		return nil, Errorf(FailedPrecondition, "the tape is closed")
+		return nil, base.Errorf(base.FailedPrecondition, "the tape is closed")
 	}
 	return slices.Clip(t.nodes), nil
 }
@@ -90,7 +92,7 @@ func (t *Tape) add(n *Node) {
 }
 
 // record tells the tapes of one level about a node, whose tensors are borrowed.
-func (s *Scope) record(n *Node, level *graph) {
+func (s *Scope) record(n *Node, level *Graph) {
 	if len(n.Inputs) == 0 || !anyDifferentiable(n.Outputs) {
 		return
 	}
@@ -102,7 +104,7 @@ func (s *Scope) record(n *Node, level *graph) {
 }
 
 func anyDifferentiable(tensors []*Tensor) bool {
-	return slices.ContainsFunc(tensors, func(t *Tensor) bool { return t.v.dtype.Differentiable() })
+	return slices.ContainsFunc(tensors, func(t *Tensor) bool { return base.IsDifferentiable(t.v.dtype) })
 }
 
 // borrowAll returns references that stay valid when the originals are closed, for
@@ -114,38 +116,4 @@ func borrowAll(tensors []*Tensor) []*Tensor {
 		borrowed[i] = &block[i]
 	}
 	return borrowed
-}
-
-// Reachable returns the values that depend on the sources through the nodes.
-func Reachable(nodes []*Node, sources []*Tensor) map[ID]bool {
-	reached := make(map[ID]bool, len(nodes))
-	for _, source := range sources {
-		reached[source.ID()] = true
-	}
-	for _, n := range nodes {
-		if n.Op == "StopGradient" || !slices.ContainsFunc(n.Inputs, func(t *Tensor) bool { return reached[t.ID()] }) {
-			continue
-		}
-		for _, output := range n.Outputs {
-			if output.v.dtype.Differentiable() {
-				reached[output.ID()] = true
-			}
-		}
-	}
-	return reached
-}
-
-// ZeroGradient returns the gradient of zeros for t, which may be a variable's handle.
-func ZeroGradient(t *Tensor) *Tensor {
-	if t.DType() != Resource {
-		return apply(nil, "ZerosLike", []*Tensor{t})
-	}
-	held, ok := t.Held()
-	if !ok {
-		return Failed(Errorf(Unimplemented, "a resource that is not known to be a variable has no gradient"))
-	}
-	if held.Shape.Known() {
-		return filler(t.scope, held)
-	}
-	return ZeroGradient(apply(nil, "ReadVariableOp", []*Tensor{t}, Attr{"dtype", held.DType}))
 }

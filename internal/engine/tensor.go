@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -18,7 +19,7 @@ type value struct {
 
 	// A symbolic value belongs to a graph, or with none is free: see [Symbolic].
 	symbolic bool
-	graph    *graph
+	graph    *Graph
 	node     *Node // nil for a function's argument
 	index    int
 
@@ -47,7 +48,7 @@ type note struct {
 // Failed returns a tensor that carries err.
 func Failed(err error) *Tensor {
 	if err == nil {
-		err = Errorf(InvalidArgument, "a tensor was failed with a nil error")
+		err = base.Errorf(base.InvalidArgument, "a tensor was failed with a nil error")
 	}
 	return &Tensor{err: err}
 }
@@ -56,18 +57,18 @@ func Failed(err error) *Tensor {
 func (t *Tensor) Err() error {
 	switch {
 	case t == nil:
-		return Errorf(InvalidArgument, "the tensor is nil, as it is for a key that a map lacks")
+		return base.Errorf(base.InvalidArgument, "the tensor is nil, as it is for a key that a map lacks")
 	case t.err != nil:
 		return t.err
 	case t.v == nil:
-		return Errorf(InvalidArgument, "the tensor is the zero Tensor, which has no value")
+		return base.Errorf(base.InvalidArgument, "the tensor is the zero Tensor, which has no value")
 	case t.closed.Load() || t.borrowed && t.v.native != nil && t.v.native.refs.Load() == 0:
 		return closedError()
 	}
 	return nil
 }
 
-func closedError() error { return Errorf(FailedPrecondition, "the tensor is closed") }
+func closedError() error { return base.Errorf(base.FailedPrecondition, "the tensor is closed") }
 
 // FirstError returns the error of the first tensor that has one.
 func FirstError(tensors []*Tensor) error {
@@ -162,7 +163,7 @@ func (t *Tensor) share(s *Scope) *Tensor {
 }
 
 // In returns a new reference to t's value that is joined to s as well.
-func (t *Tensor) In(s *Scope) *Tensor { return t.share(merge(s, t.Scope())) }
+func (t *Tensor) In(s *Scope) *Tensor { return t.share(Merge(s, t.Scope())) }
 
 // Detach returns a new reference to t's value, with no tape, context or device.
 func (t *Tensor) Detach() *Tensor {
@@ -171,6 +172,9 @@ func (t *Tensor) Detach() *Tensor {
 	}
 	return t.share(nil)
 }
+
+// DropContext makes t outlive its context. Only its maker may call it.
+func (t *Tensor) DropContext() { t.scope = t.scope.WithoutContext() }
 
 // Borrow returns t's value in exactly the scope s, valid while something else holds it.
 func (t *Tensor) Borrow(s *Scope) *Tensor {
@@ -207,9 +211,12 @@ type alwaysCapture struct{}
 // hidden argument, as it does a resource, and not as a constant.
 var AlwaysCapture any = alwaysCapture{}
 
-// isConstant reports whether t's value is the same in every call of a trace that uses it.
-func (t *Tensor) isConstant() bool {
-	return !t.v.symbolic && !t.v.dtype.opaque() && t.Note(AlwaysCapture) == nil
+// ByteSize returns the memory that an eager tensor holds.
+func (t *Tensor) ByteSize() int { return t.v.size() }
+
+// IsConstant reports whether t's value is the same in every call of a trace that uses it.
+func (t *Tensor) IsConstant() bool {
+	return !t.v.symbolic && !base.IsOpaque(t.v.dtype) && t.Note(AlwaysCapture) == nil
 }
 
 // maxEmbeddedBytes bounds a constant that a user's function holds in its own definition,
@@ -218,11 +225,22 @@ const maxEmbeddedBytes = 1 << 20
 
 // IsLargeConstant reports whether t is a constant that is too large to copy into a function.
 func (t *Tensor) IsLargeConstant() bool {
-	return t.Err() == nil && t.isConstant() && t.v.size() > maxEmbeddedBytes
+	return t.Err() == nil && t.IsConstant() && t.v.size() > maxEmbeddedBytes
 }
 
 // capturedConstant is the key of a note on a constant that a trace takes as a hidden argument.
 type capturedConstant struct{}
 
 // isEmbedded reports whether t is written into the definition of a function that uses it.
-func (t *Tensor) isEmbedded() bool { return t.isConstant() && t.Note(capturedConstant{}) == nil }
+func (t *Tensor) isEmbedded() bool { return t.IsConstant() && t.Note(capturedConstant{}) == nil }
+
+// Held returns the spec of what a variable's handle or a tensor list holds, if known.
+func (t *Tensor) Held() (Spec, bool) {
+	if t == nil || t.v == nil {
+		return Spec{}, false
+	}
+	if v := t.v.variable; v != nil {
+		return v.spec, true
+	}
+	return base.ParseHandleData(t.v.handleData)
+}

@@ -1,8 +1,12 @@
 package engine
 
 import (
+	goruntime "runtime"
 	"slices"
 	"sync/atomic"
+
+	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 )
 
 // Anonymous is the shared name that gives a resource no name at all: it is then
@@ -24,7 +28,7 @@ type Variable struct {
 // NewVariable returns a trainable variable that starts with the values of initial.
 func NewVariable(initial *Tensor, name, device string) (*Variable, error) {
 	if initial.IsSymbolic() {
-		return nil, Errorf(InvalidArgument, "a variable cannot start from a symbolic tensor: make variables before tracing")
+		return nil, base.Errorf(base.InvalidArgument, "a variable cannot start from a symbolic tensor: make variables before tracing")
 	}
 	if err := initial.Err(); err != nil {
 		return nil, err
@@ -48,13 +52,13 @@ func DeclareVariable(spec Spec, device string) (*Variable, error) {
 // DeclareVariableIn is [DeclareVariable] for the tenant of an eager scope.
 func DeclareVariableIn(s *Scope, spec Spec, device string) (*Variable, error) {
 	spec.Shape = slices.Clone(spec.Shape)
-	handle := apply(s.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", Anonymous})
+	handle := Apply(s.WithDevice(device), "VarHandleOp", nil, Attr{"dtype", spec.DType}, Attr{"shape", spec.Shape}, Attr{"shared_name", Anonymous})
 	if err := handle.Err(); err != nil {
 		return nil, err
 	}
 	v := &Variable{spec: spec, handle: handle, device: device}
 	v.step.order = variableSerial.Add(1)
-	handle.scope, handle.v.variable, handle.v.handleData = nil, v, handleDataFor(spec)
+	handle.scope, handle.v.variable, handle.v.handleData = nil, v, base.HandleData(spec)
 	handle.v.recount(max(spec.Shape.Size(), 0) * spec.DType.Size())
 	return v, nil
 }
@@ -80,26 +84,26 @@ func (v *Variable) SetTrainable(trainable bool) {
 // Handle returns the variable's resource, joined to s.
 func (v *Variable) Handle(s *Scope) *Tensor {
 	if v == nil || v.handle == nil {
-		return Failed(Errorf(InvalidArgument, "the variable is nil, or was not made by NewVariable"))
+		return Failed(base.Errorf(base.InvalidArgument, "the variable is nil, or was not made by NewVariable"))
 	}
 	if v.handle.closed.Load() {
-		return Failed(Errorf(FailedPrecondition, "the variable %q is closed", v.spec.Name))
+		return Failed(base.Errorf(base.FailedPrecondition, "the variable %q is closed", v.spec.Name))
 	}
 	return v.handle.Borrow(s)
 }
 
 // Read returns the variable's present value.
 func (v *Variable) Read(s *Scope) *Tensor {
-	return apply(s, "ReadVariableOp", []*Tensor{v.Handle(s)}, Attr{"dtype", v.Spec().DType})
+	return Apply(s, "ReadVariableOp", []*Tensor{v.Handle(s)}, Attr{"dtype", v.Spec().DType})
 }
 
 // Update runs an op that assigns to the variable from a tensor of its own spec.
 func (v *Variable) Update(s *Scope, op string, x *Tensor) error {
 	if spec := v.Spec(); x.Err() == nil && v.Handle(s).Err() == nil {
 		if x.DType() != spec.DType || !spec.Shape.Compatible(x.Shape()) {
-			s, x = merge(s, x.scope), Failed(Errorf(InvalidArgument, "the variable %q is %v, and cannot take a %v", spec.Name, spec, x.Spec()))
-		} else if !spec.Shape.covers(x.Shape()) {
-			x = apply(s, "EnsureShape", []*Tensor{x}, Attr{"shape", spec.Shape})
+			s, x = Merge(s, x.scope), Failed(base.Errorf(base.InvalidArgument, "the variable %q is %v, and cannot take a %v", spec.Name, spec, x.Spec()))
+		} else if !base.Covers(spec.Shape, x.Shape()) {
+			x = Apply(s, "EnsureShape", []*Tensor{x}, Attr{"shape", spec.Shape})
 		}
 	}
 	if v != nil && !s.Tracing() {
@@ -134,4 +138,59 @@ func (v *Variable) Note(key any) any {
 		return nil
 	}
 	return v.handle.Note(key)
+}
+
+// Device returns the short name of the device that holds the variable, or "" if it is closed.
+func (v *Variable) Device() string {
+	if v.Handle(nil).Err() != nil {
+		return ""
+	}
+	name, _ := runtime.DeviceOrDefault(v.device)
+	return name
+}
+
+// MoveTo puts the variable on another device. The value that stands for its handle
+// stays the same, so the functions that have captured it follow. Nothing may be
+// using it meanwhile.
+func (v *Variable) MoveTo(device string) error {
+	if err := v.Handle(nil).Err(); err != nil {
+		return err
+	}
+	device, err := runtime.DeviceOrDefault(device)
+	if err != nil || device == v.Device() {
+		return err
+	}
+	moved, err := DeclareVariable(v.spec, device)
+	if err != nil {
+		return err
+	}
+	defer moved.Close()
+	if err := moved.CopyFrom(v); err != nil {
+		return err
+	}
+	here, there := v.handle.v, moved.handle.v
+	here.native.handle, there.native.handle = there.native.handle, here.native.handle
+	for _, swapped := range []*value{here, there} {
+		swapped.native.cleanup.Stop()
+		swapped.native.cleanup = goruntime.AddCleanup(swapped, allocation.free, swapped.native.allocation)
+	}
+	v.device = device
+	return nil
+}
+
+// Writes returns a number that grows with each native call that may have changed the
+// variable. It is not known once the handle has passed through an op.
+func (v *Variable) Writes() (count uint64, known bool) { return v.writes.Load(), !v.aliased.Load() }
+
+// NoteCall records what a native call may have done to the variables among its inputs.
+// A resource or variant among its outputs may be another way to reach them.
+func NoteCall(inputs, outputs []*Tensor, written func(i int) bool) {
+	aliases := slices.ContainsFunc(outputs, func(t *Tensor) bool { return base.IsOpaque(t.v.dtype) })
+	for i, input := range inputs {
+		if v := input.v.variable; v != nil && (aliases || written(i)) {
+			if v.writes.Add(1); aliases {
+				v.aliased.Store(true)
+			}
+		}
+	}
 }

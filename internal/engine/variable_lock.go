@@ -40,33 +40,6 @@ func NewVariableLock(read, written []*Variable) VariableLock {
 	return slices.CompactFunc(l, func(a, b lockedVariable) bool { return a.mutex == b.mutex })
 }
 
-// VariableLock returns the lock of the variables that the function captures.
-// [Concrete.Call] takes it for a function that changes nothing. For any other, which may
-// wait for another call, the caller decides.
-func (c *Concrete) VariableLock() VariableLock {
-	c.lockOnce.Do(func() {
-		changed := map[*value]bool{}
-		for _, n := range c.nodes {
-			// A resource among the outputs may be another way to write the variable.
-			if n.ChangesState() || slices.ContainsFunc(n.Outputs, func(t *Tensor) bool { return t.DType() == Resource }) {
-				for _, input := range n.Inputs {
-					changed[input.v] = true
-				}
-			}
-		}
-		var read, written []*Variable
-		for i, arg := range c.args[len(c.args)-len(c.bound):] {
-			if v := c.bound[i].Variable(); changed[arg.v] {
-				written = append(written, v)
-			} else {
-				read = append(read, v)
-			}
-		}
-		c.lock = NewVariableLock(read, written)
-	})
-	return c.lock
-}
-
 // Lock waits until nothing else uses the written variables, and nothing writes the others.
 func (l VariableLock) Lock() HeldLock { return l.take(HeldLock{}) }
 

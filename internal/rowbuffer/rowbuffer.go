@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -70,7 +71,7 @@ func (b *Buffer) Tensors() (tensors []*tf.Tensor, err error) {
 	}()
 	for i, spec := range b.Row {
 		if natives[i], err = libtf.AllocateTensor(libtf.DataType(spec.DType), append([]int{b.rows}, spec.Shape...)); err != nil {
-			return nil, engine.Wrap(err)
+			return nil, base.Wrap(err)
 		}
 		data[i] = natives[i].Data()
 	}

@@ -1,7 +1,6 @@
 package initializers
 
 import (
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -46,7 +45,7 @@ func scaleAndShift(x *tf.Tensor, scale, shift float64) *tf.Tensor {
 
 // tidy frees all that compute makes in its scope, but for the result.
 func tidy(compute func(s *tf.Scope) *tf.Tensor) *tf.Tensor {
-	results, _ := bridge.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) { return []*tf.Tensor{compute(s)}, nil })
+	results, _ := tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) { return []*tf.Tensor{compute(s)}, nil })
 	defer results[0].Close()
-	return bridge.Detach(results[0])
+	return results[0].Detach()
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
@@ -71,7 +70,7 @@ func checkFinite(x *tf.Tensor, dtype tf.DType, earlier int) error {
 
 // firstNotFinite returns the index and the value of the first element that is not finite in a dtype. The index is nil if there is none.
 func firstNotFinite(x *tf.Tensor, dtype tf.DType) (at []int, value float64, err error) {
-	_, err = bridge.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
+	_, err = tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		flat := x.In(s).Reshape(-1)
 		finite := flat.Cast(dtype).IsFinite()
 		if all, err := tf.Value[bool](finite.All()); all || err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/control"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
@@ -140,7 +141,7 @@ func (l chunkedLoop) repeat(s *tf.Scope, samples *tf.Tensor, init []*tf.Tensor, 
 	if reverse {
 		table = table.Reverse(0)
 	}
-	final, err := engine.While((*engine.Scope)(s), engine.Loop{
+	final, err := control.While((*engine.Scope)(s), control.Loop{
 		Init: bridge.Unwrap(init), Shapes: shapes, Limit: (*engine.Tensor)(count), Extent: l.extent,
 		Body: func(_ *engine.Scope, i *engine.Tensor, vars []*engine.Tensor) []*engine.Tensor {
 			row := table.Gather((*tf.Tensor)(i), 0).Unstack(0)

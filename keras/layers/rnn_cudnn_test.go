@@ -86,6 +86,5 @@ func TestCuDNNIsChosenOnlyWhereItFits(t *testing.T) {
 		if ops["CudnnRNNV3"] != c.wants || ops["CudnnRNNBackpropV3"] != c.wants {
 			t.Errorf("%s: want cuDNN to be %v, got the ops %v", name, c.wants, ops)
 		}
-		trace.Close()
 	}
 }

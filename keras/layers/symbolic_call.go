@@ -12,7 +12,7 @@ import (
 // the dtypes and shapes of the outputs, and which of them have masks.
 func symbolicCall(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	// The model needs references of its own to constants, which the caller may close.
-	inputs, args = symbolic.Replace(inputs, args, bridge.Detach)
+	inputs, args = symbolic.Replace(inputs, args, (*tf.Tensor).Detach)
 	operands := symbolic.Tensors(inputs, args)
 	if err := tensorlist.FirstFailure(operands); err != nil {
 		return nil, err

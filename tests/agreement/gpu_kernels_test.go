@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/cgo/redist"
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/testing/gpukernels"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -53,11 +53,11 @@ func TestGPUKernelsAreCheckedByType(t *testing.T) {
 		product := tf.NewFunction(func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 			return []*tf.Tensor{op.MatMul(in[0], in[0])}, nil
 		}, tf.FunctionOptions{Inputs: []tf.Spec{{DType: dtype, Shape: tf.Shape{2, 2}}}})
-		trace, err := (*engine.Function)(product).Concrete(nil)
+		trace, err := (*exec.Function)(product).Trace(nil)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if missing, err := gpukernels.Missing(trace); len(missing) != want || err != nil {
+		if missing, err := gpukernels.Missing(trace.Concrete); len(missing) != want || err != nil {
 			t.Errorf("a product of %v lacks %q (%v), want %d ops", dtype, missing, err, want)
 		}
 	}

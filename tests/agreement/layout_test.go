@@ -190,7 +190,6 @@ func traceForLayout(t *testing.T, specs []tf.Spec, body func(*tf.Scope, []*tf.Te
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(trace.Close)
 	return trace
 }
 

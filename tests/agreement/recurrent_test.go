@@ -118,7 +118,6 @@ func tracedGradientOps(t *testing.T, model *keras.Model, x tf.Spec, loss func(*t
 		return bridge.Unwrap(values), err
 	})
 	succeed(t, err)
-	defer trace.Close()
 	functions, err := trace.Library()
 	succeed(t, err)
 	ops = map[string]int{}

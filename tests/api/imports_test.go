@@ -23,6 +23,14 @@ var layoutRows = [][]string{
 	{"cgo/redist"},
 	{"cgo/libtf", "cgo/litert"},
 	{"cgo/kernels"},
+	{"internal/engine/base", "internal/engine/opinfo"},
+	{"internal/engine/guards", "internal/engine/windowguard"},
+	{"internal/engine/runtime"},
+	{"internal/engine"},
+	{"internal/engine/control"},
+	{"internal/engine/passes"},
+	{"internal/engine/lite/..."},
+	{"internal/engine/exec"},
 	{"tf"},
 	{"tf/op"},
 	{"tf/nn", "tf/image", "tf/data", "tf/distribute", "tf/tftest"},
@@ -35,7 +43,7 @@ var layoutRows = [][]string{
 	{"keras"},
 	{"serving", "serving/grpc", "serving/predictjson", "keras/plot"},
 	{"cmd/..."},
-	{"examples/...", "scripts/...", "tests/..."},
+	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},
 }
 
 // lightModules are all that a program may get by importing tf and saving.
@@ -88,7 +96,8 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 	}
 	for _, p := range packages {
 		name, ours := strings.CutPrefix(p.ImportPath, modulePath+"/")
-		if !ours || isInternal(name) {
+		// Other private packages are covered through the public ones that depend on them.
+		if !ours || isInternal(name) && !inTree(name, "internal/engine") {
 			continue
 		}
 		row := layoutRow(p.ImportPath)
@@ -101,7 +110,7 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 		for _, dep := range p.Deps {
 			light := standard[dep] || slices.ContainsFunc(lightModules, func(m string) bool { return inTree(dep, m) })
 			switch {
-			case !isInternal(dep) && layoutRow(dep) > row:
+			case layoutRow(dep) > row:
 				faults = append(faults, name+" depends on the higher "+dep)
 			case dep == "google.golang.org/grpc" && !mayUseGRPC:
 				faults = append(faults, name+" depends on gRPC")
@@ -123,6 +132,9 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 	for _, c := range []struct{ pkg, dep, want string }{
 		{"keras/layers", modulePath + "/keras", "higher"},
 		{"tf", modulePath + "/tf/op", "higher"},
+		{"internal/engine", modulePath + "/internal/engine/passes", "higher"},
+		{"keras", modulePath + "/internal/testing/zoo", "higher"},
+		{"internal/engine/stray", modulePath + "/cgo/libtf", "no row"},
 		{"serving", "google.golang.org/grpc", "gRPC"},
 		{"saving", "gonum.org/v1/plot", "heavy"},
 		{"stray", modulePath + "/tf", "no row"},

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/meter"
@@ -115,7 +116,7 @@ func tensorBreaches() []breach {
 				func(_ *tf.Scope, vars []*tf.Tensor) []*tf.Tensor { return vars }, tf.WhileOptions{MaxIterations: 1 << 31}))
 		}},
 		{"A tensor that a protobuf message gives by repeating its last value | 2 GiB", "2147483648", func() error {
-			return engine.FromProto(&tfpb.TensorProto{Dtype: tfpb.DataType_DT_FLOAT, TensorShape: engine.Shape{1<<29 + 1}.Proto()}).Err()
+			return engine.FromProto(&tfpb.TensorProto{Dtype: tfpb.DataType_DT_FLOAT, TensorShape: base.ShapeProto(engine.Shape{1<<29 + 1})}).Err()
 		}},
 		{"Parts of one `Split` or `Unstack` | 1,048,576", "1048576", func() error { return x.Split(1<<20+1, 0)[0].Err() }},
 		{"Indices in one `Slice` | 31", "31", func() error { return x.Slice(slices.Repeat([]tf.Index{tf.At(0)}, 32)...).Err() }},

@@ -3,13 +3,13 @@ package process
 import (
 	"context"
 	"errors"
-	"runtime"
+	goruntime "runtime"
 	"runtime/debug"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/testing/meter"
 	"github.com/tfgopher/tfgopher/internal/testing/subprocess"
 	"github.com/tfgopher/tfgopher/tf"
@@ -30,7 +30,7 @@ func TestThreadsFollowGOMAXPROCSUnlessConfigured(t *testing.T) {
 				return
 			}
 			debug.SetGCPercent(-1) // A collection would start threads too.
-			runtime.GOMAXPROCS(37)
+			goruntime.GOMAXPROCS(37)
 			succeed(t, tf.Configure(c.options))
 			before := measure(t, meter.Threads)
 			succeed(t, nativeOnes().Add(1).Err())
@@ -45,7 +45,7 @@ func TestConcurrentCallsAreBounded(t *testing.T) {
 	if _, here := subprocess.Rerun(t, func() []string { return nil }); !here {
 		return
 	}
-	runtime.GOMAXPROCS(2)
+	goruntime.GOMAXPROCS(2)
 	succeed(t, tf.Configure(tf.Options{MaxConcurrentCalls: 2}))
 	x := tf.Ones(tf.Float32, 384, 384)
 	succeed(t, x.MatMul(x).Err())
@@ -64,8 +64,8 @@ func TestConcurrentCallsAreBounded(t *testing.T) {
 	}
 
 	// With both places taken, a call waits until its context ends.
-	succeed(t, engine.Bounded(t.Context(), func() error {
-		return engine.Bounded(t.Context(), func() error {
+	succeed(t, runtime.Bounded(t.Context(), func() error {
+		return runtime.Bounded(t.Context(), func() error {
 			ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 			defer cancel()
 			if err := x.In(tf.NewScope(ctx)).Add(1).Err(); !errors.Is(err, context.DeadlineExceeded) {

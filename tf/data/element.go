@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
@@ -75,7 +74,7 @@ func closeElements(elements []element) {
 }
 
 // share returns new references, which have no scope.
-func share(tensors []*tf.Tensor) []*tf.Tensor { return xslices.Map(tensors, bridge.Detach) }
+func share(tensors []*tf.Tensor) []*tf.Tensor { return xslices.Map(tensors, (*tf.Tensor).Detach) }
 
 // checkTensors accepts one or more tensors that have values.
 func checkTensors(tensors []*tf.Tensor) error {
@@ -140,7 +139,7 @@ func (o origin) explain(err error) error {
 // references to the results, and frees all else that ops made under that scope.
 func compute(ctx context.Context, inputs []*tf.Tensor, f MapFunc) (results []*tf.Tensor, err error) {
 	cpu := tf.NewScope(ctx).WithDevice("/device:CPU:0")
-	_, err = bridge.Tidy(cpu, func(s *tf.Scope) ([]*tf.Tensor, error) {
+	_, err = tf.Tidy(cpu, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		own := share(inputs) // Sheds the inputs' own scopes, and leaves f free to close them.
 		defer tensorlist.CloseAll(own)
 		out, err := f(s, xslices.Map(own, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -85,7 +84,7 @@ func fillValue(value tf.Operand, dtype tf.DType) *tf.Tensor {
 		return tf.Zeros(dtype)
 	}
 	if t, ok := value.(*tf.Tensor); ok {
-		return bridge.Detach(tf.Constant(t, dtype))
+		return tf.Constant(t, dtype).Detach()
 	}
 	return tf.Constant(value, dtype)
 }

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 )
 
-func init() { engine.FindCluster = findCluster }
+func init() { runtime.FindCluster = findCluster }
 
 // A Worker is one process's place among those that TF_CONFIG describes.
 type Worker struct {
@@ -30,14 +30,14 @@ func (w Worker) Chief() bool { return w.Index == 0 }
 
 // Self returns this process's place. It starts the runtime, if nothing has.
 func Self() (Worker, error) {
-	cluster, err := engine.JoinedCluster()
+	cluster, err := runtime.JoinedCluster()
 	if cluster == nil {
 		return Worker{Count: 1}, err
 	}
 	return Worker{Index: cluster.Index, Count: len(cluster.Addresses)}, nil
 }
 
-func findCluster() (*engine.Cluster, error) {
+func findCluster() (*runtime.Cluster, error) {
 	cluster, err := parseConfig(os.Getenv("TF_CONFIG"))
 	if cluster != nil {
 		cluster.Listen, err = ownAddress(cluster.Addresses[cluster.Index])
@@ -49,7 +49,7 @@ func findCluster() (*engine.Cluster, error) {
 }
 
 // parseConfig returns nil for a process that works alone.
-func parseConfig(text string) (*engine.Cluster, error) {
+func parseConfig(text string) (*runtime.Cluster, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, nil
 	}
@@ -93,7 +93,7 @@ func parseConfig(text string) (*engine.Cluster, error) {
 			return nil, fmt.Errorf("two tasks have the address %s", address)
 		}
 	}
-	return &engine.Cluster{Addresses: addresses, Index: slices.Index(addresses, jobs[task.Type][task.Index])}, nil
+	return &runtime.Cluster{Addresses: addresses, Index: slices.Index(addresses, jobs[task.Type][task.Index])}, nil
 }
 
 func splitAddress(address string) (host string, port uint16, err error) {

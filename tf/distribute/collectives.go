@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -158,7 +157,7 @@ func (g *Group) Broadcast(ctx context.Context, variables []*tf.Variable) error {
 			for size := 0; n < len(rest) && size < bucketBytes; n++ {
 				size += rest[n].Shape().Size() * rest[n].DType().Size()
 			}
-			_, err := bridge.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) { return nil, g.broadcast(s, r, rest[:n]) })
+			_, err := tf.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) { return nil, g.broadcast(s, r, rest[:n]) })
 			if rest = rest[n:]; err != nil {
 				return err
 			}

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -33,7 +33,7 @@ type Options struct {
 // A Group is all the replicas of all workers. It belongs to one goroutine.
 type Group struct {
 	options  Options
-	cluster  *engine.Cluster // nil for a sole worker
+	cluster  *runtime.Cluster // nil for a sole worker
 	worker   Worker
 	replicas []Replica
 	key      int32
@@ -86,7 +86,7 @@ func Join(ctx context.Context, options Options) (*Group, error) {
 		g.replicas = append(g.replicas, Replica{Device: device, Local: i, Index: worker.Index*len(devices) + i, Count: worker.Count * len(devices)})
 	}
 	g.ended, g.end = context.WithCancelCause(context.Background())
-	if g.cluster, err = engine.JoinedCluster(); g.cluster != nil {
+	if g.cluster, err = runtime.JoinedCluster(); g.cluster != nil {
 		err = g.assemble(ctx)
 	}
 	if err != nil {
@@ -112,7 +112,7 @@ func chooseDevices(names []string, worker Worker) (chosen []string, err error) {
 		names = []string{""}
 	}
 	for _, name := range names {
-		if name, err = engine.DeviceOrDefault(name); err != nil {
+		if name, err = runtime.DeviceOrDefault(name); err != nil {
 			return nil, err
 		}
 		if slices.Contains(chosen, name) || len(chosen) > 0 && name[:3] != chosen[0][:3] {

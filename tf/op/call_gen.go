@@ -6,6 +6,7 @@ package op
 
 import (
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -80,13 +81,13 @@ func engineAttrValue(value any) any {
 	case *tf.Tensor:
 		return (*engine.Tensor)(v)
 	case *tf.Function:
-		return (*engine.Function)(v)
+		return (*exec.Function)(v)
 	case []tf.DType:
 		return xslices.Map(v, func(d tf.DType) engine.DType { return engine.DType(d) })
 	case []tf.Shape:
 		return xslices.Map(v, func(s tf.Shape) engine.Shape { return engine.Shape(s) })
 	case []*tf.Function:
-		return xslices.Map(v, func(f *tf.Function) *engine.Function { return (*engine.Function)(f) })
+		return xslices.Map(v, func(f *tf.Function) engine.Traceable { return (*exec.Function)(f) })
 	}
 	return value
 }

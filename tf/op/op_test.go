@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -37,7 +37,7 @@ func TestEveryPublicOpHasAWrapper(t *testing.T) {
 	if len(wrappers) < 1295 {
 		t.Errorf("only %d ops have wrappers, want at least 1,295", len(wrappers))
 	}
-	defs, err := engine.OpDefs()
+	defs, err := runtime.OpDefs()
 	check(t, err)
 	for _, def := range defs {
 		if !strings.HasPrefix(def.Name, "_") && !wrappers[def.Name] {

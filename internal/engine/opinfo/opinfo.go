@@ -85,10 +85,8 @@ func (c Control) IsDataflow() bool { return c >= Switch }
 type Cost uint8
 
 const (
-	// PerOutput work is in proportion to the first output.
+	// PerOutput work is in proportion to the first output, or to the largest input if there is none.
 	PerOutput Cost = iota
-	// PerInput work is in proportion to the largest input.
-	PerInput
 	// Free ops only pass on a buffer.
 	Free
 	// Product is a product of two matrices.

@@ -113,7 +113,7 @@ var table = []row{
 	{Traits{Cost: Product, Axes: MatMul, FragileWhenEmpty: true}, "MatMul"},
 	{Traits{Cost: BatchedProduct, Axes: MatMul, FragileWhenEmpty: true}, "BatchMatMul BatchMatMulV2 BatchMatMulV3"},
 	{Traits{Cost: Contraction, Axes: Einsum}, "Einsum"},
-	{Traits{Cost: PerInput, Axes: Reduces}, "Sum Mean Prod Max Min All Any EuclideanNorm ArgMax ArgMin ReduceJoin"},
+	{Traits{Axes: Reduces}, "Sum Mean Prod Max Min All Any EuclideanNorm ArgMax ArgMin ReduceJoin"},
 	{Traits{Axes: AlongAxes}, "Cumsum Cumprod CumulativeLogsumexp ReverseV2 Roll"},
 	{Traits{Axes: LastAxis}, "Softmax LogSoftmax TopKV2 FFT IFFT RFFT IRFFT RGBToHSV HSVToRGB DenseBincount"},
 	{Traits{Axes: LastTwoAxes}, "MatrixBandPart MatrixInverse MatrixDeterminant Cholesky FFT2D IFFT2D RFFT2D IRFFT2D"},

@@ -16,6 +16,7 @@ import (
 	"github.com/tfgopher/tfgopher/cgo/redist"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -31,11 +32,11 @@ func Check(t *testing.T, f *tf.Function, inputs ...*tf.Tensor) {
 	if !redist.CUDA {
 		return
 	}
-	trace, err := (*engine.Function)(f).Concrete(engine.Specs(bridge.Unwrap(inputs)))
+	trace, err := (*exec.Function)(f).Trace(engine.Specs(bridge.Unwrap(inputs)))
 	if err != nil {
 		t.Fatal(err)
 	}
-	missing, err := Missing(trace)
+	missing, err := Missing(trace.Concrete)
 	if err != nil {
 		t.Fatal(err)
 	}

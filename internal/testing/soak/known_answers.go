@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/serving"
@@ -146,7 +145,7 @@ func (w *workload) swapSizes(ctx context.Context) error {
 // convolve runs eager ops on sizes that seldom repeat.
 func (w *workload) convolve(context.Context) error {
 	grey := numbers(1)[0]
-	largest, err := bridge.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
+	largest, err := tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		size := tf.FromSlice([]int32{1 + rand.Int32N(4), 4 + rand.Int32N(60), 4 + rand.Int32N(60), 1}).In(s)
 		return []*tf.Tensor{blur(op.Fill(size, tf.Scalar(float32(grey)))).Max().Cast(tf.Float64)}, nil
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"iter"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/goroutine"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -105,7 +104,7 @@ func (b Batch) shardFor(ctx context.Context, r distribute.Replica) (Shard, error
 		return xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.ToDevice(r.Device) }), nil
 	}, b.Tensors)
 	defer tensorlist.CloseAll(tensors)
-	return Shard{xslices.Map(tensors, bridge.Detach), share}, err
+	return Shard{xslices.Map(tensors, (*tf.Tensor).Detach), share}, err
 }
 
 func closeShards(shards []Shard) {

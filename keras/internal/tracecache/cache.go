@@ -7,8 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/tfgopher/tfgopher/internal/bridge"
-	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
@@ -33,11 +32,11 @@ type trace struct {
 	inputs   []tf.Spec
 	xla      bool
 	function *tf.Function
-	traced   *engine.Concrete
+	traced   *exec.Executable
 }
 
 // For returns a trace of the body that accepts the tensors.
-func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*engine.Concrete, error) {
+func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*exec.Executable, error) {
 	if err := tensorlist.FirstError(tensors); err != nil {
 		return nil, err
 	}
@@ -61,7 +60,7 @@ func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*
 	options.Inputs = specs
 	function := tf.NewFunction(b, options)
 	// Trace now, so that shapes which the body refuses are not kept, and relax no others.
-	traced, err := (*engine.Function)(function).Concrete(nil)
+	traced, err := (*exec.Function)(function).Trace(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +99,7 @@ func (c *Cache) Close() {
 
 // Eagerly runs a body op by op, and frees all that it made but the results, which are the caller's to close.
 func Eagerly(s *tf.Scope, b Body, in []*tf.Tensor) ([]*tf.Tensor, error) {
-	return bridge.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) {
+	return tf.Tidy(s, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		out, err := b(s, xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.In(s) }))
 		return out, cmp.Or(err, tensorlist.FirstError(out))
 	})

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -126,7 +127,7 @@ func Strings(shape tf.Shape, values ...string) *tfpb.TensorProto {
 }
 
 // ShapeProto converts a shape to its message.
-func ShapeProto(shape tf.Shape) *tfpb.TensorShapeProto { return engine.Shape(shape).Proto() }
+func ShapeProto(shape tf.Shape) *tfpb.TensorShapeProto { return base.ShapeProto(engine.Shape(shape)) }
 
 // Spec converts the parts of a message to a spec. The type of a reference, as
 // TensorFlow 1 has for variables, becomes that of its value.
@@ -134,7 +135,7 @@ func Spec(name string, dtype tfpb.DataType, shape *tfpb.TensorShapeProto) tf.Spe
 	const referenceOffset = tfpb.DataType_DT_FLOAT_REF - tfpb.DataType_DT_FLOAT
 	spec := tf.Spec{Name: name, DType: tf.DType(dtype % referenceOffset)}
 	if shape != nil {
-		spec.Shape = tf.Shape(engine.ShapeFromProto(shape))
+		spec.Shape = tf.Shape(base.ShapeFromProto(shape))
 	}
 	return spec
 }

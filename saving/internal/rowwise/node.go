@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
@@ -152,7 +153,7 @@ func (n *node) applyRule() []*fact {
 }
 
 func constant(message *tfpb.TensorProto) *fact {
-	shape := tf.Shape(engine.ShapeFromProto(message.GetTensorShape()))
+	shape := tf.Shape(base.ShapeFromProto(message.GetTensorShape()))
 	f := &fact{dtype: tf.DType(message.GetDtype()), dims: sizesOf(shape)}
 	if isSmallInteger(f.dtype, shape) {
 		f.elements = elementsOf(engine.FromProto(message))

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/tf"
@@ -107,6 +108,6 @@ func collect[T any](n int, element func(i int) T) []T {
 
 func reinterpret[T any](value host.Tensor, n int) []T {
 	values := make([]T, n)
-	copy(engine.AsBytes(values), value.Data)
+	copy(base.AsBytes(values), value.Data)
 	return values
 }

@@ -121,7 +121,7 @@ func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (
 
 func (s *Settings) configureRuntime() error {
 	if intra, inter := cmp.Or(s.intraThreads, s.threads), cmp.Or(s.interThreads, s.threads); intra != 0 || inter != 0 {
-		if err := tf.Configure(tf.Options{Threads: intra, InterOpThreads: inter}); err != nil {
+		if err := tf.Configure(tf.Options{Threads: intra, InterOpThreads: inter, NoCluster: true}); err != nil {
 			return err
 		}
 	}
