@@ -22,9 +22,12 @@ func stoppingAtTheThird(stop func()) map[string]*data.Dataset {
 	same := func(_ *tf.Scope, e []*tf.Tensor) ([]*tf.Tensor, error) { return e, nil }
 	x := tf.Scalar[int64](0)
 	iterator := data.FromIter(func(yield func([]*tf.Tensor, error) bool) {
-		if yield([]*tf.Tensor{x}, nil) && yield([]*tf.Tensor{x}, nil) {
-			stop()
+		for range 2 {
+			if !yield([]*tf.Tensor{x}, nil) {
+				return
+			}
 		}
+		stop()
 	})
 	return map[string]*data.Dataset{
 		"ParallelMap":        rows(9).ParallelMap(3, f),
