@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/internal/testing/xlatest"
+	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -21,6 +22,12 @@ func TestLayersCompileWhereKerasDoes(t *testing.T) {
 		if reference.Full() || comparedUnderXLA(t) {
 			for _, mode := range modes {
 				compareCompiledLayer(t, c, weights, mode)
+			}
+		}
+		if reference.Full() && c.No16Bit == "" {
+			for _, policy := range []layers.Policy{layers.MixedFloat16, layers.MixedBFloat16} {
+				layers.BaseOf(c.Layer).Policy = policy
+				compilingModes(t, c, weights)
 			}
 		}
 	})

@@ -13,10 +13,10 @@ import (
 func checkLoss(t *testing.T, label string, loss losses.Loss, b batch, xla bool) {
 	text := encode(t, loss)
 	want := ask(t, "loss", args{"config": text, "batch": b})
-	compute := func(loss losses.Loss) stepBody {
+	compute := func(loss losses.Loss, scale float64) stepBody {
 		return func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 			return withGradient(s, in[1], func(x *tf.Tensor) *tf.Tensor {
-				return losses.Compute(loss, in[0], b.Head.Apply(x), in[2], in[3])
+				return losses.Compute(loss, in[0], b.Head.Apply(x), in[2], in[3]).Mul(scale)
 			})
 		}
 	}
@@ -24,11 +24,13 @@ func checkLoss(t *testing.T, label string, loss losses.Loss, b batch, xla bool) 
 		reference.Near(t, label+", "+way, got[0], want.Value, tolerance)
 		reference.Near(t, label+", "+way+", gradient", got[1], want.Gradient, tolerance)
 	}
-	compare("eager", run(t, false, b.tensors(), compute(loss)))
-	compare("traced", run(t, true, b.tensors(), compute(decode[losses.Loss](t, want.Config))))
+	compare("eager", run(t, false, b.tensors(), compute(loss, 1)))
+	compare("traced", run(t, true, b.tensors(), compute(decode[losses.Loss](t, want.Config), 1)))
 	if xla {
-		if got, ran := checkXLA(t, "losses", text, b, compute(loss)); ran {
-			compare("XLA", got)
+		// The gradient is that of a sine, which would magnify the last bit of a loss in the hundreds.
+		scaled := compute(loss, 1/(1+float64(must(tf.Value[float32](want.Value.Abs().Max())))))
+		if got, ran := checkXLA(t, "losses", text, b, scaled); ran {
+			reference.NearEach(t, label+", XLA", got, run(t, false, b.tensors(), scaled), tolerance)
 		}
 	}
 }

@@ -169,7 +169,7 @@ def compiles(config, weights, feeds, inputs, args, training, backward):
 
     try:
         step(feeds)
-    except tf.errors.OpError:
+    except (tf.errors.OpError, TypeError):  # the latter from a gradient that lacks 16 bits
         return False
     return True
 
