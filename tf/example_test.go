@@ -84,3 +84,18 @@ func ExampleProfile() {
 	}
 	// Output: 2 MatMul float32[64, 64], float32[64, 64]
 }
+
+func ExampleTidy() {
+	x := tf.Ones(tf.Float32, 100, 100)
+	var product, kept *tf.Tensor
+	results, err := tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
+		product = x.In(s).MatMul(x)
+		kept = product.Detach()
+		return []*tf.Tensor{product.Mean()}, nil
+	})
+	fmt.Println(results[0], err)
+	fmt.Println("freed:", product.Err() != nil, "kept:", kept.Err() == nil)
+	// Output:
+	// float32[] 100 <nil>
+	// freed: true kept: true
+}

@@ -3,6 +3,7 @@ package tf_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
+	"github.com/tfgopher/tfgopher/tf/tftest"
 )
 
 type functionBody = func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error)
@@ -251,4 +253,33 @@ func TestAFunctionThatCallsItselfIsAnError(t *testing.T) {
 	odd = tf.NewFunction(func(*tf.Scope, []*tf.Tensor) ([]*tf.Tensor, error) { return even.Call(nil, tf.Zeros(tf.Int32, 2)) }, tf.FunctionOptions{})
 	_, err := even.Call(nil, tf.Scalar(int32(4)))
 	expect.Error(t, err, "even calls itself", "tf.While")
+}
+
+func TestAFunctionCanBeTracedBeforeItIsCalled(t *testing.T) {
+	traces := 0
+	f := tf.NewFunction(func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		traces++
+		return []*tf.Tensor{in[0].MatMul(tf.Ones(tf.Float32, 3, 5))}, nil
+	}, tf.FunctionOptions{})
+	outputs, err := f.Trace(tf.Spec{DType: tf.Float32, Shape: tf.Shape{2, 3}})
+	expect.NoError(t, err)
+	_, err = f.Call(nil, tf.Ones(tf.Float32, 2, 3))
+	if expect.NoError(t, err); traces != 1 || fmt.Sprint(outputs) != "[float32[2, 5]]" {
+		t.Errorf("%d traces gave %v", traces, outputs)
+	}
+	_, err = f.Trace(tf.Spec{DType: tf.Float32, Shape: tf.Shape{2, 4}})
+	expect.Error(t, err, "MatMul")
+}
+
+func TestAFailedAssertionHoldsBackLaterWrites(t *testing.T) {
+	t.Setenv("TFGOPHER_DISABLE", "callers-thread,one-thread")
+	v, err := tf.NewVariable(tf.Scalar[float32](0), tf.VariableOptions{})
+	expect.NoError(t, err)
+	f := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		slowCheck := in[0].MatMul(in[0]).Sum().Less(0)
+		return nil, errors.Join(op.Assert(s, slowCheck, []*tf.Tensor{slowCheck}), v.Assign(s, tf.Scalar[float32](1)))
+	}, tf.FunctionOptions{})
+	_, err = f.Call(nil, tf.Ones(tf.Float32, 300, 300))
+	expect.Error(t, err, "assertion failed")
+	tftest.AllClose(t, v.Read(nil), tf.Scalar[float32](0))
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/testing/meter"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -40,6 +41,7 @@ type sample []int
 
 func takeSample() (sample, error) {
 	debug.FreeOSMemory()
+	libtf.ReleaseMemory()
 	s := make(sample, len(gauges))
 	for i, g := range gauges {
 		var err error
