@@ -28,6 +28,7 @@ type instance struct {
 	buffers   []*litert.Buffer // the inputs', then the outputs'
 	tensors   []Tensor         // what they hold
 	results   []Tensor
+	large     bool          // whether its present call is
 	prepared  bool          // whether LiteRT has the inputs' shapes
 	took      time.Duration // by the last run
 	bytes     int           // estimated; LiteRT's memory never shrinks

@@ -14,6 +14,9 @@ import (
 // ErrClosed is the error of a call after [Pool.Close].
 var ErrClosed = errors.New("the LiteRT model is closed")
 
+// largeCall is the working memory from which a call counts as large.
+const largeCall = 4 << 20
+
 // Options configures [New].
 type Options struct {
 	// Threads is the most that one call uses. The default is GOMAXPROCS.
@@ -34,12 +37,12 @@ type Pool struct {
 	program *program
 	threads int
 	cores   int
-	// turns has a token for each running call, which bounds their memory. It has more
-	// than there are cores, so that a short call need not wait for long ones.
-	turns   chan struct{}
-	closing chan struct{}
-	close   sync.Once
-	idle    cache
+	// turns has a token for each running call. It has more than there are cores, so that a small call
+	// need not wait for large ones. Those also need one of largeTurns, since more of them would only take memory.
+	turns, largeTurns chan struct{}
+	closing           chan struct{}
+	close             sync.Once
+	idle              cache
 }
 
 // New checks and compiles a model, which takes about as long as copying its weights twice.
@@ -53,12 +56,13 @@ func New(model *tflite.Model, opts Options) (*Pool, error) {
 	}
 	cores := runtime.GOMAXPROCS(0)
 	return &Pool{
-		program: program,
-		threads: cmp.Or(opts.Threads, cores),
-		cores:   cores,
-		turns:   make(chan struct{}, 2*cores+2),
-		closing: make(chan struct{}),
-		idle:    cache{least: cores, most: 32 + 2*cores, budget: cmp.Or(opts.CacheBytes, 256<<20)},
+		program:    program,
+		threads:    cmp.Or(opts.Threads, cores),
+		cores:      cores,
+		turns:      make(chan struct{}, 2*cores+2),
+		largeTurns: make(chan struct{}, cores),
+		closing:    make(chan struct{}),
+		idle:       cache{least: cores, most: 32 + 2*cores, budget: cmp.Or(opts.CacheBytes, 256<<20)},
 	}, nil
 }
 
@@ -80,7 +84,8 @@ func (p *Pool) Run(ctx context.Context, signature int, inputs []Tensor, use func
 	if err := entry.check(inputs); err != nil {
 		return err
 	}
-	if err := p.takeTurn(ctx); err != nil {
+	large := entry.workingBytes(inputs) >= largeCall
+	if err := p.admit(ctx, large); err != nil {
 		return err
 	}
 	threads := min(p.threads, share(p.cores, callers.enter()))
@@ -88,6 +93,7 @@ func (p *Pool) Run(ctx context.Context, signature int, inputs []Tensor, use func
 	if in == nil {
 		in = &instance{program: p.program, entry: entry, threads: threads}
 	}
+	in.large = large
 	err := in.load(inputs)
 	if err == nil {
 		var abandoned bool
@@ -102,7 +108,20 @@ func (p *Pool) Run(ctx context.Context, signature int, inputs []Tensor, use func
 	return use(in.results)
 }
 
-func (p *Pool) takeTurn(ctx context.Context) error {
+func (p *Pool) admit(ctx context.Context, large bool) error {
+	if large {
+		if err := p.take(ctx, p.largeTurns); err != nil {
+			return err
+		}
+	}
+	err := p.take(ctx, p.turns)
+	if err != nil && large {
+		<-p.largeTurns
+	}
+	return err
+}
+
+func (p *Pool) take(ctx context.Context, turns chan struct{}) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -112,12 +131,12 @@ func (p *Pool) takeTurn(ctx context.Context) error {
 	default:
 	}
 	select {
-	case p.turns <- struct{}{}: // A select of one case costs less.
+	case turns <- struct{}{}: // A select of one case costs less.
 		return nil
 	default:
 	}
 	select {
-	case p.turns <- struct{}{}:
+	case turns <- struct{}{}:
 		return nil
 	case <-p.closing:
 		return ErrClosed
@@ -146,6 +165,7 @@ func (p *Pool) await(ctx context.Context, in *instance) (abandoned bool, err err
 // finish ends a call. What a failure leaves in an instance is unknown, so it is not used again.
 func (p *Pool) finish(in *instance, err error) {
 	callers.leave()
+	large := in.large
 	if err != nil || in.cancelled.Load() {
 		in.close()
 	} else {
@@ -153,7 +173,9 @@ func (p *Pool) finish(in *instance, err error) {
 			evicted.close()
 		}
 	}
-	<-p.turns
+	if <-p.turns; large {
+		<-p.largeTurns
+	}
 }
 
 // Close waits for the running calls, abandoned ones too, and frees everything. It may be called again.

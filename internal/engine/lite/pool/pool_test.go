@@ -229,3 +229,29 @@ func TestOperatorsThatLackOperandsAreRefused(t *testing.T) {
 		expect.Error(t, expect.ErrorOf(New(m, Options{})), op.Code.String(), "lacks")
 	}
 }
+
+func TestLargeCallsTakeTurnsAndLetSmallOnesPass(t *testing.T) {
+	p := open(t, reversals(4, 1), Options{})
+	large := []Tensor{{[]int{largeCall / 16, 4}, make([]byte, largeCall)}}
+	running, release := make(chan struct{}), make(chan struct{})
+	var wg sync.WaitGroup
+	for range p.cores {
+		wg.Go(func() {
+			_ = p.Run(t.Context(), 0, large, func([]Tensor) error {
+				running <- struct{}{}
+				<-release
+				return nil
+			})
+		})
+		<-running
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := call(ctx, p, large...); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("one large call more than there are cores gives %v", err)
+	}
+	small := checkReversal(t.Context(), p, 1, 4)
+	close(release)
+	wg.Wait()
+	expect.NoError(t, errors.Join(small, expect.ErrorOf(call(t.Context(), p, large...))))
+}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"regexp"
@@ -33,20 +34,24 @@ func TestInstancesShareTheWeightsAndLeaveNothing(t *testing.T) {
 	open(t, reversals(4, 1), Options{}).Close()
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
-	files, before := entriesOf(t, "/proc/self/fd"), proportionalBytes(t)
+	files := entriesOf(t, "/proc/self/fd")
 	p := open(t, reversals(width, layers), Options{})
-	for rows := 1; rows <= 8; rows++ {
+	expect.NoError(t, checkReversal(t.Context(), p, 1, width))
+	before := proportionalBytes(t)
+	for rows := 2; rows <= 8; rows++ {
 		expect.NoError(t, checkReversal(t.Context(), p, rows, width))
 	}
-	if grown := proportionalBytes(t) - before; grown > weights*3/2 || len(p.idle.instances) < 8 {
-		t.Errorf("%d instances take %d bytes, for %d of weights", len(p.idle.instances), grown, weights)
+	if grown := proportionalBytes(t) - before; grown > weights/2 || len(p.idle.instances) < 8 {
+		t.Errorf("%d instances take %d bytes more than one, for %d of weights", len(p.idle.instances), grown, weights)
 	}
 	if n := entriesOf(t, temporary); n > 0 {
 		t.Errorf("%d temporary files have names", n)
 	}
 	p.Close()
-	if grown, opened := proportionalBytes(t)-before, entriesOf(t, "/proc/self/fd")-files; grown > weights/2 || opened != 0 {
-		t.Errorf("%d bytes and %d open files are left", grown, opened)
+	maps, err := os.ReadFile("/proc/self/maps")
+	expect.NoError(t, err)
+	if mapped, opened := bytes.Count(maps, []byte("tfgopher-litert")), entriesOf(t, "/proc/self/fd")-files; mapped != 0 || opened != 0 {
+		t.Errorf("%d mappings and %d open files are left", mapped, opened)
 	}
 }
 
