@@ -15,14 +15,15 @@ type workload struct {
 	title, model           string
 	batch, steps           int     // of an epoch
 	length                 int     // of a sequence, or an image's side
+	units                  int     // of a recurrent layer
 	overDefault, overBest  float64 // targets
 	gigaFLOPsForOneExample float64 // in the products of the forward and backward passes
 }
 
 var (
 	mlp         = workload{title: "MLP 784-128-10", model: "mlp", batch: 32, steps: 512, overDefault: 4, overBest: 2}
-	lstm        = workload{title: "masked LSTM, 80 steps", model: "lstm", batch: 32, steps: 32, length: 80, overDefault: 2, overBest: 1.5}
-	gru         = workload{title: "masked GRU, 80 steps", model: "gru", batch: 32, steps: 32, length: 80, overDefault: 2, overBest: 1.5}
+	lstm        = workload{title: "masked LSTM, 80 steps", model: "lstm", units: 64, batch: 32, steps: 32, length: 80, overDefault: 2, overBest: 1.5}
+	gru         = workload{title: "masked GRU, 80 steps", model: "gru", units: 64, batch: 32, steps: 32, length: 80, overDefault: 2, overBest: 1.5}
 	transformer = workload{title: "transformer block, 80 steps", model: "transformer", batch: 32, steps: 16, length: 80, overBest: 1.15}
 	resnet      = workload{title: "toy ResNet", model: "resnet", batch: 64, steps: 4, overDefault: 1, overBest: 1.15, gigaFLOPsForOneExample: 11.1 / 64}
 	unet        = workload{title: "U-Net 256×256", model: "unet", batch: 4, steps: 1, length: 256, overBest: 1.15, gigaFLOPsForOneExample: 289.0 / 16}
@@ -30,7 +31,7 @@ var (
 
 // job writes the workload's data, and returns the job of training on it for an epoch.
 func (w workload) job(b *bench) (job, error) {
-	j := job{Work: "fit", Model: w.model, Batch: size(w.batch, 2), Steps: size(w.steps, 2), Length: size(w.length, 16)}
+	j := job{Work: "fit", Model: w.model, Batch: size(w.batch, 2), Steps: size(w.steps, 2), Length: size(w.length, 16), Units: w.units}
 	j.Data = b.path(fmt.Sprint(j.Model, "-", j.Batch*j.Steps, "-", j.Length))
 	return j, writeData(j)
 }
@@ -166,7 +167,7 @@ func compareMasks(b *bench) error {
 		return err
 	}
 	unmasked := masked
-	unmasked.Model = "unmasked"
+	unmasked.NoMask = true
 	epochs, err := alternate(newTask(masked, b.ours).round, newTask(unmasked, b.ours).round)
 	steps, err := perStep(masked, epochs, err)
 	if err == nil {

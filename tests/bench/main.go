@@ -8,19 +8,22 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 )
 
 var (
-	python   = flag.String("python", "python3", "the interpreter that has TensorFlow")
-	tfgopher = flag.String("tfgopher", "tfgopher", "the tfgopher command")
-	tiny     = flag.Bool("tiny", false, "use tiny sizes and one round, only to see that the rows work")
-	round    = flag.Duration("round", 600*time.Millisecond, "how long one side works in one round, at least")
-	patience = flag.Duration("patience", 12*time.Second, "stop short of 5 rounds, but not of 3, after this much time")
-	isWorker = flag.Bool("worker", false, "answer requests on standard input (used by the benchmark itself)")
-	isolated = flag.Bool("isolated", false, "this process has a network of its own (used by the benchmark itself)")
+	python      = flag.String("python", "python3", "the interpreter that has TensorFlow")
+	torchPython = flag.String("torch", "python3", "the interpreter that has PyTorch")
+	exports     = flag.String("exports", filepath.Join(os.TempDir(), "tfgopher-bench-exports"), "where to keep the exports and conversions that the peers load")
+	tfgopher    = flag.String("tfgopher", "tfgopher", "the tfgopher command")
+	tiny        = flag.Bool("tiny", false, "use tiny sizes and one round, only to see that the rows work")
+	round       = flag.Duration("round", 600*time.Millisecond, "how long one side works in one round, at least")
+	patience    = flag.Duration("patience", 12*time.Second, "stop short of 5 rounds, but not of 3, after this much time")
+	isWorker    = flag.Bool("worker", false, "answer requests on standard input (used by the benchmark itself)")
+	isolated    = flag.Bool("isolated", false, "this process has a network of its own (used by the benchmark itself)")
 )
 
 // A row prints one or more lines of the table.
@@ -29,14 +32,14 @@ type row struct {
 	run  func(*bench) error
 }
 
-var rows = []row{
+var rows = append([]row{
 	{"mlp", mlp.compare}, {"lstm", lstm.compare}, {"gru", gru.compare}, {"masks", compareMasks},
 	{"resnet", resnet.compare}, {"unet", unet.compare}, {"transformer", transformer.compare}, {"bfloat16", compareBFloat16},
 	{"predict", comparePredict}, {"mobilenet", compareMobileNet}, {"eager", compareEager},
 	{"start", compareStart}, {"memory", compareTrainingMemory},
 	{"rest", compareREST}, {"batching", compareBatching}, {"swap", measureSwap}, {"fairness", measureFairness},
 	{"cluster", compareCluster}, {"scaling", measureScaling}, {"gomlx", compareGoMLX},
-}
+}, peerRows...)
 
 func rowNames() (names []string) {
 	for _, r := range rows {
@@ -48,7 +51,7 @@ func rowNames() (names []string) {
 func main() {
 	log.SetFlags(0)
 	flag.Usage = func() {
-		log.Printf("usage: scripts/bench [flags] [ROW...]\nrows: %s", strings.Join(rowNames(), " "))
+		log.Printf("usage: scripts/bench [flags] [ROW...]\nrows: %s\nThe start of a name, up to a hyphen, stands for all such rows: peers, peers-fit", strings.Join(rowNames(), " "))
 		flag.PrintDefaults()
 	}
 	flag.Parse()
@@ -61,16 +64,26 @@ func main() {
 	}
 }
 
-// runRows goes on after a row fails, so that one failure costs no other figures.
-func runRows(names []string) error {
-	all := rowNames()
-	if len(names) == 0 {
-		names = all
+// expand returns the rows that the arguments name or begin.
+func expand(args []string) (names []string, err error) {
+	if len(args) == 0 {
+		return rowNames(), nil
 	}
-	for _, name := range names {
-		if !slices.Contains(all, name) {
-			return fmt.Errorf("there is no row %q; the rows are %s", name, strings.Join(all, " "))
+	for _, arg := range args {
+		matches := slices.DeleteFunc(rowNames(), func(name string) bool { return !strings.HasPrefix(name+"-", arg+"-") })
+		if len(matches) == 0 {
+			return nil, fmt.Errorf("there is no row %q; the rows are %s", arg, strings.Join(rowNames(), " "))
 		}
+		names = append(names, matches...)
+	}
+	return names, nil
+}
+
+// runRows goes on after a row fails, so that one failure costs no other figures.
+func runRows(args []string) error {
+	names, err := expand(args)
+	if err != nil {
+		return err
 	}
 	b, err := newBench()
 	if err != nil {
@@ -85,7 +98,7 @@ func runRows(names []string) error {
 	var failures []error
 	for _, name := range names {
 		start := time.Now()
-		if err := rows[slices.Index(all, name)].run(b); err != nil {
+		if err := rows[slices.Index(rowNames(), name)].run(b); err != nil {
 			printNote(name, "failed")
 			log.Printf("%s: %v", name, err)
 			failures = append(failures, fmt.Errorf("the row %s failed", name))

@@ -26,6 +26,7 @@ type bench struct {
 	self    string // this program
 	ours    *worker
 	pythons map[pythonSettings]*worker
+	ratios  map[string][]float64 // of the predictions so far, by peer
 }
 
 // groups holds the process groups of running workers, which the terminal's signals do not reach.
@@ -40,7 +41,7 @@ func newBench() (*bench, error) {
 		return nil, err
 	}
 	folder, err := os.MkdirTemp("", "tfgopher-bench-")
-	b := &bench{folder: folder, self: self, pythons: map[pythonSettings]*worker{}}
+	b := &bench{folder: folder, self: self, pythons: map[pythonSettings]*worker{}, ratios: map[string][]float64{}}
 	b.ours = b.newOurs()
 	interrupts := make(chan os.Signal, 1)
 	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM)

@@ -82,7 +82,17 @@ func (t *task) repeat(count int) (seconds float64, err error) {
 
 // round returns the seconds of one repetition. It first has a cold worker do the
 // job once, and it lengthens a round that was too short and runs it again.
-func (t *task) round() (float64, error) {
+func (t *task) round() (float64, error) { return t.roundOf(*round) }
+
+// briefRound is for rows with many sides. Its pause lets the threads of this side stop spinning before the next one starts.
+func (t *task) briefRound(pause time.Duration) contender {
+	return func() (float64, error) {
+		defer time.Sleep(pause)
+		return t.roundOf(*round / 2)
+	}
+}
+
+func (t *task) roundOf(round time.Duration) (float64, error) {
 	if !t.workers[0].warm[t.job] {
 		if _, err := t.repeat(1); err != nil {
 			return 0, err

@@ -23,7 +23,7 @@ func chainJob(work string) func(*bench, int) (job, error) {
 
 func sequenceJob(work string) func(*bench, int) (job, error) {
 	return func(b *bench, length int) (job, error) {
-		j := job{Work: work, Model: "lstm", Length: length, Batch: size(32, 2), Steps: 2, Data: b.path(fmt.Sprint("sequences-", length))}
+		j := job{Work: work, Model: "lstm", Units: lstm.units, Length: length, Batch: size(32, 2), Steps: 2, Data: b.path(fmt.Sprint("sequences-", length))}
 		return j, writeData(j)
 	}
 }

@@ -19,12 +19,15 @@ func printHeading() error {
 	if err != nil {
 		return err
 	}
-	versions, err := exec.Command(*python, "tests/bench/versions.py").Output()
+	versions, err := versionsIn(*python)
 	if err != nil {
-		return fmt.Errorf("asking %s for its versions: %w", *python, err)
+		return err
+	}
+	if torch, err := versionsIn(*torchPython, "torch"); err == nil {
+		versions += "; " + torch
 	}
 	fmt.Printf("%s, %d cores, %s/%s. Ours: %s, libtensorflow %s. Peers: %s.\n\n", cpuInfo("model name"),
-		runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH, runtime.Version(), native, strings.TrimSpace(string(versions)))
+		runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH, runtime.Version(), native, versions)
 	if *tiny {
 		fmt.Print("**A tiny run: its figures mean nothing.**\n\n")
 	}
@@ -32,6 +35,15 @@ func printHeading() error {
 	printCells("Work", "Ours", "Compared with", "Its figure", "Ratio", "Target", "Python with oneDNN on: figure, ratio")
 	printCells(slices.Repeat([]string{"---"}, 7)...)
 	return nil
+}
+
+// versionsIn returns the versions of an interpreter and of some of its packages, by default the peers.
+func versionsIn(python string, packages ...string) (string, error) {
+	versions, err := exec.Command(python, append([]string{"tests/bench/versions.py"}, packages...)...).Output()
+	if err != nil {
+		return "", fmt.Errorf("asking %s for its versions: %w", python, err)
+	}
+	return strings.TrimSpace(string(versions)), nil
 }
 
 // cpuInfo returns a field of /proc/cpuinfo, or "" if it has none.

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A job is work that a worker can repeat. worker.py reads the same fields.
+// A job is work that a worker can repeat. Python's workers read the same fields.
 type job struct {
 	Work  string `json:"work"`
 	Model string `json:"model"`
@@ -18,6 +18,15 @@ type job struct {
 	// Length is the job's other size: of a sequence, a side, a chain or the callers.
 	Length   int  `json:"length"`
 	BFloat16 bool `json:"bfloat16"`
+
+	// Of a recurrent model.
+	Units  int  `json:"units"`
+	NoMask bool `json:"no_mask"`
+
+	// Of a prediction. Each caller makes one call, or with Mixed one for each size up to Batch.
+	Callers int  `json:"callers"`
+	Mixed   bool `json:"mixed"`
+	Int8    bool `json:"int8"`
 
 	// Only Keras is tuned.
 	XLA          bool `json:"xla"`

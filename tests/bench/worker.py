@@ -3,39 +3,29 @@
 Keras is imported only by the jobs that use it, so that it is not held against a prediction's start.
 """
 
-import json
 import os
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-
-Job = dict[str, Any]
-Reply = dict[str, float]
-Runner = Callable[[int], Reply]
-
-
-def repeating(once: Callable[[], object]) -> Runner:
-    def run(count: int) -> Reply:
-        start = time.perf_counter()
-        for _ in range(count):
-            once()
-        return {"seconds": time.perf_counter() - start}
-
-    return run
+from protocol import Job, Reply, Runner, repeating, serve
 
 
 def new_model(job: Job) -> Any:
     import keras
     import zoo
 
+    def reader(recurrent: Any) -> Any:
+        embedding = keras.layers.Embedding(10000, job["units"], mask_zero=not job["no_mask"])
+        ids = keras.Input((job["length"],), dtype="int32")
+        return keras.Sequential([ids, embedding, recurrent(job["units"]), keras.layers.Dense(2)])
+
     builders: dict[str, Callable[[], Any]] = {
         "mlp": zoo.mlp,
-        "lstm": lambda: zoo.lstm(job["length"], 64),
-        "gru": lambda: zoo.gru(job["length"], 64),
+        "lstm": lambda: reader(keras.layers.LSTM),
+        "gru": lambda: reader(keras.layers.GRU),
         "transformer": lambda: zoo.transformer(job["length"], 0.1),
         "resnet": lambda: zoo.resnet(0.5),
         "unet": lambda: zoo.unet(job["length"], 0.1),
@@ -151,16 +141,5 @@ PREPARERS: dict[str, Callable[[Job], Runner]] = {
 }
 
 
-def main() -> None:
-    replies, sys.stdout = sys.stdout, sys.stderr
-    prepared: dict[str, Runner] = {}
-    for line in sys.stdin:
-        request = json.loads(line)
-        key = json.dumps(request["job"])
-        if key not in prepared:
-            prepared[key] = PREPARERS[request["job"]["work"]](request["job"])
-        print(json.dumps(prepared[key](request["count"])), file=replies, flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    serve(PREPARERS)

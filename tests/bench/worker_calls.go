@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/saving"
@@ -14,6 +15,9 @@ import (
 
 // preparePredict repeats a call of a loaded signature and the reading of its output.
 func preparePredict(j job) (runner, error) {
+	if j.Int8 {
+		return nil, errors.New("this build cannot load a model in int8")
+	}
 	model, err := saving.Load(context.Background(), j.Path)
 	if err != nil {
 		return nil, err
@@ -23,8 +27,17 @@ func preparePredict(j job) (runner, error) {
 		return nil, err
 	}
 	input, output := signature.Inputs()[0], signature.Outputs()[0].Name
-	inputs := tf.Named{input.Name: tf.Ones(input.DType, slices.Concat([]int{j.Batch}, input.Shape[1:])...)}
-	return repeating(func() error {
+	dims := slices.Clone(input.Shape)
+	for axis, size := range dims {
+		if size == tf.Unknown {
+			dims[axis] = j.Length
+		}
+	}
+	var calls []tf.Named
+	for _, dims[0] = range batchSizes(j) {
+		calls = append(calls, tf.Named{input.Name: tf.Ones(input.DType, dims...)})
+	}
+	call := func(inputs tf.Named) error {
 		outputs, err := signature.Predict(context.Background(), inputs)
 		if err != nil {
 			return err
@@ -32,19 +45,50 @@ func preparePredict(j job) (runner, error) {
 		defer outputs[output].Close()
 		_, err = tf.Values[float32](outputs[output])
 		return err
-	}), nil
+	}
+	return atOnce(j.Callers, repeating(func() error {
+		for _, inputs := range calls {
+			if err := call(inputs); err != nil {
+				return err
+			}
+		}
+		return nil
+	})), nil
+}
+
+// batchSizes returns those of a caller's calls. Mixed ones come in no order of size.
+func batchSizes(j job) (sizes []int) {
+	if !j.Mixed {
+		return []int{j.Batch}
+	}
+	for i := range j.Batch {
+		sizes = append(sizes, 1+7*i%j.Batch)
+	}
+	return sizes
+}
+
+// atOnce returns the runner for which each of so many callers does all the repetitions.
+func atOnce(callers int, run runner) runner {
+	if callers <= 1 {
+		return run
+	}
+	return func(count int) (reply, error) {
+		start, errs := time.Now(), make([]error, callers)
+		var wg sync.WaitGroup
+		for i := range errs {
+			wg.Go(func() { _, errs[i] = run(count) })
+		}
+		wg.Wait()
+		return reply{Seconds: time.Since(start).Seconds()}, errors.Join(errs...)
+	}
 }
 
 func prepareCallers(j job) (runner, error) {
 	predict, err := preparePredict(j)
+	together := atOnce(j.Length, predict)
 	return repeating(func() error {
-		errs := make([]error, j.Length)
-		var wg sync.WaitGroup
-		for i := range errs {
-			wg.Go(func() { _, errs[i] = predict(100) })
-		}
-		wg.Wait()
-		return errors.Join(errs...)
+		_, err := together(100)
+		return err
 	}), err
 }
 

@@ -29,12 +29,9 @@ func newModel(j job) (*keras.Model, error) {
 	case "mlp":
 		return zoo.MLP()
 	case "lstm":
-		return zoo.LSTM(j.Length, 64)
-	case "unmasked":
-		return keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.Int32}, j.Length),
-			&layers.Embedding{InputDim: 10000, OutputDim: 64}, &layers.LSTM{Units: 64}, &layers.Dense{Units: 2})
+		return reader(j, &layers.LSTM{Units: j.Units})
 	case "gru":
-		return zoo.GRU(j.Length, 64)
+		return reader(j, &layers.GRU{Units: j.Units})
 	case "transformer":
 		return zoo.Transformer(j.Length, 0.1)
 	case "resnet":
@@ -49,6 +46,11 @@ func newModel(j job) (*keras.Model, error) {
 		return keras.Sequential(keras.Input(chainWidth), chain...)
 	}
 	return nil, fmt.Errorf("unknown model %q", j.Model)
+}
+
+func reader(j job, recurrent layers.Layer) (*keras.Model, error) {
+	return keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.Int32}, j.Length),
+		&layers.Embedding{InputDim: 10000, OutputDim: j.Units, MaskZero: !j.NoMask}, recurrent, &layers.Dense{Units: 2})
 }
 
 func compiledModel(j job) (*keras.Model, error) {

@@ -2,6 +2,7 @@
 package meter
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -13,6 +14,13 @@ func Private() (int, error) { return PrivateOf(os.Getpid()) }
 
 // PrivateOf is Private for any process.
 func PrivateOf(pid int) (int, error) { return kibibytes(pid, "RssAnon") }
+
+// OwnOf is PrivateOf with the files that the process keeps in memory, each page once however often it is mapped.
+func OwnOf(pid int) (int, error) {
+	anonymous, anonymousErr := field(pid, "smaps_rollup", "Pss_Anon")
+	shared, sharedErr := field(pid, "smaps_rollup", "Pss_Shmem")
+	return (anonymous + shared) << 10, errors.Join(anonymousErr, sharedErr)
+}
 
 // ResidentOf returns the bytes that a process has resident, the pages of files included.
 func ResidentOf(pid int) (int, error) { return kibibytes(pid, "VmRSS") }
@@ -42,12 +50,14 @@ func kibibytes(pid int, field string) (int, error) {
 	return n << 10, err
 }
 
-func status(pid int, field string) (n int, err error) {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+func status(pid int, name string) (int, error) { return field(pid, "status", name) }
+
+func field(pid int, file, name string) (n int, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
 	if err != nil {
 		return 0, err
 	}
-	_, rest, _ := strings.Cut(string(text), "\n"+field+":")
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
 	_, err = fmt.Sscan(rest, &n)
 	return n, err
 }
