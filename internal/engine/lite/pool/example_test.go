@@ -23,7 +23,7 @@ func Example() {
 	}
 	defer p.Close()
 	err = p.Run(context.Background(), 0, []pool.Tensor{{Shape: []int{3}, Data: []byte{1, 9, 4}}}, func(outputs []pool.Tensor) error {
-		fmt.Println(outputs[0].Shape, outputs[0].Data)
+		fmt.Printf("%v %d\n", outputs[0].Shape, outputs[0].Data)
 		return nil
 	})
 	fmt.Println(err)
