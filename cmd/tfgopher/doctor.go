@@ -80,7 +80,7 @@ func (d doctor) checkLibrary() error {
 	}
 	d.report("TensorFlow", "%s", version)
 	if err := litert.Load(); err != nil {
-		d.report("LiteRT", "%v; until then predictions run on TensorFlow alone, and .tflite files do not load", err)
+		d.report("LiteRT", "absent, so predictions run on TensorFlow alone and .tflite files do not load (%v)", err)
 	} else {
 		d.report("LiteRT", "%s, %s", pins.LiteRTVersion, library.LiteRT)
 	}

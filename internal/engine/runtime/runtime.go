@@ -69,6 +69,13 @@ func Configure(options Options) error {
 	return nil
 }
 
+// KernelThreads returns how many threads one kernel may use. It does not start the runtime.
+func KernelThreads() int {
+	global.Lock()
+	defer global.Unlock()
+	return cmp.Or(global.options.Threads, goruntime.GOMAXPROCS(0))
+}
+
 func (o Options) config(gpus []int) *tfpb.ConfigProto {
 	return &tfpb.ConfigProto{
 		IntraOpParallelismThreads: int32(cmp.Or(o.Threads, goruntime.GOMAXPROCS(0))),

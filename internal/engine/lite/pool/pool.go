@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
+	goruntime "runtime"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/formats/tflite"
 )
 
@@ -19,7 +20,7 @@ const largeCall = 4 << 20
 
 // Options configures [New].
 type Options struct {
-	// Threads is the most that one call uses. The default is GOMAXPROCS.
+	// Threads is the most that one call uses. The default is tf.Options.Threads.
 	Threads int
 	// CacheBytes bounds the estimated working memory of idle instances. The default is 256 MiB.
 	// The instances of the latest calls, one for each core, are kept whatever their size.
@@ -54,10 +55,10 @@ func New(model *tflite.Model, opts Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	cores := runtime.GOMAXPROCS(0)
+	cores := goruntime.GOMAXPROCS(0)
 	return &Pool{
 		program:    program,
-		threads:    cmp.Or(opts.Threads, cores),
+		threads:    cmp.Or(opts.Threads, runtime.KernelThreads()),
 		cores:      cores,
 		turns:      make(chan struct{}, 2*cores+2),
 		largeTurns: make(chan struct{}, cores),

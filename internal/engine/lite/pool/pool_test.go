@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/formats/tflite"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 )
@@ -254,4 +255,12 @@ func TestLargeCallsTakeTurnsAndLetSmallOnesPass(t *testing.T) {
 	close(release)
 	wg.Wait()
 	expect.NoError(t, errors.Join(small, expect.ErrorOf(call(t.Context(), p, large...))))
+}
+
+func TestTheConfiguredThreadsBoundACall(t *testing.T) {
+	expect.NoError(t, runtime.Configure(runtime.Options{Threads: 1}))
+	defer func() { expect.NoError(t, runtime.Configure(runtime.Options{})) }()
+	if p := open(t, reversals(4, 1), Options{}); p.threads != 1 {
+		t.Errorf("a call may use %d threads", p.threads)
+	}
 }
