@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"github.com/tfgopher/tfgopher/internal/engine/recurrent"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
@@ -79,7 +80,7 @@ func (l *GRUCell) StateSizes() []int { return []int{l.Units} }
 // OutputSize implements [Cell].
 func (l *GRUCell) OutputSize() int { return l.Units }
 
-var gruKind = &cellKind{gates: 3, groups: []int{2, 1}, fused: fusedGRU, advance: func(g *gatedCell, sum gateSums, apart, state []*tf.Tensor) []*tf.Tensor {
+var gruKind = &cellKind{gates: 3, groups: []int{2, 1}, kernel: recurrent.GRUResetBefore, advance: func(g *gatedCell, sum gateSums, apart, state []*tf.Tensor) []*tf.Tensor {
 	h := state[0]
 	sums := sum(0, 2, h)
 	update, reset := g.set.RecurrentActivation.Apply(sums[0]), g.set.RecurrentActivation.Apply(sums[1])

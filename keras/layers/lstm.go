@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"github.com/tfgopher/tfgopher/internal/engine/recurrent"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
@@ -79,7 +80,7 @@ func (l *LSTMCell) StateSizes() []int { return []int{l.Units, l.Units} }
 // OutputSize implements [Cell].
 func (l *LSTMCell) OutputSize() int { return l.Units }
 
-var lstmKind = &cellKind{gates: 4, groups: []int{4}, fused: fusedLSTM, advance: func(g *gatedCell, sum gateSums, _, state []*tf.Tensor) []*tf.Tensor {
+var lstmKind = &cellKind{gates: 4, groups: []int{4}, kernel: recurrent.LSTM, advance: func(g *gatedCell, sum gateSums, _, state []*tf.Tensor) []*tf.Tensor {
 	gate, activate := g.set.RecurrentActivation.Apply, g.set.Activation.Apply
 	sums := sum(0, 4, state[0])
 	input, forget, candidate, output := gate(sums[0]), gate(sums[1]), activate(sums[2]), gate(sums[3])

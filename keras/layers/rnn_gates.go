@@ -3,6 +3,7 @@ package layers
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/engine/recurrent"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
@@ -28,7 +29,7 @@ type cellSettings struct {
 type cellKind struct {
 	gates  int
 	groups []int // how many gates in a row can share one product with the state
-	fused  *fusedCell
+	kernel recurrent.Cell
 	// advance takes a step. Apart holds the input's share of a gate that does not simply add it.
 	advance func(g *gatedCell, sum gateSums, apart, state []*tf.Tensor) []*tf.Tensor
 }
@@ -116,8 +117,8 @@ func (g *gatedCell) runSequence(c *Call, in sequence) (sequenceResult, error) {
 	switch {
 	case g.usesCuDNN(c, in):
 		return g.runCuDNN(c, in), nil
-	case g.trainsInChunks(c, in):
-		return g.runChunks(c, in)
+	case g.usesKernel(c, in):
+		return g.runKernel(c, in)
 	case in.mask != nil && g.hasDefaultActivations() && taping(c.Scope(), in.x):
 		return in.runPacked(c.Scope(), prepare)
 	}

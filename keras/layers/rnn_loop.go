@@ -17,6 +17,7 @@ type sequence struct {
 
 	unroll, zeroHidden, noCuDNN bool
 	wantsOutputs, wantsState    bool
+	rolled                      bool // not unrolled even if it is short
 }
 
 // sequenceResult is what a cell makes of a sequence. What was not wanted may be absent.
@@ -122,7 +123,7 @@ const unrollLimit = 128
 // scan returns the last state, and the first tensors of every step's state, stacked.
 func (in sequence) scan(s *tf.Scope, xs []*tf.Tensor, step stepFunction, stacked int) (state, ys []*tf.Tensor, err error) {
 	steps := in.x.Shape().Dim(0)
-	unroll := in.unroll || steps <= unrollLimit && taping(s, xs...) && !compiling(s)
+	unroll := in.unroll || !in.rolled && steps <= unrollLimit && taping(s, xs...) && !compiling(s)
 	return scanSteps(s, in.state, xs, unroll, func(s *tf.Scope, state, x []*tf.Tensor) (next, y []*tf.Tensor) {
 		next = step(s, x, state)
 		return next, next[:stacked]

@@ -3,7 +3,6 @@ package layers
 import (
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // A packing moves the steps that count to the front of each sample, and lays them
@@ -13,45 +12,26 @@ type packing struct {
 	mask    *tf.Tensor
 	counts  *tf.Tensor // for each step and sample, how many steps have counted so far
 	lengths *tf.Tensor // the last row of counts
-
-	starts *tf.Tensor // the first row of each packed step
-	places *tf.Tensor // of each sample among the rows of a step
-	size   *tf.Tensor // the number of rows
 }
 
-// newPacking gives every sample a row in every step.
 func newPacking(mask *tf.Tensor) packing {
-	counts, samples, size := mask.Cast(tf.Int32).CumSum(0), sizeOf(mask, 1), mask.DynamicSize()
-	return packing{
-		mask: mask, counts: counts, lengths: counts.Slice(tf.At(-1)),
-		starts: tf.Range(0, sizeOf(mask, 0), 1).Mul(samples), places: tf.Range(0, samples, 1), size: size,
-	}
-}
-
-// inChunks returns a packing that has the longest samples first, and leaves out those
-// that have ended before each chunk of steps. It also returns that order of the
-// samples, and how many of them each chunk has. The first chunk has all.
-func (p packing) inChunks(steps int) (_ packing, order, samples *tf.Tensor) {
-	lengths, order := p.lengths.Maximum(1).TopK(sizeOf(p.mask, 1))
-	firstSteps := tf.Range(0, lengths.Max().Maximum(1), steps)
-	samples = lengths.Greater(firstSteps.ExpandDims(1)).Cast(tf.Int32).Sum(1)
-	ofSteps := samples.ExpandDims(1).Mul(tf.Ones(tf.Int32, steps)).Reshape(-1)
-	p.starts, p.places, p.size = ofSteps.CumSum(0).Sub(ofSteps), op.InvertPermutation(order), ofSteps.Sum()
-	return p, order, samples
+	counts := mask.Cast(tf.Int32).CumSum(0)
+	return packing{mask: mask, counts: counts, lengths: counts.Slice(tf.At(-1))}
 }
 
 // rows returns where each sample is after so many steps.
 func (p packing) rows(counts *tf.Tensor) *tf.Tensor {
-	return p.starts.Gather(counts.Sub(1).Maximum(0), 0).Add(p.places)
+	samples := sizeOf(p.mask, 1)
+	return counts.Sub(1).Maximum(0).Mul(samples).Add(tf.Range(0, samples, 1))
 }
 
 // sources returns the row that each packed row is, once steps and samples are one axis.
 func (p packing) sources() *tf.Tensor {
-	targets := tf.Where(p.mask, p.rows(p.counts), -1).Reshape(-1)
-	return tf.Range(0, p.mask.DynamicSize(), 1).SegmentSum(targets, p.size)
+	targets, size := tf.Where(p.mask, p.rows(p.counts), -1).Reshape(-1), p.mask.DynamicSize()
+	return tf.Range(0, size, 1).SegmentSum(targets, size)
 }
 
-// pack needs a row for every sample in every step, and keeps those two axes.
+// pack keeps the axes of steps and samples.
 func (p packing) pack(x *tf.Tensor) *tf.Tensor {
 	return mergeSteps(x).Gather(splitSteps(p.sources(), p.mask), 0)
 }

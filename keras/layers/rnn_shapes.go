@@ -45,3 +45,10 @@ func mergeSteps(x *tf.Tensor) *tf.Tensor {
 func splitSteps(x, like *tf.Tensor) *tf.Tensor {
 	return x.ReshapeTo(shapeAfter(like, 2, sizesFrom(x, 1)...))
 }
+
+func splitInto(x *tf.Tensor, count, axis int) []*tf.Tensor {
+	if count == 1 {
+		return []*tf.Tensor{x}
+	}
+	return x.Split(count, axis)
+}

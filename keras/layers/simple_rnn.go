@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"github.com/tfgopher/tfgopher/internal/engine/recurrent"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/constraints"
 	"github.com/tfgopher/tfgopher/keras/initializers"
@@ -74,6 +75,6 @@ func (l *SimpleRNNCell) StateSizes() []int { return []int{l.Units} }
 // OutputSize implements [Cell].
 func (l *SimpleRNNCell) OutputSize() int { return l.Units }
 
-var simpleKind = &cellKind{gates: 1, groups: []int{1}, fused: fusedSimple, advance: func(g *gatedCell, sum gateSums, _, state []*tf.Tensor) []*tf.Tensor {
+var simpleKind = &cellKind{gates: 1, groups: []int{1}, kernel: recurrent.Simple, advance: func(g *gatedCell, sum gateSums, _, state []*tf.Tensor) []*tf.Tensor {
 	return []*tf.Tensor{g.set.Activation.Apply(sum(0, 1, state[0])[0])}
 }}

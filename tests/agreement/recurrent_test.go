@@ -3,7 +3,6 @@ package agreement
 import (
 	"io"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/tfgopher/tfgopher/gradients"
@@ -130,33 +129,6 @@ func tracedGradientOps(t *testing.T, model *keras.Model, x tf.Spec, loss func(*t
 		}
 	}
 	return ops, total
-}
-
-func TestARecurrentStepHasFewOpsAndNoneForItsMask(t *testing.T) {
-	for _, c := range []struct {
-		name          string
-		build         func(steps, units int) (*keras.Model, error)
-		ops, products int
-	}{{"LSTM", zoo.LSTM, 19, 2}, {"GRU", zoo.GRU, 20, 2}} {
-		count := func(steps int) (map[string]int, int) {
-			model, _ := fixture.SeededModel(t, func() (*keras.Model, error) { return c.build(steps, 4) })
-			return tracedGradientOps(t, model, tf.Spec{DType: tf.Int32, Shape: tf.Shape{8, steps}}, func(y *tf.Tensor) *tf.Tensor { return y.Sum() })
-		}
-		short, shortTotal := count(4)
-		long, longTotal := count(5)
-		if got, products := longTotal-shortTotal, long["MatMul"]-short["MatMul"]; got > c.ops || products != c.products {
-			t.Errorf("%s: a step has %d ops and %d products, want at most %d and just %d", c.name, got, products, c.ops, c.products)
-		}
-		for op := range long {
-			if strings.HasSuffix(op, "If") || strings.HasPrefix(op, "Select") && long[op] != short[op] {
-				t.Errorf("%s: the mask costs %s", c.name, op)
-			}
-		}
-		_, few := count(16)
-		if _, more := count(10000); more > few+few/10 {
-			t.Errorf("%s: the trace has %d ops for 16 steps, and %d for 10,000", c.name, few, more)
-		}
-	}
 }
 
 // A file of Keras 3.16 loses masks as that version does, also after a second save. Our own keeps them.

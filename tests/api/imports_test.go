@@ -28,7 +28,7 @@ var layoutRows = [][]string{
 	{"internal/engine/runtime"},
 	{"internal/engine"},
 	{"internal/engine/control"},
-	{"internal/engine/passes"},
+	{"internal/engine/passes", "internal/engine/recurrent"},
 	{"internal/engine/lite/..."},
 	{"internal/engine/exec"},
 	{"tf"},

@@ -53,6 +53,9 @@ type runner interface {
 	close()
 }
 
+// errGaveUp is what a runner returns, having changed nothing, to leave a call to a later route after all.
+var errGaveUp = errors.New("it could not run on these inputs")
+
 var routes []route
 
 func register(r route) {
@@ -126,7 +129,10 @@ func (p *plan) run(c call) ([]*engine.Tensor, error) {
 			if p.debugging && p.last.Swap(r) != r {
 				base.Debugf("%s takes the route %s%s", p.function.Name(), r.name, strings.Join(passedOver, ""))
 			}
-			return r.runner.run(c)
+			if outputs, err := r.runner.run(c); !errors.Is(err, errGaveUp) {
+				return outputs, err
+			}
+			why = errGaveUp.Error()
 		}
 		if p.debugging {
 			passedOver = append(passedOver, fmt.Sprintf("; not %s, since %s", r.name, why))

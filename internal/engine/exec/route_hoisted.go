@@ -17,7 +17,7 @@ func init() { register(route{name: "hoisted", order: hoistedOrder, prepare: newH
 
 const hoistedOrder = 30
 
-// maxHoistedBytes is the largest variable from which results are kept between calls.
+// maxHoistedBytes is the largest variable from which results are kept between calls, unless it is packed.
 const maxHoistedBytes = 4 << 20
 
 type hoisted struct {
@@ -41,9 +41,9 @@ func newHoisted(p *plan) (runner, error) {
 	if slices.Contains(p.function.WrittenArgs()[:p.function.InputCount()], true) {
 		return nil, errors.New("it writes a variable that it is given, which may be one that it has captured")
 	}
-	hoisting, gains := passes.Hoist(p.function, func(capture *engine.Tensor) bool {
+	hoisting, gains := passes.Hoist(p.function, func(capture *engine.Tensor, packed bool) bool {
 		spec := capture.Variable().Spec()
-		return capture.IsLargeConstant() || spec.Shape.Known() && spec.DType.Size() > 0 && spec.Shape.Size()*spec.DType.Size() <= maxHoistedBytes
+		return capture.IsLargeConstant() || spec.Shape.Known() && spec.DType.Size() > 0 && (packed || spec.Shape.Size()*spec.DType.Size() <= maxHoistedBytes)
 	})
 	if !gains {
 		return nil, errors.New("it computes nothing from small variables alone")

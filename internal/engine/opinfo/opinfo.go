@@ -43,7 +43,9 @@ type Traits struct {
 	NoKernel bool
 	// CuDNN says that its only kernel is that library's.
 	CuDNN bool
-	// Custom says that it comes from an op library, and so may not be registered.
+	// Packs says that it lays out weights for another op, which is worth keeping between calls at any size.
+	Packs bool
+	// Custom says that it comes from an op library or cgo/kernels, and so may not be registered.
 	Custom bool
 }
 

@@ -120,6 +120,8 @@ var table = []row{
 	{Traits{Axes: ReversesSequences}, "ReverseSequence"},
 	{Traits{Axes: RecurrentCell}, "LSTMBlockCell"},
 	{Traits{Axes: RecurrentSequence}, "BlockLSTM BlockLSTMV2"},
+	{Traits{Custom: true, Packs: true}, "_TfgopherPackRecurrent"},
+	{Traits{Custom: true, Cost: Free}, "_TfgopherRecurrent _TfgopherRecurrentGrad"}, // They start their own threads.
 	{Traits{CuDNN: true}, `CudnnRNN CudnnRNNV2 CudnnRNNV3 CudnnRNNBackprop CudnnRNNBackpropV2 CudnnRNNBackpropV3 CudnnRNNParamsSize
 		CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2 CudnnRNNParamsToCanonical CudnnRNNParamsToCanonicalV2`},
 

@@ -19,18 +19,18 @@ type Hoisting struct {
 
 // Hoist splits off what a function that a pass has copied computes from steady captures alone.
 // Those that it writes are left out. It reports false if that would gain nothing.
-func Hoist(c *engine.Concrete, steady func(capture *engine.Tensor) bool) (h Hoisting, gains bool) {
-	args, written := c.Args(), c.WrittenArgs()
+func Hoist(c *engine.Concrete, steady func(capture *engine.Tensor, packed bool) bool) (h Hoisting, gains bool) {
+	args, written, packed := c.Args(), c.WrittenArgs(), packedValues(c)
 	r := &rewriter{fixed: map[engine.ID]bool{}}
 	for i, capture := range c.Captures() {
-		if at := c.InputCount() + i; !written[at] && steady(capture) {
+		if at := c.InputCount() + i; !written[at] && steady(capture, packed[args[at].ID()] > 0) {
 			h.PrepareArgs, r.fixed[args[at].ID()] = append(h.PrepareArgs, at), true
 		}
 	}
 	prepare, rest := &engine.Builder{Name: "prepare", Args: xslices.Pick(args, h.PrepareArgs)}, c.Edit()
 	rest.Args, rest.Nodes, rest.Captures = nil, nil, nil
 	for _, n := range c.Nodes() {
-		if (!n.IsArithmetic() || !Grows(n)) && r.noteIfFixed(n) {
+		if (!n.IsArithmetic() || n.Traits().Packs || !Grows(n)) && r.noteIfFixed(n) {
 			prepare.Nodes = append(prepare.Nodes, n)
 		} else {
 			rest.Nodes = append(rest.Nodes, n)
@@ -52,5 +52,16 @@ func Hoist(c *engine.Concrete, steady func(capture *engine.Tensor) bool) (h Hois
 }
 
 func isCostly(n *engine.Node) bool {
-	return n.IsArithmetic() && slices.ContainsFunc(n.Outputs, func(t *engine.Tensor) bool { return t.Shape().Size() > 1 })
+	return n.Traits().Packs || n.IsArithmetic() && slices.ContainsFunc(n.Outputs, func(t *engine.Tensor) bool { return t.Shape().Size() > 1 })
+}
+
+// packedValues returns what goes into the ops that pack weights.
+func packedValues(c *engine.Concrete) uses {
+	packed := uses{}
+	for _, n := range slices.Backward(c.Nodes()) {
+		if n.Traits().Packs || slices.ContainsFunc(n.Outputs, func(t *engine.Tensor) bool { return packed[t.ID()] > 0 }) {
+			packed.add(n.Inputs, 1)
+		}
+	}
+	return packed
 }

@@ -116,7 +116,7 @@ func TestHoistingLeavesOutOnlyWhatIsWritten(t *testing.T) {
 		return calls.Read(s).Neg().Mul(variance.Read(s).Rsqrt())
 	}))
 	expect.NoError(t, err)
-	h, gains := passes.Hoist(whole, func(*engine.Tensor) bool { return true })
+	h, gains := passes.Hoist(whole, func(*engine.Tensor, bool) bool { return true })
 	if !gains {
 		t.Fatal("nothing is hoisted")
 	}

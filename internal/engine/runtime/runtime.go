@@ -139,3 +139,12 @@ func newRuntime(options Options) (*nativeRuntime, error) {
 	}
 	return rt, nil
 }
+
+// Threads returns how many threads one op may use.
+func Threads() int {
+	rt, err := start()
+	if err != nil {
+		return 1 // the op reports it
+	}
+	return int(rt.config.GetIntraOpParallelismThreads())
+}
