@@ -16,7 +16,6 @@ type Builder struct {
 	// Captures are the values of the last arguments.
 	Captures []*Tensor
 	XLA      bool
-	Extent   Extent
 	// Bare says that only the runtime reads the function, so its results need no nodes of their own.
 	Bare bool
 }
@@ -25,13 +24,13 @@ type Builder struct {
 func (c *Concrete) Edit() *Builder {
 	return &Builder{
 		Name: strings.TrimPrefix(c.name, "__tfgopher_"), Args: c.Args(), Nodes: c.Nodes(), Outputs: c.Results(),
-		Captures: c.Captures(), XLA: c.xla, Extent: c.extent, Bare: c.bare,
+		Captures: c.Captures(), XLA: c.xla, Bare: c.bare,
 	}
 }
 
 // Build returns the function, without the nodes that neither an output nor an effect needs.
 func (b *Builder) Build() *Concrete {
-	d := &definition{name: uniqueName(b.Name), args: slices.Clone(b.Args), outputs: slices.Clone(b.Outputs), xla: b.XLA, extent: b.Extent, bare: b.Bare}
+	d := &definition{name: uniqueName(b.Name), args: slices.Clone(b.Args), outputs: slices.Clone(b.Outputs), xla: b.XLA, bare: b.Bare}
 	d.setNodes(prune(b.Nodes, b.Outputs))
 	return &Concrete{definition: d, bound: slices.Clone(b.Captures)}
 }

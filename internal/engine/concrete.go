@@ -26,20 +26,10 @@ type definition struct {
 	outputs []*Tensor
 	access  access
 	xla     bool
-	extent  Extent
 	bare    bool
 
 	imported     *importedFunction // nil if traced here
 	registration registration
-}
-
-// An Extent is what the maker of a loop expects of it, for estimates of its cost.
-type Extent struct {
-	Iterations int
-	// Rows stands for the unknown dimensions in the body. With PerSample it is
-	// multiplied by the first dimension of the function's inputs.
-	Rows      int
-	PerSample bool
 }
 
 var (
@@ -75,9 +65,6 @@ func (d *definition) Outputs() []Spec { return Specs(d.outputs) }
 
 // XLA reports whether the function must be compiled.
 func (d *definition) XLA() bool { return d.xla }
-
-// Extent returns what is expected of the loop whose body the function is.
-func (d *definition) Extent() Extent { return d.extent }
 
 // Stateful reports whether a call reads or changes state.
 func (d *definition) Stateful() bool { return d.access != pure }

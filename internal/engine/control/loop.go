@@ -13,7 +13,6 @@ type Loop struct {
 	Init   []*engine.Tensor
 	Limit  *engine.Tensor // the most iterations, as an int32 scalar, or nil
 	Shapes []engine.Shape // of the variables, if they differ from those of Init
-	Extent engine.Extent
 	// Cond says whether to go on. If it is nil, the loop makes Limit iterations.
 	Cond func(s *engine.Scope, vars []*engine.Tensor) *engine.Tensor
 	Body func(s *engine.Scope, iteration *engine.Tensor, vars []*engine.Tensor) []*engine.Tensor
@@ -100,7 +99,6 @@ func (loop Loop) trace(s *engine.Scope) ([]*engine.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	cond.Extent, body.Extent = loop.Extent, loop.Extent
 	captures := shareCaptures(cond, body)
 	body.Outputs = append(body.Outputs, captures...)
 	outputs, err := LoopCall(s, cond.Build(), body.Build(), append(inputs, captures...)).Run()

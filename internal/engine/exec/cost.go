@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,8 +22,8 @@ const (
 	largeBatchedWork = 10_000_000
 )
 
-// unknownLoop stands in for a loop of which nothing is said.
-var unknownLoop = engine.Extent{Iterations: 64}
+// loopIterations stands in for the number that a loop makes.
+const loopIterations = 64
 
 // A cost is what can be told of a function's expense before it runs.
 type cost struct {
@@ -36,45 +35,40 @@ type cost struct {
 
 type kernelCost struct {
 	work, runs int
-	grows      growth
+	grows      bool // with the inputs
 	batched    bool
 }
 
-func (k kernelCost) at(sizes scale) float64 { return float64(k.work) * float64(sizes[k.grows]) }
+func (k kernelCost) at(sizes scale) float64 {
+	if k.grows {
+		return float64(k.work) * float64(sizes)
+	}
+	return float64(k.work)
+}
 
-// A growth says by which size of a call's inputs a kernel's work is multiplied.
-type growth int
-
-const (
-	constant growth = iota
-	withSamples
-	withElements
-)
-
-// A scale holds those sizes.
-type scale [withElements + 1]int
+// A scale is how many times as many elements a call's inputs have as they would if their unknown dimensions were 1.
+type scale int
 
 func scaleOf(c *engine.Concrete, args []*engine.Tensor) scale {
-	var samples, elements, unit int // unit is the elements when the unknown dimensions are 1
+	var elements, unit int
 	for i, declared := range c.Args()[:c.InputCount()] {
 		if !declared.Shape().Known() {
-			samples = max(samples, args[i].Shape().Dim(0))
 			elements, unit = elements+args[i].Shape().Size(), unit+base.LeastSize(declared.Shape())
 		}
 	}
-	return scale{constant: 1, withSamples: max(1, samples), withElements: max(1, elements/max(unit, 1))}
+	return scale(max(1, elements/max(unit, 1)))
 }
 
 func estimate(c *engine.Concrete) *cost {
 	total := &cost{}
-	total.add(c, engine.Extent{Iterations: 1})
+	total.add(c, 1)
 	return total
 }
 
-func (c *cost) add(f *engine.Concrete, extent engine.Extent) {
+func (c *cost) add(f *engine.Concrete, runs int) {
 	counted := map[engine.ID]bool{}
 	for _, n := range f.Nodes() {
-		c.kernels = append(c.kernels, costOf(n, extent))
+		c.kernels = append(c.kernels, costOf(n, runs))
 		c.spatial = c.spatial || n.Traits().Cost == opinfo.Spatial
 		for _, input := range n.Inputs {
 			if input.IsConstant() && !counted[input.ID()] {
@@ -82,10 +76,9 @@ func (c *cost) add(f *engine.Concrete, extent engine.Extent) {
 			}
 		}
 		for _, callee := range n.Callees() {
-			inner := extent
+			inner := runs
 			if n.Traits().Control == opinfo.While {
-				inner = cmp.Or(callee.Extent(), unknownLoop)
-				c.loops, inner.Iterations = true, inner.Iterations*extent.Iterations
+				c.loops, inner = true, loopIterations*runs
 			}
 			c.add(callee, inner)
 		}
@@ -117,18 +110,14 @@ func (c *cost) outweighsWaking(sizes scale) bool {
 	return total >= wakingWork
 }
 
-func costOf(n *engine.Node, extent engine.Extent) kernelCost {
-	k := kernelCost{runs: extent.Iterations}
+func costOf(n *engine.Node, runs int) kernelCost {
+	k := kernelCost{runs: runs}
 	size := func(shape engine.Shape) int {
-		switch {
-		case shape.Known():
+		if shape.Known() {
 			return shape.Size()
-		case extent.Rows == 0:
-			k.grows = withElements
-		case extent.PerSample:
-			k.grows = withSamples
 		}
-		return base.LeastSize(shape) * max(extent.Rows, 1)
+		k.grows = true
+		return base.LeastSize(shape)
 	}
 	sizeOf := func(t *engine.Tensor) int { return size(t.Shape()) }
 	switch class := n.Traits().Cost; {
