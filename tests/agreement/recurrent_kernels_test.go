@@ -14,6 +14,7 @@ import (
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/passes"
 	"github.com/tfgopher/tfgopher/internal/engine/recurrent"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
@@ -43,15 +44,21 @@ func countOps(t *testing.T, c *engine.Concrete) map[string]int {
 	return ops
 }
 
-// fusedOps counts the ops that run for a body, and checks that its trace has only public ones.
-func fusedOps(t *testing.T, specs []tf.Spec, body tracedBody) map[string]int {
+func traceOf(t *testing.T, specs []tf.Spec, body tracedBody) *engine.Concrete {
 	t.Helper()
 	trace, err := engine.Trace("layers", bridge.UnwrapSpecs(specs), func(s *engine.Scope, in []*engine.Tensor) ([]*engine.Tensor, error) {
 		outputs, err := body((*tf.Scope)(s), bridge.Wrap(in))
 		return bridge.Unwrap(outputs), err
 	})
 	succeed(t, err)
-	defer engine.CloseAll(trace.Captures())
+	t.Cleanup(func() { engine.CloseAll(trace.Captures()) })
+	return trace
+}
+
+// fusedOps counts the ops that run for a body, and checks that its trace has only public ones.
+func fusedOps(t *testing.T, specs []tf.Spec, body tracedBody) map[string]int {
+	t.Helper()
+	trace := traceOf(t, specs, body)
 	for op := range countOps(t, trace) {
 		if strings.HasPrefix(op, "_") {
 			t.Errorf("the trace has the private op %s", op)
@@ -238,6 +245,28 @@ func TestOurExportsRunOnKernelsUnlessTheyAreOff(t *testing.T) {
 	checkCensus(t, fusedOps(t, specs, body), census{forward: 3})
 	checkAgainstPlain(t, specs, body, paddedTokens())
 	checkCensus(t, fusedOps(t, specs, body), census{loops: 3})
+}
+
+func TestPackedWeightsAreKeptUntilTheyAreWritten(t *testing.T) {
+	specs, in := sequenceInputs(tf.Unknown)
+	layer := &layers.GRU{Units: 3}
+	body := layerBody(t, layer, false, false)
+	f := tf.NewFunction(body, tf.FunctionOptions{Inputs: specs})
+	defer f.Close()
+	for seed := range int64(2) {
+		succeed(t, layers.BaseOf(layer).Initialize(seed))
+		got, err := f.Call(nil, in...)
+		succeed(t, err)
+		want, err := body(nil, in)
+		succeed(t, err)
+		reference.NearEach(t, "output", got, want, float32Rounding)
+	}
+	fused, err := recurrent.Fuse(traceOf(t, specs, body))
+	succeed(t, err)
+	parts, _ := passes.Hoist(fused, func(_ *engine.Tensor, packed bool) bool { return packed })
+	if ops := countOps(t, parts.Rest); ops["_TfgopherPackRecurrent"]+ops["ReadVariableOp"] > 0 {
+		t.Errorf("each call runs %v", ops)
+	}
 }
 
 // lstmScan is an LSTM as a user might write it, with one change that makes it something else.

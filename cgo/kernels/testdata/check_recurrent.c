@@ -143,7 +143,7 @@ static const char* check(tfk_sequence s, bool masked) {
 int main(void) {
   // Batch, steps, features and units. The last has the work for two threads.
   const int64_t sizes[][4] = {{0, 3, 2, 2}, {2, 0, 2, 2}, {1, 1, 1, 1}, {1, 53, 3, 37}, {3, 5, 17, 3}, {5, 4, 4, 16},
-                              {8, 3, 33, 7}, {41, 4, 5, 19}, {77, 3, 2, 5}, {20, 17, 70, 67}};
+                              {8, 3, 33, 7}, {41, 4, 5, 19}, {77, 3, 2, 5}, {23, 22, 70, 67}};
   int failures = 0;
   for (int64_t lanes = 4; lanes <= TFK_MAX_LANES; lanes *= 2) {
     const tfk_form* form = tfk_choose_form(lanes);
