@@ -55,7 +55,7 @@ func (o *Ftrl) Init(state *State) (Update, error) {
 		stiffness := func(sum *tf.Tensor) *tf.Tensor { return sum.Pow(-*o.LearningRatePower).Div(rate) }
 		l1, l2, shrinkage, power := step.scalar(o.L1), ridge.Div(2), step.scalar(o.L2Shrinkage), step.scalar(*o.LearningRatePower)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			if !g.sparse() {
+			if step.fuses(g) {
 				return op.ResourceApplyFtrlV2(s, w.Handle(s), sums[w].Handle(s), linears[w].Handle(s), g.Values, rate, l1, l2, shrinkage, power)
 			}
 			sum := sums[w].Read(s)

@@ -49,6 +49,10 @@ func newAdamKernel(step *Step, rate *tf.Tensor, beta1, beta2, epsilon float64) a
 // apply updates one weight. Peak is nil without AMSGrad.
 func (k adamKernel) apply(w *tf.Variable, g gradient, momentum, velocity, peak *tf.Variable) error {
 	s, values := k.step.Scope, g.Values
+	// XLA lacks the op for AMSGrad.
+	if !k.step.hasFusedOps() || peak != nil && (*engine.Scope)(s).Compiling() {
+		return k.applyUnfused(w, g, momentum, velocity, peak)
+	}
 	if g.sparse() {
 		// The rows go into the averages first. With a gradient of zeros, the
 		// kernel then decays those and moves all of w, in one pass.
@@ -66,9 +70,6 @@ func (k adamKernel) apply(w *tf.Variable, g gradient, momentum, velocity, peak *
 		}
 		values = k.step.scalar(0).In(s).BroadcastTo([]int(w.Shape()))
 	}
-	if peak != nil && (*engine.Scope)(s).Compiling() { // XLA lacks the fused op
-		return k.applyAMSGradUnfused(w, values, momentum, velocity, peak)
-	}
 	if peak != nil {
 		return op.ResourceApplyAdamWithAmsgrad(s, w.Handle(s), momentum.Handle(s), velocity.Handle(s), peak.Handle(s),
 			k.power1, k.power2, k.rate, k.keep1, k.keep2, k.epsilon, values)
@@ -77,15 +78,14 @@ func (k adamKernel) apply(w *tf.Variable, g gradient, momentum, velocity, peak *
 		k.power1, k.power2, k.rate, k.keep1, k.keep2, k.epsilon, values)
 }
 
-func (k adamKernel) applyAMSGradUnfused(w *tf.Variable, g *tf.Tensor, momentum, velocity, peak *tf.Variable) error {
+func (k adamKernel) applyUnfused(w *tf.Variable, g gradient, momentum, velocity, peak *tf.Variable) error {
 	step, s := k.step, k.step.Scope
-	average := func(v *tf.Variable, keep, x *tf.Tensor) *tf.Tensor {
-		return step.set(v, v.Read(s).Mul(keep).Add(x.Mul(keep.Neg().Add(1))))
+	mean, square := step.average(momentum, k.beta1, g), step.average(velocity, k.beta2, g.squared())
+	if peak != nil {
+		square = step.set(peak, peak.Read(s).Maximum(square))
 	}
-	mean := average(momentum, k.keep1, g)
-	largest := step.set(peak, peak.Read(s).Maximum(average(velocity, k.keep2, g.Square())))
 	rate := k.rate.Mul(step.biasCorrection(k.beta2).Sqrt()).Div(step.biasCorrection(k.beta1))
-	return w.AssignSub(s, mean.Mul(rate).Div(largest.Sqrt().Add(k.epsilon)))
+	return w.AssignSub(s, mean.Mul(rate).Div(square.Sqrt().Add(k.epsilon)))
 }
 
 // AdamW is [Adam] with weight decay by default.
@@ -124,7 +124,7 @@ func (o *Adamax) Init(state *State) (Update, error) {
 	return func(step *Step) error {
 		s, k := step.Scope, newAdamKernel(step, step.LearningRate, *o.Beta1, o.Beta2, o.Epsilon)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			if !g.sparse() {
+			if step.fuses(g) {
 				return op.ResourceApplyAdaMax(s, w.Handle(s), momenta[w].Handle(s), norms[w].Handle(s),
 					k.power1, k.rate, k.keep1, k.keep2, k.epsilon, g.Values)
 			}

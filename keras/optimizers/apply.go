@@ -147,13 +147,14 @@ func when(scope *tf.Scope, condition *tf.Tensor, effect func(*tf.Scope) error) e
 // updateStep clips, decays and updates.
 func (s *State) updateStep(scope *tf.Scope, all []gradAndVar, rate, updates *tf.Tensor) error {
 	var steps []*Step
+	count := updates.Add(1)
 	for _, each := range s.clip(all) {
 		dtype := each.w.DType()
 		i := slices.IndexFunc(steps, func(step *Step) bool { return step.dtype == dtype })
 		if i < 0 {
 			i = len(steps)
 			steps = append(steps, &Step{
-				Scope: scope, LearningRate: rate.Cast(dtype), Number: updates.Add(1).Cast(dtype), dtype: dtype, first: i == 0,
+				Scope: scope, LearningRate: rate.Cast(dtype), Number: count.Cast(dtype), count: count, dtype: dtype, first: i == 0,
 			})
 		}
 		steps[i].weights = append(steps[i].weights, each)

@@ -67,6 +67,7 @@ type Step struct {
 	Number *tf.Tensor
 
 	dtype   tf.DType
+	count   *tf.Tensor // Number, as an integer
 	weights []gradAndVar
 	first   bool // of the calls that make up this update
 }
@@ -114,10 +115,28 @@ func (s *Step) addRows(v *tf.Variable, indices, rows *tf.Tensor) error {
 	return cmp.Or(op.ResourceScatterNdAdd(s.Scope, v.Handle(s.Scope), indices.Reshape(-1, 1), rows), s.updateInPlace(v))
 }
 
+// hasFusedOps reports whether TensorFlow's ops for a whole update serve the step. A GPU
+// has none for bfloat16, and weights can move to one after a step is traced.
+func (s *Step) hasFusedOps() bool { return s.dtype != tf.BFloat16 }
+
+// fuses reports whether such an op can take a gradient as it is.
+func (s *Step) fuses(g gradient) bool { return s.hasFusedOps() && !g.sparse() }
+
+// subtract takes a change, in the form of a gradient, from a weight.
+func (s *Step) subtract(w *tf.Variable, change gradient) error {
+	if change.sparse() {
+		return op.ResourceScatterSub(s.Scope, w.Handle(s.Scope), change.Indices, change.Values)
+	}
+	return w.AssignSub(s.Scope, change.Values)
+}
+
 func (s *Step) scalar(x float64) *tf.Tensor { return tf.Constant(x, s.dtype) }
 
 // biasCorrection returns 1 - beta^Number, which corrects an average that began at zero.
 func (s *Step) biasCorrection(beta float64) *tf.Tensor {
+	if s.dtype == tf.BFloat16 { // which rounds 0.999 to 1, so that nothing would move
+		return tf.Scalar[float32](1).Sub(tf.Scalar(float32(beta)).Pow(s.count.Cast(tf.Float32))).Cast(s.dtype)
+	}
 	return s.scalar(1).Sub(s.scalar(beta).Pow(s.Number))
 }
 
@@ -148,5 +167,15 @@ func (g gradient) with(values *tf.Tensor) gradient {
 	g.Values = values
 	return g
 }
+
+// rowsOf picks the rows that the gradient has from a tensor of its weight's shape.
+func (g gradient) rowsOf(x *tf.Tensor) *tf.Tensor {
+	if g.sparse() {
+		return x.Gather(g.Indices, 0)
+	}
+	return x
+}
+
+func (g gradient) dense() gradient { return gradient{gradients.Gradient{Values: g.Dense()}} }
 
 func (g gradient) squared() gradient { return g.with(g.Values.Square()) }

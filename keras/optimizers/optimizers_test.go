@@ -1,6 +1,7 @@
 package optimizers_test
 
 import (
+	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -101,4 +102,30 @@ func TestMistakesAreNamedAndChangeNothing(t *testing.T) {
 		}
 	}
 	wantValues(t, w, 1, 1)
+}
+
+// These have a fused op, which bfloat16 must do without.
+func TestBFloat16WeightsMoveAsFloat32OnesDo(t *testing.T) {
+	const rate = 0.25
+	all := func() []optimizers.Optimizer {
+		return []optimizers.Optimizer{
+			&optimizers.SGD{LearningRate: rate}, &optimizers.SGD{LearningRate: rate, Momentum: 0.5},
+			&optimizers.SGD{LearningRate: rate, Momentum: 0.5, Nesterov: true},
+			&optimizers.Adam{LearningRate: rate}, &optimizers.Adam{LearningRate: rate, AMSGrad: true}, &optimizers.Adamax{LearningRate: rate},
+			&optimizers.RMSprop{LearningRate: rate}, &optimizers.RMSprop{LearningRate: rate, Momentum: 0.5, Centered: true},
+			&optimizers.Adadelta{LearningRate: 1, Epsilon: 0.1}, &optimizers.Ftrl{LearningRate: rate},
+		}
+	}
+	train := func(optimizer optimizers.Optimizer, dtype tf.DType) *tf.Tensor {
+		w := pair(t, dtype)
+		for _, g := range []gradients.Gradient{dense(1, -2), dense(0.5, -1)} {
+			check(t, optimizers.Apply(nil, optimizer, []gradients.Gradient{g}, []*tf.Variable{w}))
+		}
+		return w.Read(nil).Cast(tf.Float32)
+	}
+	narrow := all()
+	for i, optimizer := range all() {
+		const roundings = 4.0 / 128
+		reference.Near(t, fmt.Sprintf("%d, %T", i, optimizer), train(narrow[i], tf.BFloat16), train(optimizer, tf.Float32), roundings)
+	}
 }

@@ -32,8 +32,8 @@ func (o *RMSprop) Init(state *State) (Update, error) {
 		rho, momentum, epsilon := step.scalar(o.Rho), step.scalar(o.Momentum), step.scalar(o.Epsilon)
 		return step.each(func(w *tf.Variable, g gradient) error {
 			switch {
-			case g.sparse():
-				return o.updateSparse(step, w, g, velocities[w], momenta[w], means[w])
+			case !step.fuses(g):
+				return o.updateUnfused(step, w, g, velocities[w], momenta[w], means[w])
 			case o.Centered:
 				return op.ResourceApplyCenteredRMSProp(s, w.Handle(s), means[w].Handle(s), velocities[w].Handle(s),
 					momenta[w].Handle(s), rate, rho, momentum, epsilon, g.Values)
@@ -44,15 +44,15 @@ func (o *RMSprop) Init(state *State) (Update, error) {
 	}, nil
 }
 
-func (o *RMSprop) updateSparse(step *Step, w *tf.Variable, g gradient, velocity, momentum, mean *tf.Variable) error {
+func (o *RMSprop) updateUnfused(step *Step, w *tf.Variable, g gradient, velocity, momentum, mean *tf.Variable) error {
 	s := step.Scope
 	variance := step.average(velocity, o.Rho, g.squared())
 	if o.Centered {
 		variance = variance.Sub(step.average(mean, o.Rho, g).Square())
 	}
-	change := g.Values.Mul(step.LearningRate).Mul(variance.Gather(g.Indices, 0).Add(o.Epsilon).Rsqrt())
+	change := g.Values.Mul(step.LearningRate).Mul(g.rowsOf(variance).Add(o.Epsilon).Rsqrt())
 	if o.Momentum == 0 {
-		return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change)
+		return step.subtract(w, g.with(change))
 	}
 	return w.AssignSub(s, step.set(momentum, momentum.Read(s).Mul(o.Momentum).Add(g.with(change).Dense())))
 }
@@ -71,16 +71,16 @@ func (o *Adadelta) Init(state *State) (Update, error) {
 	return func(step *Step) error {
 		s, rho, epsilon := step.Scope, step.scalar(o.Rho), step.scalar(o.Epsilon)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			if !g.sparse() {
+			if step.fuses(g) {
 				return op.ResourceApplyAdadelta(s, w.Handle(s), squares[w].Handle(s), changes[w].Handle(s),
 					step.LearningRate, rho, epsilon, g.Values)
 			}
 			ratio := changes[w].Read(s).Add(epsilon).Div(step.average(squares[w], o.Rho, g.squared()).Add(epsilon))
-			change := g.Values.Mul(ratio.Gather(g.Indices, 0).Sqrt())
+			change := g.Values.Mul(g.rowsOf(ratio).Sqrt())
 			if err := step.average(changes[w], o.Rho, g.with(change.Square())).Err(); err != nil {
 				return err
 			}
-			return op.ResourceScatterSub(s, w.Handle(s), g.Indices, change.Mul(step.LearningRate))
+			return step.subtract(w, g.with(change.Mul(step.LearningRate)))
 		})
 	}, nil
 }

@@ -22,8 +22,16 @@ func (o *SGD) Init(state *State) (Update, error) {
 	return func(step *Step) error {
 		s, momentum := step.Scope, step.scalar(o.Momentum)
 		return step.each(func(w *tf.Variable, g gradient) error {
-			return op.ResourceApplyKerasMomentum(s, w.Handle(s), momenta[w].Handle(s), step.LearningRate, g.Dense(), momentum,
-				op.ResourceApplyKerasMomentumUseNesterov(o.Nesterov))
+			if g = g.dense(); step.fuses(g) {
+				return op.ResourceApplyKerasMomentum(s, w.Handle(s), momenta[w].Handle(s), step.LearningRate, g.Values, momentum,
+					op.ResourceApplyKerasMomentumUseNesterov(o.Nesterov))
+			}
+			push := g.Values.Mul(step.LearningRate)
+			velocity := step.set(momenta[w], momenta[w].Read(s).Mul(momentum).Sub(push))
+			if o.Nesterov {
+				velocity = velocity.Mul(momentum).Sub(push)
+			}
+			return w.AssignAdd(s, velocity)
 		})
 	}, nil
 }
@@ -31,8 +39,8 @@ func (o *SGD) Init(state *State) (Update, error) {
 func plainSGD(step *Step) error {
 	s := step.Scope
 	return step.each(func(w *tf.Variable, g gradient) error {
-		if g.sparse() {
-			return op.ResourceScatterSub(s, w.Handle(s), g.Indices, g.Values.Mul(step.LearningRate))
+		if !step.fuses(g) {
+			return step.subtract(w, g.with(g.Values.Mul(step.LearningRate)))
 		}
 		return op.ResourceApplyGradientDescent(s, w.Handle(s), step.LearningRate, g.Values)
 	})
