@@ -43,6 +43,7 @@ static int tfg_list_gpus(tfg_gpu* gpus, int* count, int* version, const char** p
   return result;
 }
 
+static int tfg_can_load(const char* name) { return dlopen(name, RTLD_LAZY | RTLD_LOCAL) != NULL; }
 static int tfg_is_loaded(const char* name) { return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != NULL; }
 */
 import "C"
@@ -59,6 +60,19 @@ var ErrNoDriver = errors.New("the NVIDIA driver is missing (libcuda.so.1 cannot 
 type Driver struct {
 	CUDAMajor, CUDAMinor int   // the newest CUDA that it supports
 	GPUs                 []GPU // those that CUDA_VISIBLE_DEVICES leaves visible
+	// Lacking lists what a GPU needs beside the driver, is not in TensorFlow's install, and cannot be loaded.
+	Lacking []SystemLibrary
+}
+
+// A SystemLibrary is one that the machine must supply.
+type SystemLibrary struct {
+	Name string // of its file
+	Cure string // how to get it
+}
+
+var systemLibraries = []SystemLibrary{
+	{"libnvidia-ml.so.1", "it comes with NVIDIA's driver, and a container gets it with the driver capability `utility`"},
+	{"libz.so.1", "cuDNN needs it, and it is in the package zlib1g or zlib"},
 }
 
 // A GPU is a device as the driver sees it.
@@ -86,6 +100,11 @@ func QueryDriver() (Driver, error) {
 	driver := Driver{CUDAMajor: int(version / 1000), CUDAMinor: int(version % 1000 / 10)}
 	for _, gpu := range gpus[:count] {
 		driver.GPUs = append(driver.GPUs, GPU{C.GoString(&gpu.name[0]), int64(gpu.memory), int(gpu.major), int(gpu.minor)})
+	}
+	for _, library := range systemLibraries {
+		if C.tfg_can_load(cString(library.Name)) == 0 {
+			driver.Lacking = append(driver.Lacking, library)
+		}
 	}
 	return driver, nil
 }

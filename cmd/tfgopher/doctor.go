@@ -100,6 +100,9 @@ func (d doctor) reportDriver() {
 	for i, gpu := range driver.GPUs {
 		d.report(fmt.Sprint("GPU ", i), "%s, %d MiB, compute capability %d.%d", gpu.Name, gpu.MemoryBytes>>20, gpu.Major, gpu.Minor)
 	}
+	for _, library := range driver.Lacking {
+		d.report("Missing", "%s, without which no GPU is used: %s", library.Name, library.Cure)
+	}
 	if !redist.CUDA && len(driver.GPUs) > 0 {
 		d.report("Advice", "this build uses no GPU: build with -tags cuda, and run `tfgopher install --cuda`")
 	}

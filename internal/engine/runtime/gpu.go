@@ -55,6 +55,10 @@ func (o Options) chooseGPUs(driver libtf.Driver, err error) ([]int, error) {
 			return nil, fmt.Errorf("no device is visible with CUDA_VISIBLE_DEVICES=%q: correct or unset it", list)
 		}
 		return nil, errors.New("no device is visible to the NVIDIA driver: see what nvidia-smi says, or start the container with its GPUs")
+	case len(driver.Lacking) > 0:
+		return nil, errors.New(strings.Join(xslices.Map(driver.Lacking, func(library libtf.SystemLibrary) string {
+			return fmt.Sprintf("%s is missing (%s)", library.Name, library.Cure)
+		}), ", and "))
 	case len(o.VisibleGPUs) > 0 && slices.Max(o.VisibleGPUs) >= len(driver.GPUs):
 		return nil, fmt.Errorf("no device %d is visible: VisibleGPUs may hold the numbers 0 to %d", slices.Max(o.VisibleGPUs), len(driver.GPUs)-1)
 	case len(o.VisibleGPUs) > 0:

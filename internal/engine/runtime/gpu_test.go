@@ -21,6 +21,7 @@ func TestMissingGPUIsExplained(t *testing.T) {
 		{err: errors.New("error 803"), want: "error 803"},
 		{driver: libtf.Driver{CUDAMajor: 11, CUDAMinor: 4}, want: "only CUDA 11.4"},
 		{driver: libtf.Driver{CUDAMajor: 12}, want: `no device is visible with CUDA_VISIBLE_DEVICES="5"`},
+		{driver: libtf.Driver{CUDAMajor: 12, GPUs: two.GPUs, Lacking: []libtf.SystemLibrary{{Name: "a", Cure: "b"}, {Name: "c", Cure: "d"}}}, want: "a is missing (b), and c is missing (d)"},
 		{driver: two, want: "no device 2 is visible"},
 	} {
 		if _, err := (Options{VisibleGPUs: []int{2}}).chooseGPUs(c.driver, c.err); err == nil || !strings.Contains(err.Error(), c.want) {
