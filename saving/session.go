@@ -83,7 +83,7 @@ func newSession(graph *tfpb.GraphDef, reason string, tenant *runtime.Tenant) (*S
 	if name := index.Recursive(graph.Node); name != "" { // TensorFlow's shape inference would overflow its stack.
 		return nil, tf.Errorf(tf.Unimplemented, "the function %.200q calls itself", name)
 	}
-	guarded, err := withWindowGuards(graph, index)
+	guarded, err := runnableGraph(graph, index)
 	if err != nil {
 		return nil, err
 	}

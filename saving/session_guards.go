@@ -3,15 +3,16 @@ package saving
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/passes"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
-// withWindowGuards returns the graph as a session runs it. What XLA compiles cannot
-// hold the guards, and has no need of them.
-func withWindowGuards(graph *tfpb.GraphDef, index *graphdef.Index) (guarded *tfpb.GraphDef, err error) {
+// runnableGraph returns the graph as a session runs it: with guards for windows, and on a GPU
+// with its control flow lowered. What XLA compiles can have neither, and needs neither.
+func runnableGraph(graph *tfpb.GraphDef, index *graphdef.Index) (guarded *tfpb.GraphDef, err error) {
 	compiled := map[*tfpb.FunctionDef]bool{}
 	for name, function := range index.Functions {
 		if function.Attr["_XlaMustCompile"].GetB() {
@@ -25,9 +26,15 @@ func withWindowGuards(graph *tfpb.GraphDef, index *graphdef.Index) (guarded *tfp
 		if compiled[graph.Library.Function[i]] {
 			continue
 		}
+		if runtime.HasGPU() {
+			passes.LowerControlFlow(function)
+		}
 		if function.NodeDef, err = windowguard.Insert(function.NodeDef, true, runtime.HasGPU()); err != nil {
 			return nil, err
 		}
+	}
+	if runtime.HasGPU() {
+		passes.LowerNodes(graph.Node)
 	}
 	guarded.Node, err = windowguard.Insert(graph.Node, false, runtime.HasGPU())
 	return guarded, err

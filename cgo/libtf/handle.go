@@ -27,6 +27,13 @@ func (h Handle) Device() (name string, err error) {
 	return name, err
 }
 
+// OpDevice returns the full name of the device whose kernel made the tensor.
+// For the handle of a resource, that is where the resource lives.
+func (h Handle) OpDevice() (name string, err error) {
+	err = withStatus(func(status *C.TF_Status) { name = C.GoString(C.TFE_TensorHandleDeviceName(h.c, status)) })
+	return name, err
+}
+
 // CopyTo returns a handle to the same values on another device.
 func (h Handle) CopyTo(c *Context, device string) (copied Handle, err error) {
 	err = withStatus(func(status *C.TF_Status) {

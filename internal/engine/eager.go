@@ -22,7 +22,7 @@ func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	}
 	callees := n.Callees()
 	for _, callee := range callees {
-		if err := callee.register(in); err != nil {
+		if err := callee.register(in, nil); err != nil {
 			return nil, err
 		}
 	}

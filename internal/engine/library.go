@@ -107,7 +107,7 @@ func (l *Library) load(name string) (*Concrete, error) {
 	imported.def.Signature.Name = d.name
 	callees := map[string]*Concrete{}
 	for _, node := range imported.def.GetNodeDef() {
-		// Lowering a loop to switches and merges would rule out the caller's thread.
+		// Lowering would rule out the caller's thread. On a GPU, package exec asks for it again.
 		delete(node.Attr, "_lower_using_switch_merge")
 		if err := l.renameCallees(node, callees); err != nil {
 			return nil, err

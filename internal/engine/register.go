@@ -27,21 +27,25 @@ type registration struct {
 	shared  atomic.Bool // a trace calls it by name and may outlive it, so only the collector removes it
 }
 
+// A Finish edits the message of a function, and of each that it calls, as a context first gets it.
+// It may be nil. What XLA compiles is left alone.
+type Finish func(*tfpb.FunctionDef)
+
 // register adds the function and its callees to a context.
-func (d *definition) register(in *runtime.Context) error {
+func (d *definition) register(in *runtime.Context, finish Finish) error {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.leaving = false
-	return d.registerLocked(in)
+	return d.registerLocked(in, finish)
 }
 
-func (d *definition) registerLocked(in *runtime.Context) error {
+func (d *definition) registerLocked(in *runtime.Context, finish Finish) error {
 	r := &d.registration
 	if r.present&(1<<in.Index()) != 0 {
 		return nil
 	}
-	defs, err := d.runnable(in)
+	defs, err := d.runnable(in, finish)
 	if err != nil {
 		return err
 	}
@@ -65,19 +69,23 @@ func (d *definition) registerLocked(in *runtime.Context) error {
 }
 
 // runnable returns what must be added to a context for the function to run there.
-func (d *definition) runnable(in *runtime.Context) ([]*tfpb.FunctionDef, error) {
+func (d *definition) runnable(in *runtime.Context, finish Finish) ([]*tfpb.FunctionDef, error) {
 	if d.xla {
 		return d.forXLA()
 	}
 	for _, callee := range d.callees() {
-		if err := callee.register(in); err != nil {
+		if err := callee.register(in, finish); err != nil {
 			return nil, err
 		}
 	}
 	def, err := d.functionDef()
-	if err == nil {
-		def.NodeDef, err = windowguard.Insert(def.NodeDef, true, runtime.HasGPU())
+	if err != nil {
+		return nil, err
 	}
+	if finish != nil {
+		finish(def)
+	}
+	def.NodeDef, err = windowguard.Insert(def.NodeDef, true, runtime.HasGPU())
 	return []*tfpb.FunctionDef{def}, err
 }
 
@@ -113,11 +121,11 @@ func removeFunctions(names []string) {
 }
 
 // Use registers the function and keeps it so until Done is called.
-func (d *definition) Use(in *runtime.Context) error {
+func (d *definition) Use(in *runtime.Context, finish Finish) error {
 	r := &d.registration
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := d.registerLocked(in); err != nil {
+	if err := d.registerLocked(in, finish); err != nil {
 		return err
 	}
 	r.running++

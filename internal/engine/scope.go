@@ -63,6 +63,12 @@ func (s *Scope) Tracing() bool { return s != nil && s.trace != nil }
 // Compiling reports whether ops go into a function that XLA will compile.
 func (s *Scope) Compiling() bool { return s.Tracing() && s.trace.xla }
 
+// KeepLocal promises that the scope's trace is never exported.
+func (s *Scope) KeepLocal() { s.trace.local = true }
+
+// Local reports whether the scope's ops stay in this process, and so may need its devices.
+func (s *Scope) Local() bool { return !s.Tracing() || s.trace.local }
+
 // Taping reports whether a tape is open.
 func (s *Scope) Taping() bool { return s != nil && slices.ContainsFunc(s.tapes, (*Tape).open) }
 

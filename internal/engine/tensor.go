@@ -165,6 +165,9 @@ func (t *Tensor) share(s *Scope) *Tensor {
 // In returns a new reference to t's value that is joined to s as well.
 func (t *Tensor) In(s *Scope) *Tensor { return t.share(Merge(s, t.Scope())) }
 
+// PlacingOn returns a new reference to t's value whose ops are placed on a device, or for "" on none.
+func (t *Tensor) PlacingOn(device string) *Tensor { return t.share(t.Scope().WithDevice(device)) }
+
 // Detach returns a new reference to t's value, with no tape, context or device.
 func (t *Tensor) Detach() *Tensor {
 	if t.IsSymbolic() && t.v.graph != nil {

@@ -16,6 +16,7 @@ type trace struct {
 	open      *Graph // where ops go now, and nil once the trace is finished
 	err       error  // the first failure of an op that has no output to carry it
 	xla       bool   // whether the function will be compiled
+	local     bool   // whether it stays in this process
 
 	capturesLarge bool // whether large constants become hidden arguments
 }

@@ -18,7 +18,8 @@ type Variable struct {
 	spec        Spec
 	handle      *Tensor
 	frozen      atomic.Bool
-	device      string        // or "" for the default
+	device      string        // where it lives
+	hostBound   bool          // whether that is the host because a GPU cannot hold its dtype
 	assignments atomic.Uint64 // by Update, outside traces
 	writes      atomic.Uint64 // native calls that may have changed it
 	aliased     atomic.Bool   // whether calls can change it without its own handle
@@ -56,12 +57,31 @@ func DeclareVariableIn(s *Scope, spec Spec, device string) (*Variable, error) {
 	if err := handle.Err(); err != nil {
 		return nil, err
 	}
-	v := &Variable{spec: spec, handle: handle, device: device}
+	v := &Variable{spec: spec, handle: handle}
+	if err := v.findDevice(device); err != nil {
+		handle.Close()
+		return nil, err
+	}
 	v.step.order = variableSerial.Add(1)
 	handle.scope, handle.v.variable, handle.v.handleData = nil, v, base.HandleData(spec)
 	handle.v.recount(max(spec.Shape.Size(), 0) * spec.DType.Size())
 	return v, nil
 }
+
+// findDevice notes where TensorFlow has put the variable, which need not be where it was asked to.
+func (v *Variable) findDevice(asked string) (err error) {
+	if v.device, err = runtime.DeviceOrDefault(asked); err != nil || !runtime.HasGPU() {
+		return err
+	}
+	placed, err := v.handle.v.native.handle.OpDevice()
+	placed = runtime.ShortDeviceName(placed)
+	v.device, v.hostBound = placed, placed != v.device
+	return base.Wrap(err)
+}
+
+// HostBound reports whether the variable is on the host only because the GPU that it
+// was meant for cannot hold it, as with int32 and strings.
+func (v *Variable) HostBound() bool { return v != nil && v.hostBound }
 
 // Spec returns the variable's name, data type and shape.
 func (v *Variable) Spec() Spec {
@@ -145,8 +165,7 @@ func (v *Variable) Device() string {
 	if v.Handle(nil).Err() != nil {
 		return ""
 	}
-	name, _ := runtime.DeviceOrDefault(v.device)
-	return name
+	return v.device
 }
 
 // MoveTo puts the variable on another device. The value that stands for its handle
@@ -165,6 +184,9 @@ func (v *Variable) MoveTo(device string) error {
 		return err
 	}
 	defer moved.Close()
+	if v.hostBound = moved.hostBound; moved.device == v.device {
+		return nil
+	}
 	if err := moved.CopyFrom(v); err != nil {
 		return err
 	}
@@ -174,7 +196,7 @@ func (v *Variable) MoveTo(device string) error {
 		swapped.native.cleanup.Stop()
 		swapped.native.cleanup = goruntime.AddCleanup(swapped, allocation.free, swapped.native.allocation)
 	}
-	v.device = device
+	v.device = moved.device
 	return nil
 }
 

@@ -114,7 +114,9 @@ func traceScan(s *engine.Scope, init, xs []*engine.Tensor, rows int, reverse boo
 	body := parts.Build()
 	count := engine.Int32Scalar(rows)
 	if rows < 0 {
-		count = engine.Apply(s, "GatherV2", []*engine.Tensor{engine.Apply(s, "Shape", xs[:1]), engine.Int32Scalar(0), engine.Int32Scalar(0)})
+		// A slice of int32 stays on the host. A gather would go to a GPU and back.
+		first := []*engine.Tensor{engine.Apply(s, "Shape", xs[:1]), engine.Int32s(0), engine.Int32s(1), engine.Int32s(1)}
+		count = engine.Apply(s, "StridedSlice", first, engine.Attr{Name: "shrink_axis_mask", Value: 1})
 	}
 	sources := xslices.Map(xs, func(x *engine.Tensor) *engine.Tensor {
 		return engine.Apply(s, "TensorListFromTensor", []*engine.Tensor{x, engine.ElementShape(rowOf(x).Shape)})

@@ -114,7 +114,7 @@ func (e *Executable) Call(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.T
 	switch {
 	case engine.AnyFree(inputs):
 		return nil, base.Errorf(base.InvalidArgument, "a function cannot be called on a model's symbolic tensors: call it in a layer")
-	case s.Tracing() && e.XLA() && !s.Taping():
+	case s.Tracing() && e.XLA() && !s.Taping() && !usesHostBound(e.Concrete):
 		return e.CallOp(s, args).Run()
 	case s.Tracing() || s.Taping() || e.MayAbortOn(inputs) || s.TimesOpsOf(e.Concrete):
 		return e.runOpByOp(s, args)

@@ -82,12 +82,22 @@ type preparedRoute struct {
 }
 
 func newPlan(c *engine.Concrete) *plan {
+	if c.XLA() && c.Opaque() == nil && usesHostBound(c) {
+		base.Debugf("%s is not compiled, since XLA on a GPU cannot reach a variable on the host", c.Name())
+		uncompiled := c.Edit()
+		uncompiled.XLA = false
+		c = uncompiled.Build()
+	}
 	simplified, err := simplify(c)
 	if err != nil {
 		base.Debugf("%s is not rewritten: %v", c.Name(), err) // The function's own call reports any fault of its own.
 		return planOf(c, false, routes)
 	}
 	return planOf(simplified, true, routes)
+}
+
+func usesHostBound(c *engine.Concrete) bool {
+	return slices.ContainsFunc(c.Captures(), func(t *engine.Tensor) bool { return t.Variable().HostBound() })
 }
 
 func simplify(c *engine.Concrete) (_ *engine.Concrete, err error) {

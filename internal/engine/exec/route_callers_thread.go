@@ -94,11 +94,11 @@ func (r *callersThread) run(c call) ([]*engine.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.cond.Use(in); err != nil {
+	if err := l.cond.Use(in, nil); err != nil {
 		return nil, err
 	}
 	defer l.cond.Done()
-	if err := l.body.Use(in); err != nil {
+	if err := l.body.Use(in, nil); err != nil {
 		return nil, err
 	}
 	defer l.body.Done()

@@ -7,6 +7,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
+	"github.com/tfgopher/tfgopher/internal/engine/passes"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 )
 
@@ -34,12 +35,16 @@ type executor struct {
 	*plan
 	call    engine.NativeCall
 	stepUse opinfo.StepUse
+	finish  engine.Finish
 }
 
 func newExecutor(p *plan, attrs ...engine.Attr) (e *executor, err error) {
 	e = &executor{plan: p, call: engine.NativeCall{Name: p.function.Name(), Interruptible: true}}
 	for op := range p.function.Ops {
 		e.stepUse = max(e.stepUse, opinfo.Of(op).Step)
+	}
+	if runtime.HasGPU() {
+		e.finish = passes.LowerControlFlow
 	}
 	e.call.Outputs = len(p.function.Results())
 	e.call.Attrs, err = engine.SerializeAttrs(attrs...)
@@ -54,7 +59,7 @@ func (e *executor) run(c call) ([]*engine.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := e.function.Use(in); err != nil {
+	if err := e.function.Use(in, e.finish); err != nil {
 		return nil, err
 	}
 	defer e.function.Done()
