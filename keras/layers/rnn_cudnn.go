@@ -4,22 +4,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
 
-func isOnGPU(v *tf.Variable) bool {
-	value := v.Read(nil)
-	defer value.Close()
-	return strings.Contains(value.Device(), "GPU:")
-}
+func isOnGPU(v *tf.Variable) bool { return strings.HasPrefix(v.Device(), "GPU:") }
 
-// usesCuDNN leaves out traces for inference, since those are what an export holds.
+// usesCuDNN leaves out the traces for inference that may be exported.
 func (g *gatedCell) usesCuDNN(c *Call, in sequence) bool {
 	allowed := (g.kind == lstmKind || g.resetsAfter) && g.hasDefaultActivations() && g.window == nil && g.bias != nil && g.set.RecurrentDropout == 0
-	tracing := c.Scope().Tracing() || in.x.IsSymbolic()
-	return allowed && !in.noCuDNN && !in.unroll && !compiling(c.Scope()) && c.DType() != tf.BFloat16 && (c.Training() || !tracing) && g.onGPU()
+	local := (*engine.Scope)(c.Scope()).Local() && (c.Scope().Tracing() || !in.x.IsSymbolic())
+	return allowed && !in.noCuDNN && !in.unroll && !compiling(c.Scope()) && c.DType() != tf.BFloat16 && (c.Training() || local) && g.onGPU()
 }
 
 func (g *gatedCell) runCuDNN(c *Call, in sequence) sequenceResult {

@@ -46,13 +46,14 @@ func TestWeightsArePackedForCuDNNAsKerasDoes(t *testing.T) {
 // Tracing needs no kernel, so the cell is simply told where its weights are.
 func TestCuDNNIsChosenOnlyWhereItFits(t *testing.T) {
 	for name, c := range map[string]struct {
-		layer                   Layer
-		onCPU, inference, wants bool
+		layer                          Layer
+		onCPU, inference, local, wants bool
 	}{
 		"LSTM":              {layer: &LSTM{Units: 3, ReturnState: true, Dropout: 0.5}, wants: true},
 		"GRU":               {layer: &GRU{Units: 3, GoBackwards: true}, wants: true},
 		"CPU":               {layer: &LSTM{Units: 3}, onCPU: true},
 		"export":            {layer: &LSTM{Units: 3}, inference: true},
+		"prediction":        {layer: &LSTM{Units: 3}, inference: true, local: true, wants: true},
 		"refused":           {layer: &LSTM{Units: 3, NoCuDNN: true}},
 		"unrolled":          {layer: &LSTM{Units: 3, Unroll: true}},
 		"no bias":           {layer: &LSTM{Units: 3, NoBias: true}},
@@ -64,6 +65,9 @@ func TestCuDNNIsChosenOnlyWhereItFits(t *testing.T) {
 		builtCell(t, c.layer).onGPU = func() bool { return !c.onCPU }
 		specs := []tf.Spec{cuDNNInput, {DType: tf.Bool, Shape: cuDNNInput.Shape[:2]}}
 		trace, err := engine.Trace("step", bridge.UnwrapSpecs(specs), func(s *engine.Scope, in []*engine.Tensor) ([]*engine.Tensor, error) {
+			if c.local {
+				s.KeepLocal()
+			}
 			tape := gradients.NewTape((*tf.Scope)(s))
 			defer tape.Close()
 			outputs, err := NewCall(tape.Scope(), !c.inference).ApplyWith(c.layer, Args{"mask": (*tf.Tensor)(in[1])}, (*tf.Tensor)(in[0]))

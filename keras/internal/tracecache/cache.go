@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -58,7 +59,10 @@ func (c *Cache) For(b Body, options tf.FunctionOptions, tensors []*tf.Tensor) (*
 		}
 	}
 	options.Inputs = specs
-	function := tf.NewFunction(b, options)
+	function := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		(*engine.Scope)(s).KeepLocal()
+		return b(s, in)
+	}, options)
 	// Trace now, so that shapes which the body refuses are not kept, and relax no others.
 	traced, err := (*exec.Function)(function).Trace(nil)
 	if err != nil {
