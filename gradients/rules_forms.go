@@ -1,6 +1,7 @@
 package gradients
 
 import (
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -149,7 +150,7 @@ func (b *Backward) sendBack(output int, moved []int, rerun func(inputs tensors) 
 	inputs := b.Inputs()
 	bounds := tensors{tf.Constant(1, tf.Int64)}
 	for n, i := range moved {
-		bounds = append(bounds, bounds[n].Add(inputs[i].DynamicSize().Cast(tf.Int64)))
+		bounds = append(bounds, tensorlist.OffHost(tensorlist.OnHost(inputs[i].DynamicSize()).Cast(tf.Int64).Add(bounds[n])))
 		inputs[i] = reshapeLike(tf.Range(bounds[n], bounds[n+1], 1), inputs[i])
 	}
 	sums := op.UnsortedSegmentSum(b.Grad(output), rerun(inputs), bounds[len(moved)])

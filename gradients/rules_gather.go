@@ -3,6 +3,7 @@ package gradients
 import (
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -60,7 +61,7 @@ func ungather(g, x, indices *tf.Tensor, axis, batchDims int) *tf.Tensor {
 	rows := length
 	if batchDims > 0 {
 		dims := dimsOf(x, batch)
-		batches := tf.ShapeOf(dims...).Prod()
+		batches := tensorlist.OffHost(tensorlist.OnHost(tf.ShapeOf(dims...)).Prod())
 		rows = batches.Mul(length)
 		dims = append(dims, slices.Repeat([]tf.Operand{1}, indices.Rank()-batchDims)...)
 		offsets := tf.Range(0, batches, 1).Mul(length).ReshapeTo(tf.ShapeOf(dims...))

@@ -50,7 +50,7 @@ func (m *Model) evaluate(ctx context.Context, c *compiled, f *feed.Adapter, limi
 	for b, err := range f.Pass(ctx, 0, 0) {
 		if err == nil && steps == 0 {
 			if err = c.test.prepare(b); err == nil {
-				err = c.test.locked(c.test.metrics.reset)
+				err = c.test.resetMetrics()
 			}
 		}
 		if err == nil {

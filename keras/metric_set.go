@@ -128,8 +128,8 @@ func (set *metricSet) variables() (variables []*tf.Variable) {
 	return variables
 }
 
-func (set *metricSet) reset() error {
-	_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+func (set *metricSet) reset(s *tf.Scope) error {
+	_, err := tracecache.Eagerly(s, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 		for _, metric := range set.all {
 			if err := metrics.Reset(s, metric); err != nil {
 				return nil, err
@@ -141,9 +141,9 @@ func (set *metricSet) reset() error {
 }
 
 // read returns the results so far. Of a result with several values it gives the mean.
-func (set *metricSet) read() (map[string]float64, error) {
+func (set *metricSet) read(s *tf.Scope) (map[string]float64, error) {
 	logs := make(map[string]float64, len(set.all))
-	_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) (_ []*tf.Tensor, err error) {
+	_, err := tracecache.Eagerly(s, func(s *tf.Scope, _ []*tf.Tensor) (_ []*tf.Tensor, err error) {
 		for name, metric := range set.all {
 			result := metric.Result(s).Cast(tf.Float64)
 			if result.Rank() != 0 {

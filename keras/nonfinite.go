@@ -34,7 +34,7 @@ func (t *trainer) checkWeights(ctx context.Context) error {
 		return nil
 	}
 	for _, v := range t.compiled.trainable {
-		_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		_, err := tracecache.Eagerly(t.compiled.train.model.place(nil), func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			finite, err := tf.Value[bool](v.Read(s).IsFinite().All())
 			if err == nil && !finite {
 				t.warnOnce(ctx, "training ended with a weight that is not finite", slices.Max(t.history.Epochs), "weight", v.Name())

@@ -185,10 +185,14 @@ func (st *stepRunner) split(element []*tf.Tensor) (*Step, error) {
 	return step, nil
 }
 
+func (st *stepRunner) resetMetrics() error {
+	return st.locked(func() error { return st.metrics.reset(st.model.place(nil)) })
+}
+
 // logs reads the metric set.
 func (st *stepRunner) logs() (logs map[string]float64, err error) {
 	err = st.locked(func() error {
-		logs, err = st.metrics.read()
+		logs, err = st.metrics.read(st.model.place(nil))
 		return err
 	})
 	return logs, err

@@ -125,7 +125,7 @@ func (t *trainer) epoch(ctx context.Context) (err error) {
 		}
 	}
 	if run.Step == 0 {
-		if err := train.locked(train.metrics.reset); err != nil {
+		if err := train.resetMetrics(); err != nil {
 			return err
 		}
 	}
@@ -222,7 +222,7 @@ func (t *trainer) finalize() error {
 		return nil
 	}
 	return t.compiled.train.exclusively(func() error {
-		_, err := tracecache.Eagerly(nil, func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
+		_, err := tracecache.Eagerly(t.compiled.train.model.place(nil), func(s *tf.Scope, _ []*tf.Tensor) ([]*tf.Tensor, error) {
 			return nil, optimizers.Finalize(s, optimizer)
 		}, nil)
 		return err

@@ -31,8 +31,8 @@ func (f DataFormat) onImages(x *tf.Tensor, change func(*tf.Tensor) *tf.Tensor) *
 	return f.fromLast(change(f.toLast(x)))
 }
 
-// imageSize returns the height and the width of a batch as a vector.
-func imageSize(x *tf.Tensor) *tf.Tensor { return tf.ShapeOf(sizesOf(x, 1, 2)...) }
+// imageSize returns the height and the width of a batch as a vector, with the ops on it on the host.
+func imageSize(x *tf.Tensor) *tf.Tensor { return tensorlist.OnHost(tf.ShapeOf(sizesOf(x, 1, 2)...)) }
 
 // sizeAtAspectRatio returns the height that suits the width of x, and the width that
 // suits its height, in the proportions of the given size.
@@ -50,7 +50,7 @@ func largestBox(x *tf.Tensor, height, width int) *tf.Tensor {
 func centerOffset(x, size *tf.Tensor) *tf.Tensor { return imageSize(x).Sub(size).FloorDiv(2) }
 
 func cropBox(x, corner, size *tf.Tensor) *tf.Tensor {
-	at, extent := corner.Unstack(0), size.Unstack(0)
+	at, extent := tensorlist.OffHost(corner).Unstack(0), tensorlist.OffHost(size).Unstack(0)
 	if err := tensorlist.FirstFailure([]*tf.Tensor{x, corner, size}); err != nil {
 		return tf.Failed(err)
 	}
@@ -106,7 +106,7 @@ func (l *Resizing) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		if l.PadToAspectRatio {
 			padding := sizeAtAspectRatio(x, l.Height, l.Width).Sub(imageSize(x)).Maximum(0).FloorDiv(2)
 			widths := tf.Stack(1, padding, padding).Pad([][2]int{{1, 1}, {0, 0}}, tf.PadOptions{})
-			x = keepChannels(op.PadV2(x, widths, tf.Scalar(l.FillValue).Cast(x.DType())), x)
+			x = keepChannels(op.PadV2(x, tensorlist.OffHost(widths), tf.Scalar(l.FillValue).Cast(x.DType())), x)
 		}
 		return image.Resize(x, l.Height, l.Width, image.ResizeOptions{Method: l.Interpolation.method(), Antialias: l.Antialias})
 	})

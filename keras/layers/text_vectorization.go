@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
@@ -98,6 +99,10 @@ func (l *TextVectorization) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, er
 
 // tokenize returns a row of tokens for each text, padded with empty strings.
 func (l *TextVectorization) tokenize(x *tf.Tensor) *tf.Tensor {
+	return tensorlist.OffHost(l.tokenRows(tensorlist.OnHost(x)))
+}
+
+func (l *TextVectorization) tokenRows(x *tf.Tensor) *tf.Tensor {
 	if x.DType() != tf.String {
 		return tf.Failed(invalid("want strings, got %v: give the model's input the dtype %v", x.DType(), tf.String))
 	}

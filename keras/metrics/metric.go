@@ -37,8 +37,10 @@ func Update(s *tf.Scope, m Metric, yTrue, yPred, weights, mask *tf.Tensor) error
 // Reset sets the variables of m to zero.
 func Reset(s *tf.Scope, m Metric) error {
 	for _, v := range m.Variables() {
-		zeros := tf.Zeros(v.DType(), v.Shape()...)
+		old := v.Read(s)
+		zeros := old.ZerosLike() // on the device of s
 		err := v.Assign(s, zeros)
+		old.Close()
 		zeros.Close()
 		if err != nil {
 			return err

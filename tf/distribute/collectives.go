@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/op"
 )
@@ -134,10 +135,10 @@ func (g *Group) Gather(s *tf.Scope, x *tf.Tensor) *tf.Tensor {
 		return x.In(s)
 	}
 	wire, width := wireType(x.DType()), shape[1:].Size()
-	rows := x.DynamicDim(0).Cast(tf.Int64).Reshape(1)
-	counts := g.collect(s, gathering, rows).Reshape(g.Size(), 1)
+	rows := tensorlist.OnHost(x.DynamicDim(0)).Cast(tf.Int64).Reshape(1)
+	counts := tensorlist.OnHost(g.collect(s, gathering, rows.In(s))).Reshape(g.Size(), 1)
 	padded := counts.Max().FloorDiv(rowBlock).Add(1).Mul(rowBlock)
-	padding := tf.Fill(padded.Sub(rows).Mul(width), 0, wire)
+	padding := tf.Fill(padded.Sub(rows).Mul(width).In(s), 0, wire)
 	all := g.collect(s, gathering, tf.Concat(0, x.Cast(wire).Reshape(-1), padding))
 	used := op.Where(tf.Range(0, padded, 1).Less(counts).Reshape(-1)).Reshape(-1)
 	return all.Reshape(append([]int{-1}, shape[1:]...)...).Gather(used, 0).Cast(x.DType())

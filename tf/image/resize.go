@@ -2,6 +2,7 @@ package image
 
 import (
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -58,7 +59,7 @@ func resizeBatch(x, size *tf.Tensor, options ResizeOptions) *tf.Tensor {
 	if !ok {
 		return check.Refuse(x, "Resize: %d is not a Method", options.Method)
 	}
-	scale := size.Cast(tf.Float32).Div(sizeOf(x).Cast(tf.Float32))
+	scale := tensorlist.OffHost(tensorlist.OnHost(size).Cast(tf.Float32).Div(tensorlist.OnHost(sizeOf(x)).Cast(tf.Float32)))
 	return op.ScaleAndTranslate(x, size, scale, tf.Zeros(tf.Float32, 2),
 		op.ScaleAndTranslateKernelType(kernel), op.ScaleAndTranslateAntialias(options.Antialias))
 }

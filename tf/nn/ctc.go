@@ -2,6 +2,7 @@ package nn
 
 import (
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -27,12 +28,12 @@ func CTCLoss(labels, logits, labelLengths, logitLengths *tf.Tensor, blank int) *
 	}
 
 	// The op takes sparse labels, time first, and the blank as the last class.
-	places := labelLengths.SequenceMask(labels.DynamicDim(1)).ArgWhere()
-	values := labels.GatherND(places)
+	places := tensorlist.OnHost(labelLengths).SequenceMask(labels.DynamicDim(1)).ArgWhere()
+	values := tensorlist.OnHost(labels).GatherND(places)
 	values = tf.Where(values.Equal(blank), -1, values.Sub(values.Greater(blank).Cast(tf.Int32)))
 	parts := logits.SplitSizes([]int{blank, 1, -1}, -1)
 	inputs := tf.Concat(-1, parts[0], parts[2], parts[1]).SwapAxes(0, 1)
-	loss, _ := op.CTCLoss(inputs, places, values, logitLengths.Cast(tf.Int32))
+	loss, _ := op.CTCLoss(inputs, tensorlist.OffHost(places), tensorlist.OffHost(values), logitLengths.Cast(tf.Int32))
 	return loss
 }
 

@@ -216,9 +216,16 @@ func (f *Adapter) Unshuffled(ctx context.Context, tensors int, use func([]*tf.Te
 	if f.to <= f.batchSize {
 		return use(arrays)
 	}
+	host := tf.NewScope(ctx).WithDevice(HostDevice) // or the whole arrays would go to the first GPU
 	for start := 0; start < f.to; start += f.batchSize {
 		span := tf.Span(start, min(start+f.batchSize, f.to))
-		slice := xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Slice(span) })
+		slice := xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor {
+			placed := t.In(host)
+			defer placed.Close()
+			rows := placed.Slice(span)
+			defer rows.Close()
+			return rows.Detach()
+		})
 		err := use(slice)
 		tensorlist.CloseAll(slice)
 		if err != nil {
