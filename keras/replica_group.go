@@ -113,6 +113,9 @@ func (t *trainer) broadcastState(ctx context.Context) error {
 // requireEqual fails unless every replica has the same facts. Otherwise they would wait
 // for each other at different places, or drift apart.
 func (g *replicaGroup) requireEqual(ctx context.Context, complaint string, facts ...any) error {
+	if g.group.Size() == len(g.group.Replicas()) {
+		return nil // This is the only worker.
+	}
 	hash := fnv.New64a()
 	_, _ = fmt.Fprintln(hash, facts...)
 	own := int64(hash.Sum64())

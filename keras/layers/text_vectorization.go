@@ -127,7 +127,7 @@ func (l *TextVectorization) tokenRows(x *tf.Tensor) *tf.Tensor {
 func (s Splitting) apply(texts *tf.Tensor) (tokens, splits *tf.Tensor) {
 	if s == ByCharacter {
 		splits, codes := op.UnicodeDecode(texts, "UTF-8")
-		return op.UnicodeEncode(codes, tf.Range(0, codes.DynamicDim(0).Add(1), 1).Cast(tf.Int64), "UTF-8"), splits
+		return op.UnicodeEncode(codes, tf.Range(0, tensorlist.OnHost(codes.DynamicDim(0)).Add(1), 1).Cast(tf.Int64), "UTF-8"), splits
 	}
 	places, tokens, _ := op.StringSplitV2(texts, tf.Scalar(""))
 	rows := places.Slice(tf.From(0), tf.At(0))
@@ -154,7 +154,7 @@ func (l *TextVectorization) joinAlongLastAxis(x *tf.Tensor) *tf.Tensor {
 	for _, width := range l.NGrams {
 		count += max(length-width+1, 0)
 	}
-	ngrams, _ := l.joined(x.Reshape(-1), tf.Range(0, x.DynamicSize().Add(1), length).Cast(tf.Int64))
+	ngrams, _ := l.joined(x.Reshape(-1), tf.Range(0, tensorlist.OnHost(x.DynamicSize()).Add(1), length).Cast(tf.Int64))
 	return reshapeLeading(ngrams, x, x.Rank()-1, count)
 }
 

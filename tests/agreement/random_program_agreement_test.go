@@ -4,15 +4,23 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/tfgopher/tfgopher/gradients"
+	"github.com/tfgopher/tfgopher/internal/engine/passes"
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/standin"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
 const programScript = "testdata/random_programs.py"
@@ -22,13 +30,17 @@ type programFunc = func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 // TestRandomProgramsAgree runs each program in every way that we have, and wants
 // the values and gradients of Python, which interprets it eagerly.
 func TestRandomProgramsAgree(t *testing.T) {
+	forEachProgram(t, func(t *testing.T, program programBlock, seed int) { checkProgram(t, program, seed, seed%9 == 0) })
+}
+
+func forEachProgram(t *testing.T, test func(t *testing.T, program programBlock, seed int)) {
 	count := 36
 	if reference.Full() {
 		count = 400
 	}
 	for seed := range count {
 		program := programWriter{rand.New(rand.NewPCG(uint64(seed), 0))}.block(programKinds, "bbmvs", 14, 3)
-		t.Run(fmt.Sprint(seed), func(t *testing.T) { checkProgram(t, program, seed, seed%9 == 0) })
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, program, seed) })
 	}
 }
 
@@ -91,7 +103,12 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	}
 
 	var want []*tf.Tensor
-	reference.Call(t, programScript, "interpret", map[string]any{"program": string(text), "inputs": inputs, "variables": draws[4:]}, &want)
+	if standin.Active() { // whose kernels compute nothing
+		want, err = withProgramGradients(forward, variables)(tf.NewScope(t.Context()), inputs)
+		succeed(t, err)
+	} else {
+		reference.Call(t, programScript, "interpret", map[string]any{"program": string(text), "inputs": inputs, "variables": draws[4:]}, &want)
+	}
 	compare := func(way string, got []*tf.Tensor, err error) {
 		t.Helper()
 		if err != nil || len(got) != len(want) {
@@ -99,7 +116,11 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 			return
 		}
 		for i := range want {
-			reference.Near(t, fmt.Sprint(way, ": result ", i), got[i], want[i], 1e-9)
+			if !standin.Active() {
+				reference.Near(t, fmt.Sprint(way, ": result ", i), got[i], want[i], 1e-9)
+			} else if !got[i].Shape().Equal(want[i].Shape()) {
+				t.Errorf("%s: result %d has the shape %v, want %v", way, i, got[i].Shape(), want[i].Shape())
+			}
 		}
 	}
 	check := func(way string, f programFunc) {
@@ -125,6 +146,11 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	check("eager", both)
 	check("traced for a known batch", call(trace(both, 1+seed%4)))
 	check("traced for any batch", call(tracedBoth))
+	if standin.Active() && (standin.Mode{XLA: true}).Picks(t) {
+		compiled := tf.NewFunction(forward, tf.FunctionOptions{XLA: true})
+		defer compiled.Close()
+		succeed(t, expect.ErrorOf(compiled.Call(nil, inputs...)))
+	}
 	check("traced under an eager tape", withProgramGradients(call(tracedForward), variables))
 
 	var keys []string
@@ -146,11 +172,29 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	defer loaded.Close()
 	check("loaded with its gradients", programSignature(loaded, "both", keys))
 	check("loaded under a tape", withProgramGradients(programSignature(loaded, "forward", forwardKeys), loaded.Variables()[:2]))
+	if seed%3 == 0 {
+		check("lowered, as for a GPU", programSignature(loadLowered(t, dir), "both", keys))
+	}
 	if pythonLoads {
 		var got []*tf.Tensor
 		reference.Call(t, programScript, "load", map[string]any{"program": string(text), "folder": dir, "inputs": inputs}, &got)
 		compare("loaded under Python's tape", got, nil)
 	}
+}
+
+// loadLowered loads a copy of an export in a session, which keeps the file's requests for lowering.
+func loadLowered(t *testing.T, dir string) *saving.Model {
+	lowered, model := t.TempDir(), new(tfpb.SavedModel)
+	succeed(t, os.CopyFS(lowered, os.DirFS(dir)))
+	file := filepath.Join(lowered, "saved_model.pb")
+	succeed(t, proto.Unmarshal(fixture.ReadFile(t, file), model))
+	for _, function := range model.MetaGraphs[0].GraphDef.Library.Function {
+		passes.LowerControlFlow(function)
+	}
+	content, err := proto.Marshal(model)
+	succeed(t, err)
+	succeed(t, os.WriteFile(file, content, 0o666))
+	return fixture.LoadSavedModel(t, lowered, saving.LoadOptions{Session: true})
 }
 
 // withProgramGradients adds to the results of f the gradients of its inputs and variables.

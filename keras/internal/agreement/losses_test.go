@@ -5,12 +5,17 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/standin"
 	"github.com/tfgopher/tfgopher/keras/activations"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 func checkLoss(t *testing.T, label string, loss losses.Loss, b batch, xla bool) {
+	if standin.Active() {
+		drillLoss(t, label, loss, b)
+		return
+	}
 	text := encode(t, loss)
 	want := ask(t, "loss", args{"config": text, "batch": b})
 	compute := func(loss losses.Loss, scale float64) stepBody {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/standin"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/metrics"
 	"github.com/tfgopher/tfgopher/tf"
@@ -18,6 +19,10 @@ type metricCase struct {
 func checkMetrics(t *testing.T, variants []variant, cases []metricCase) {
 	for _, c := range cases {
 		t.Run(metrics.Name(c.metric), func(t *testing.T) {
+			if standin.Active() {
+				drillMetric(t, c, variants)
+				return
+			}
 			text := encode(t, c.metric)
 			for _, v := range variants {
 				batches := []batch{v.batch(c.task, 1), v.batch(c.task, 11)}

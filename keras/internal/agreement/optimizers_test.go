@@ -8,6 +8,7 @@ import (
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/internal/testing/gpukernels"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/standin"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -63,6 +64,10 @@ func (c course) take(t *testing.T, optimizer optimizers.Optimizer, traced, xla b
 
 func (c course) compare(t *testing.T, optimizer optimizers.Optimizer) {
 	text := encode(t, optimizer)
+	if standin.Active() {
+		c.drill(t, text)
+		return
+	}
 	want := ask(t, "optimize", args{"config": text, "weights": c.weights, "steps": c.steps, "rows": c.rows})
 	for traced, text := range map[bool]string{true: text, false: want.Config} {
 		label := fmt.Sprintf("sparse %v, traced %v", c.rows != nil, traced)
