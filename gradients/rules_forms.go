@@ -157,7 +157,9 @@ func (b *Backward) sendBack(output int, moved []int, rerun func(inputs tensors) 
 	result := make(tensors, len(inputs))
 	for n, i := range moved {
 		if b.Needs(i) {
-			result[i] = reshapeLike(sums.Slice(tf.Span(bounds[n], bounds[n+1])), b.Input(i))
+			from := tensorlist.OnHost(bounds[n]).Reshape(1)
+			count := from.Neg().Add(bounds[n+1])
+			result[i] = reshapeLike(op.Slice(sums, tensorlist.OffHost(from), tensorlist.OffHost(count)), b.Input(i))
 		}
 	}
 	return result

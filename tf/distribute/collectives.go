@@ -136,12 +136,12 @@ func (g *Group) Gather(s *tf.Scope, x *tf.Tensor) *tf.Tensor {
 	}
 	wire, width := wireType(x.DType()), shape[1:].Size()
 	rows := tensorlist.OnHost(x.DynamicDim(0)).Cast(tf.Int64).Reshape(1)
-	counts := tensorlist.OnHost(g.collect(s, gathering, rows.In(s))).Reshape(g.Size(), 1)
+	counts := tensorlist.OnHost(g.collect(s, gathering, tensorlist.OffHost(rows))).Reshape(g.Size(), 1)
 	padded := counts.Max().FloorDiv(rowBlock).Add(1).Mul(rowBlock)
-	padding := tf.Fill(padded.Sub(rows).Mul(width).In(s), 0, wire)
+	padding := tf.Fill(tensorlist.OffHost(padded.Sub(rows).Mul(width)).In(s), 0, wire)
 	all := g.collect(s, gathering, tf.Concat(0, x.Cast(wire).Reshape(-1), padding))
 	used := op.Where(tf.Range(0, padded, 1).Less(counts).Reshape(-1)).Reshape(-1)
-	return all.Reshape(append([]int{-1}, shape[1:]...)...).Gather(used, 0).Cast(x.DType())
+	return all.Reshape(append([]int{-1}, shape[1:]...)...).Gather(tensorlist.OffHost(used), 0).Cast(x.DType())
 }
 
 // Broadcast gives this process's variables the values that the chief's have.
