@@ -1,7 +1,6 @@
 package losses
 
 import (
-	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/maths"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/nn"
@@ -17,6 +16,6 @@ func (CTC) PerSample(yTrue, yPred *tf.Tensor) *tf.Tensor {
 	if yTrue.Err() == nil && yPred.Err() == nil && (yTrue.Rank() != 2 || yPred.Rank() != 3) {
 		return maths.Invalid("CTC needs targets of 2 axes and logits of 3, got the shapes %v and %v", yTrue.Shape(), yPred.Shape())
 	}
-	lengths := tensorlist.OffHost(tensorlist.OnHost(yTrue).NotEqual(0).Cast(tf.Int32).Sum(-1))
+	lengths := yTrue.NotEqual(0).Cast(tf.Int32).Sum(-1)
 	return nn.CTCLoss(yTrue, yPred, lengths, lengths.ZerosLike().Add(yPred.DynamicDim(1)), 0)
 }

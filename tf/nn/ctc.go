@@ -2,7 +2,7 @@ package nn
 
 import (
 	"github.com/tfgopher/tfgopher/internal/engine"
-	"github.com/tfgopher/tfgopher/internal/tensorlist"
+	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/internal/check"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -23,17 +23,17 @@ func CTCLoss(labels, logits, labelLengths, logitLengths *tf.Tensor, blank int) *
 	batch := logits.Shape().Dim(0)
 	labels = check.Shape("CTCLoss: the labels", labels, tf.Shape{batch, tf.Unknown}).Cast(tf.Int32)
 	labelLengths = check.Shape("CTCLoss: the label lengths", labelLengths, tf.Shape{batch})
-	if s := tf.ScopeOf(labels, logits); (*engine.Scope)(s).Compiling() { // XLA lacks the op
+	if s := tf.ScopeOf(labels, logits); (*engine.Scope)(s).Compiling() || runtime.HasGPU() { // XLA and GPUs lack the op
 		return ctcByRecursion(s, labels, logits, labelLengths.Cast(tf.Int32), logitLengths.Cast(tf.Int32), blank)
 	}
 
 	// The op takes sparse labels, time first, and the blank as the last class.
-	places := tensorlist.OnHost(labelLengths).SequenceMask(labels.DynamicDim(1)).ArgWhere()
-	values := tensorlist.OnHost(labels).GatherND(places)
+	places := labelLengths.SequenceMask(labels.DynamicDim(1)).ArgWhere()
+	values := labels.GatherND(places)
 	values = tf.Where(values.Equal(blank), -1, values.Sub(values.Greater(blank).Cast(tf.Int32)))
 	parts := logits.SplitSizes([]int{blank, 1, -1}, -1)
 	inputs := tf.Concat(-1, parts[0], parts[2], parts[1]).SwapAxes(0, 1)
-	loss, _ := op.CTCLoss(inputs, tensorlist.OffHost(places), tensorlist.OffHost(values), logitLengths.Cast(tf.Int32))
+	loss, _ := op.CTCLoss(inputs, places, values, logitLengths.Cast(tf.Int32))
 	return loss
 }
 

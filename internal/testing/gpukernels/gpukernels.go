@@ -22,7 +22,7 @@ import (
 )
 
 // hostOps are meant for the host, as are all ops on strings. docs/gpus.md lists them too.
-var hostOps = regexp.MustCompile(`^(LookupTable.*|CTCLoss|Resize(Area|Bicubic)(Grad)?|ScaleAndTranslate(Grad)?)$`)
+var hostOps = regexp.MustCompile(`^(LookupTable.*|Resize(Area|Bicubic)(Grad)?|ScaleAndTranslate(Grad)?)$`)
 
 // Check fails the test if a function, on its declared inputs or on these, has an op
 // that is not meant for the host and has no GPU kernel for its types. Without the
