@@ -12,7 +12,7 @@ enum { TFK_MAX_THREADS = 64 };
 int tfk_claim_threads(int64_t wanted, int64_t allowed);
 void tfk_release_threads(int count);
 
-// Calls work for each part, on as many threads if they can be started. None outlives the call.
+// Calls work for each part, on as many threads if they can be started, and returns when all are done.
 void tfk_in_parallel(int parts, void (*work)(void* job, int part), void* job);
 
 // A ticket names one call of a graph. That of zero is never interrupted.
