@@ -33,8 +33,8 @@
 // oneDNN compiles a primitive for each shape of a convolution, pool or product, and TensorFlow
 // keeps 1,024 of them in every thread that has run one, with no setting. Go calls from many
 // threads, so inputs of varying sizes would take gigabytes. Insertions into those caches are
-// redirected, to bound the distinct primitives of all threads together: 1,024 for each eager
-// context, since each served model has a context.
+// redirected, to bound the distinct primitives of all threads together: 1,024, and 256 more
+// for each further eager context, since each served model has one.
 //
 // # A quiet start (quiet.c, partly private)
 //

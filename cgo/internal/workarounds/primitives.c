@@ -13,7 +13,8 @@
 #include <string.h>
 
 enum {
-  per_context = 1024,  // as many as TensorFlow allows one thread
+  first_context = 1024,  // as many as TensorFlow allows one thread
+  per_context = 256,     // for each further one
   max_contexts = 32,
   spared = 16,            // of the latest, which the running kernel may be using
   caches_per_thread = 5,  // one for each dtype
@@ -39,7 +40,7 @@ static struct {
 } seen = {PTHREAD_MUTEX_INITIALIZER};
 
 // The primitives of this generation, as a set with open addressing, in which 0 is a free place.
-static uint64_t hashes[2 * per_context * max_contexts];
+static uint64_t hashes[2 * (first_context + per_context * max_contexts)];
 
 static __thread uint64_t own_generation;
 static __thread cache* own_caches[caches_per_thread];
@@ -54,7 +55,7 @@ static uint64_t fnv1a(const string* key) {
 static uint64_t count_primitive(const string* key) {
   uint64_t hash = fnv1a(key) | 1;
   pthread_mutex_lock(&seen.lock);
-  size_t limit = per_context * (seen.contexts ? seen.contexts : 1), places = 2 * limit;
+  size_t limit = first_context + per_context * (seen.contexts ? seen.contexts - 1 : 0), places = 2 * limit;
   size_t place = (hash >> 32) % places;
   while (hashes[place] && hashes[place] != hash) place = (place + 1) % places;
   if (!hashes[place]) hashes[place] = hash, seen.count++;

@@ -49,7 +49,7 @@ var knownModels = []knownModel{
 			// Half of the requests have one size, so that they merge.
 			height, width, greys := 8, 8, numbers(1+rand.N(3))
 			if rand.N(2) == 0 {
-				height, width = 1+rand.N(24), 1+rand.N(24)
+				height, width = 1+rand.N(10), 1+rand.N(10)
 			}
 			images := xslices.Map(greys, func(grey float64) [][][]float64 {
 				return slices.Repeat([][][]float64{slices.Repeat([][]float64{{grey}}, width)}, height)
@@ -142,11 +142,12 @@ func (w *workload) swapSizes(ctx context.Context) error {
 	return w.check(ctx, resizedName, []int{2}, http.StatusOK, []float64{2 * float64(w.rounds)})
 }
 
-// convolve runs eager ops on sizes that seldom repeat.
+// convolve runs eager ops on many sizes. oneDNN keeps a kernel for each, so they are few enough to
+// have come up by the end of the warm-up. tests/process checks the bound on those kernels.
 func (w *workload) convolve(context.Context) error {
 	grey := numbers(1)[0]
 	largest, err := tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
-		size := tf.FromSlice([]int32{1 + rand.Int32N(4), 4 + rand.Int32N(60), 4 + rand.Int32N(60), 1}).In(s)
+		size := tf.FromSlice([]int32{1 + rand.Int32N(2), 4 << rand.N(6), 4 + 7*rand.Int32N(10), 1}).In(s)
 		return []*tf.Tensor{blur(op.Fill(size, tf.Scalar(float32(grey)))).Max().Cast(tf.Float64)}, nil
 	})
 	if err != nil {
