@@ -4,6 +4,7 @@ package opinfo
 // Where a rule speaks only of the first input, the others are settings.
 type Axes uint8
 
+// The rules.
 const (
 	// Mixes is the rule of an op whose every output element may depend on every input element.
 	Mixes Axes = iota
@@ -43,11 +44,12 @@ const (
 	Reduces
 	// ReversesSequences works along seq_dim, with a length for each item along batch_dim.
 	ReversesSequences
-	// RecurrentCell is one step of a fused LSTM, and RecurrentSequence all steps.
+	// RecurrentCell is one step of a fused LSTM.
 	RecurrentCell
+	// RecurrentSequence is all of its steps.
 	RecurrentSequence
 
-	// Each of these is the rule of the op that it is named after, and of its other versions.
+	// MatMul and each of those below it is the rule of the op that it is named after, and of its other versions.
 	MatMul
 	Einsum
 	Transpose
@@ -73,7 +75,7 @@ const (
 	Size
 	Rank
 
-	// These are the rules of tensor lists and tensor arrays.
+	// NewList and those below it are the rules of tensor lists and tensor arrays.
 	NewList
 	ListFromTensor
 	ListStack
