@@ -77,9 +77,9 @@ func (c course) drill(t *testing.T, config string) {
 		if !mode.Picks(t) {
 			return
 		}
-		base := layers.Base{Policy: mode.Policy}
 		model := must(keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.Int32}, 3),
-			&layers.Embedding{Base: base, InputDim: 5, OutputDim: 4}, &layers.Dense{Base: base, Units: 2}))
+			&layers.Embedding{Base: layers.Base{Policy: mode.Policy}, InputDim: 5, OutputDim: 4},
+			&layers.Dense{Base: layers.Base{Policy: mode.Policy}, Units: 2}))
 		standin.Drill(t, mode, standin.Subject{
 			Model: model, X: []*tf.Tensor{whole(1, 5, 4, 3)}, Y: []*tf.Tensor{normal(2, 4, 3, 2)}, OnlyTrains: true,
 			Compile: keras.CompileOptions{Optimizer: decode[optimizers.Optimizer](t, config), Loss: losses.MeanSquaredError{}},
