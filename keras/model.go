@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
@@ -35,6 +36,7 @@ type Model struct {
 
 	compiled   atomic.Pointer[compiled]
 	prediction tracecache.Cache
+	inference  exec.Inference         // changes only while nothing is in use
 	device     atomic.Pointer[string] // nil until MoveTo
 	logger     *slog.Logger           // that of LoadWith, if any
 }

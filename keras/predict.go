@@ -9,6 +9,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -142,7 +143,7 @@ func (m *Model) predictBatch(s *tf.Scope, element []*tf.Tensor) ([]*tf.Tensor, e
 }
 
 func (m *Model) predictTraced(s *tf.Scope, inputs []*tf.Tensor, xla bool) ([]*tf.Tensor, error) {
-	traced, err := m.prediction.For(m.infer, tf.FunctionOptions{Name: "predict_step", XLA: xla}, inputs)
+	traced, err := m.tracePrediction(inputs, xla)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +152,14 @@ func (m *Model) predictTraced(s *tf.Scope, inputs []*tf.Tensor, xla bool) ([]*tf
 	}
 	outputs, err := traced.Call((*engine.Scope)(s), bridge.Unwrap(inputs))
 	return bridge.Wrap(outputs), err
+}
+
+func (m *Model) tracePrediction(inputs []*tf.Tensor, xla bool) (*exec.Executable, error) {
+	traced, err := m.prediction.For(m.infer, tf.FunctionOptions{Name: "predict_step", XLA: xla}, inputs)
+	if err == nil {
+		traced.Infer(&m.inference)
+	}
+	return traced, err
 }
 
 // joinBatches returns each output whole, in a tensor that no context can end.

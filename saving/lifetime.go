@@ -6,17 +6,19 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // A lifetime lets any number of calls use what it owns, until it is closed.
 type lifetime struct {
-	calls  sync.RWMutex
-	closed bool
-	owned  []func()
-	device string          // where calls run, if MoveTo has chosen
-	tenant *runtime.Tenant // whose threads they use, if the load's context had one
+	calls     sync.RWMutex
+	closed    bool
+	owned     []func()
+	device    string          // where calls run, if MoveTo has chosen
+	inference exec.Inference  // what runs predictions, which is set by the end of the load
+	tenant    *runtime.Tenant // whose threads they use, if the load's context had one
 }
 
 // scope returns s as the model's own calls need it.

@@ -25,6 +25,11 @@ type LoadOptions struct {
 	Session bool
 	// Name is what errors call the root of the file system given to [LoadFS].
 	Name string
+	// Engine is what runs the signatures on a CPU.
+	Engine Engine
+	// Quantize, if it is tf.Int8, has LiteRT round the weights of products and convolutions
+	// to 8 bits, with a scale for each channel. That is faster, and moves the answers.
+	Quantize tf.DType
 }
 
 // Load is [LoadWith] with the default options.
@@ -43,6 +48,10 @@ func Load(ctx context.Context, path string) (*Model, error) {
 // A load runs the model's own code for its tables. The end of ctx stops it as
 // it stops [Signature.Predict], and has no effect on a model that is loaded.
 func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, error) {
+	return withEngine(options, func() (*Model, error) { return loadPath(ctx, path, options) })
+}
+
+func loadPath(ctx context.Context, path string, options LoadOptions) (*Model, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -96,7 +105,7 @@ func LoadFS(ctx context.Context, fsys fs.FS, options LoadOptions) (*Model, error
 		copied.remove()
 		return nil, fmt.Errorf("reading the model in %s: %w", name, err)
 	}
-	m, err := loadFolder(ctx, dir, options, copied)
+	m, err := withEngine(options, func() (*Model, error) { return loadFolder(ctx, dir, options, copied) })
 	if err != nil {
 		copied.remove()
 		return nil, &renamedError{err, dir, name}

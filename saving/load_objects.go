@@ -237,6 +237,8 @@ func (l *objectLoader) callable(key string, def *tfpb.SignatureDef, function str
 	if err != nil {
 		return nil, err
 	}
+	concrete.Infer(&l.life.inference)
 	sig.run = concrete.Call
+	sig.function = func(_ context.Context, use func(*exec.Executable) error) error { return use(concrete) }
 	return sig, nil
 }

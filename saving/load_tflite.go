@@ -14,6 +14,7 @@ import (
 	"github.com/tfgopher/tfgopher/cgo/litert"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/lite"
 	"github.com/tfgopher/tfgopher/internal/engine/lite/pool"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/tflite"
@@ -125,7 +126,7 @@ func (c tfliteCall) run(scope *engine.Scope, arguments []*engine.Tensor) (result
 		return nil, tf.Errorf(tf.Unimplemented, "a .tflite model runs in LiteRT, so it cannot be traced or differentiated; load the SavedModel that it was made from")
 	}
 	ctx := scope.Context()
-	err = viewAll(arguments, make([]pool.Tensor, 0, len(arguments)), func(inputs []pool.Tensor) error {
+	err = lite.ViewAll(arguments, func(inputs []pool.Tensor) error {
 		err := c.pool.Run(ctx, c.index, inputs, func(outputs []pool.Tensor) error {
 			for i, output := range outputs {
 				results = append(results, engine.FromBytes(engine.DType(c.outputs[i].DType), output.Shape, output.Data))
@@ -141,17 +142,4 @@ func (c tfliteCall) run(scope *engine.Scope, arguments []*engine.Tensor) (result
 		return base.Wrap(err)
 	})
 	return results, err
-}
-
-// viewAll calls use with the memory of all the tensors, after those already seen.
-func viewAll(tensors []*engine.Tensor, seen []pool.Tensor, use func([]pool.Tensor) error) (err error) {
-	if len(tensors) == 0 {
-		return use(seen)
-	}
-	if failed := tensors[0].View(func(data []byte) {
-		err = viewAll(tensors[1:], append(seen, pool.Tensor{Shape: tensors[0].Shape(), Data: data}), use)
-	}); failed != nil {
-		return failed
-	}
-	return err
 }

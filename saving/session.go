@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"google.golang.org/protobuf/proto"
 
@@ -32,7 +34,10 @@ type Session struct {
 	native *session.Session
 	graph  *tfpb.GraphDef // Without the values of its large constants.
 	index  *graphdef.Index
-	reason string // Why the model is in a session.
+	writes atomic.Uint64 // Grows with each run that may have changed a variable.
+	reason string        // Why the model is in a session.
+
+	functions sync.Map // Its keys point weakly to each sessionFunction that has been traced.
 }
 
 // An Operation is one node of a session's graph.
@@ -97,8 +102,9 @@ func newSession(graph *tfpb.GraphDef, reason string, tenant *runtime.Tenant) (*S
 			node.Attr["value"].Value = &tfpb.AttrValue_Tensor{Tensor: &tfpb.TensorProto{Dtype: value.Dtype, TensorShape: value.TensorShape}}
 		}
 	}
-	life := &lifetime{owned: []func(){native.Close}, tenant: tenant}
-	return &Session{life: life, native: native, graph: graph, index: index, reason: reason}, nil
+	s := &Session{native: native, graph: graph, index: index, reason: reason}
+	s.life = &lifetime{owned: []func(){native.Close, s.closeFunctions}, tenant: tenant}
+	return s, nil
 }
 
 // Operations lists the graph's nodes, in the order of its file.
@@ -255,10 +261,20 @@ func (s *Session) prepare(key string, def *tfpb.SignatureDef, targets []string, 
 	if len(targets) > 0 {
 		sig.batchErr = func() error { return errors.New("it runs operations for their effects") }
 	}
+	function := &sessionFunction{session: s, inputs: graphdef.Ports{Specs: fed.Specs, Tensors: inputs.Tensors}, outputs: outputs}
+	readsOnly := found.index != nil && !found.stateful
+	if sig.function = function.lend; !readsOnly || len(targets) > 0 {
+		function.refusal = errors.New("it may change the session")
+	}
 	sig.run = func(scope *engine.Scope, arguments []*engine.Tensor) ([]*engine.Tensor, error) {
 		if scope = engine.ScopeOf(scope, arguments); scope.Tracing() || scope.Taping() {
 			return nil, tf.Errorf(tf.Unimplemented, "the model runs in a session because %s, so it cannot be traced or differentiated; "+
 				"only the functions of a TensorFlow 2 SavedModel can", s.reason)
+		}
+		if !readsOnly {
+			defer s.writes.Add(1)
+		} else if results, took := function.try(scope, arguments); took {
+			return results, nil
 		}
 		return plan.Run(scope.Context(), arguments, func(node string) []engine.Spec { return s.inputsReaching(node, inputs, arguments) })
 	}

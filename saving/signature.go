@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/saving/internal/rowwise"
@@ -33,6 +34,8 @@ type Signature struct {
 	batchErr func() error
 	life     *lifetime
 	run      func(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error)
+	// function lends what run computes, for LiteRT. It is nil for a .tflite file.
+	function func(ctx context.Context, use func(*exec.Executable) error) error
 }
 
 type input struct {
@@ -84,7 +87,11 @@ func (sig *Signature) Inputs() []tf.Spec {
 	if sig == nil {
 		return nil
 	}
-	return sortedByName(xslices.Map(sig.inputs, func(in input) tf.Spec { return in.Spec }))
+	return sortedByName(sig.inputSpecs())
+}
+
+func (sig *Signature) inputSpecs() []tf.Spec {
+	return xslices.Map(sig.inputs, func(in input) tf.Spec { return in.Spec })
 }
 
 // Outputs describes the outputs, sorted by name.

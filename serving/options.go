@@ -10,6 +10,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/inference"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -31,6 +34,9 @@ type Options struct {
 	// Tags selects the graph of each SavedModel. The default is the only graph, or
 	// else the one tagged "serve".
 	Tags []string
+	// Engine and Quantize are as in [saving.LoadOptions].
+	Engine   saving.Engine
+	Quantize tf.DType
 	// Batching, if not nil, merges requests.
 	Batching *Batching
 	// Limits bounds requests.
@@ -83,6 +89,9 @@ func (o Options) withDefaults() (Options, error) {
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	o.PollInterval = cmp.Or(o.PollInterval, time.Second)
 	o.RetryInterval = cmp.Or(o.RetryInterval, time.Minute)
+	if _, err := inference.Settings(exec.Engine(o.Engine), o.Quantize); err != nil {
+		return o, err
+	}
 	l := o.Limits
 	if min(l.BodyBytes, l.TensorBytes, l.AnswerBytes) < 0 || l.Requests < 0 || min(l.Timeout, l.TransferTimeout) < 0 {
 		return o, wire.Errorf(tf.InvalidArgument, "a limit is negative: %+v", l)

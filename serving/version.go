@@ -84,11 +84,16 @@ func (v *Version) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	v.saved, err = v.folder.load(runtime.WithTenant(ctx, m.tenant), saving.LoadOptions{Tags: options.Tags, Name: v.folder.name})
+	v.saved, err = v.folder.load(runtime.WithTenant(ctx, m.tenant), saving.LoadOptions{
+		Tags: options.Tags, Name: v.folder.name, Engine: options.Engine, Quantize: options.Quantize,
+	})
 	if err != nil {
 		return err
 	}
 	if err := v.checkSignatures(); err != nil {
+		return err
+	}
+	if err := v.compile(ctx); err != nil {
 		return err
 	}
 	if !options.NoWarmup {

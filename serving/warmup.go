@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
@@ -23,6 +24,21 @@ const (
 	warmupFile       = "assets.extra/tf_serving_warmup_requests"
 	maxWarmupRecords = 1000
 )
+
+// compile prepares each signature for one row. Other shapes are compiled as they prove common.
+func (v *Version) compile(ctx context.Context) error {
+	for _, s := range v.saved.Signatures() {
+		if s.Err() != nil || v.model.manager.options.Engine == saving.TensorFlow {
+			continue
+		}
+		placement, err := s.Prepare(ctx, nil)
+		if err != nil {
+			return err
+		}
+		v.model.log.Debug("a signature is prepared", "version", v.number, "signature", s.Key(), "engine", placement.String())
+	}
+	return nil
+}
 
 // warmUp replays the version's recorded requests, so that no client waits while
 // TensorFlow optimizes a graph.

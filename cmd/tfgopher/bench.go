@@ -35,7 +35,8 @@ func newBenchCommand() *cobra.Command {
 		Use:   "bench MODEL [--batch-size N | --json REQUEST.json | --x X.npy]",
 		Short: "Measure a model's latency and throughput, and where its time goes",
 		Long: `Bench calls one signature of a model again and again, and prints latency percentiles and
-throughput. It then runs one call op by op, and prints the time of each op.
+throughput. It says which engine ran what, and with --quantize how far the outputs moved
+on your input. It then runs one call op by op on TensorFlow, and prints the time of each op.
 
 Without an input it makes one of zeros, which needs every size but the first to be known.
 A model whose work depends on its input, or that parses strings, needs a real one.`,
@@ -85,8 +86,22 @@ func (f benchFlags) run(cmd *cobra.Command, path string) error {
 		host.Close(outputs)
 		return err
 	}
+	start := time.Now()
+	placement, err := sig.Prepare(cmd.Context(), inputs)
+	if err != nil {
+		return err
+	}
+	prepared := roundDuration(time.Since(start))
 	if err := f.printLatency(cmd.Context(), call, rowsOf(inputs), cmd.OutOrStdout()); err != nil {
 		return err
+	}
+	if _, err := fmt.Fprintf(cmd.OutOrStdout(), "prepared in %v\nengine      %v\n", prepared, placement); err != nil {
+		return err
+	}
+	if f.model.engine.Quantize != 0 && f.x+f.request != "" {
+		if err := printDrift(cmd.Context(), path, f.model, sig, inputs, cmd.OutOrStdout()); err != nil {
+			return err
+		}
 	}
 	return printOpTimes(cmd.Context(), call, cmd.OutOrStdout())
 }

@@ -18,13 +18,13 @@ import (
 
 func newInspectCommand() *cobra.Command {
 	var asJSON bool
-	var libraries opLibraries
+	var flags modelFlags
 	cmd := &cobra.Command{
 		Use:   "inspect MODEL",
 		Short: "Show a model's signatures, variables and ops",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := libraries.load(); err != nil {
+			if err := flags.libraries.load(); err != nil {
 				return err
 			}
 			summaries, err := formatOf(args[0]).inspect(cmd.Context(), args[0])
@@ -34,11 +34,16 @@ func newInspectCommand() *cobra.Command {
 			if asJSON {
 				return printSummariesAsJSON(cmd.OutOrStdout(), summaries)
 			}
-			return printSummaries(cmd.OutOrStdout(), summaries)
+			if err := printSummaries(cmd.OutOrStdout(), summaries); err != nil || !cmd.Flags().Changed("engine") {
+				return err
+			}
+			return printPlacements(cmd.Context(), args[0], flags, summaries, cmd.OutOrStdout())
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, for programs")
-	libraries.register(cmd.Flags())
+	cmd.Flags().TextVar(&flags.engine.Engine, "engine", saving.Auto, "also load the model, and say what would run where under this `ENGINE`")
+	cmd.MarkFlagsMutuallyExclusive("json", "engine")
+	flags.libraries.register(cmd.Flags())
 	return cmd
 }
 

@@ -14,7 +14,16 @@ import (
 const kerasSignature = "predict"
 
 var kerasFormat = modelFormat{
-	open:    func(ctx context.Context, path string, _ modelFlags) (model, error) { return openKeras(ctx, path) },
+	open: func(ctx context.Context, path string, flags modelFlags) (model, error) {
+		m, err := openKeras(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		if err := m.SetEngine(flags.engine.Engine, flags.engine.Quantize); err != nil {
+			return nil, errors.Join(err, m.Close())
+		}
+		return m, nil
+	},
 	inspect: inspectKeras,
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -22,6 +23,7 @@ type signature interface {
 	Inputs() []tf.Spec
 	Outputs() []tf.Spec
 	Predict(ctx context.Context, inputs tf.Named) (tf.Named, error)
+	Prepare(ctx context.Context, inputs tf.Named) (saving.Placement, error)
 }
 
 // A modelFormat opens and describes one kind of model file.
@@ -32,7 +34,7 @@ type modelFormat struct {
 
 var savedModelFormat = modelFormat{
 	open: func(ctx context.Context, path string, flags modelFlags) (model, error) {
-		m, err := saving.LoadWith(ctx, path, saving.LoadOptions{Tags: flags.tags})
+		m, err := saving.LoadWith(ctx, path, saving.LoadOptions{Tags: flags.tags, Engine: flags.engine.Engine, Quantize: flags.engine.Quantize})
 		return savedModel{m}, err
 	},
 	inspect: saving.Inspect,
@@ -54,11 +56,13 @@ func formatOf(path string) modelFormat {
 type modelFlags struct {
 	tags      []string
 	libraries opLibraries
+	engine    engineflags.Choice
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.tags, "tags", nil, "take the SavedModel's graph with these `TAGS`, separated by commas (default: the only graph, or serve)")
 	f.libraries.register(flags)
+	f.engine.Bind(flags)
 }
 
 func openModel(ctx context.Context, path string, flags modelFlags) (model, error) {

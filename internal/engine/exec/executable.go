@@ -31,6 +31,8 @@ type Executable struct {
 	closed   atomic.Bool
 	planning sync.Once
 	plan     *plan
+
+	inference atomic.Pointer[Inference]
 }
 
 // New returns the executable of a function, and takes over its captures.
@@ -155,12 +157,21 @@ func (e *Executable) runOpByOp(s *engine.Scope, args []*engine.Tensor) ([]*engin
 	return outputs, err
 }
 
+// planned returns nil if the function was closed before its first call.
+func (e *Executable) planned() *plan {
+	e.planning.Do(func() {
+		e.plan = newPlan(e.Concrete)
+		e.plan.inference = e.inference.Load()
+	})
+	return e.plan
+}
+
 func (e *Executable) runNatively(c call) ([]*engine.Tensor, error) {
 	if err := engine.HoldAll(c.args); err != nil {
 		return nil, err
 	}
 	defer engine.ReleaseAll(c.args)
-	if e.planning.Do(func() { e.plan = newPlan(e.Concrete) }); e.plan == nil {
+	if e.planned() == nil {
 		return nil, errClosed()
 	}
 	outputs, err := e.plan.run(c)

@@ -65,10 +65,11 @@ func register(r route) {
 
 // A plan holds the routes of one function.
 type plan struct {
-	function *engine.Concrete
-	copied   bool // by a pass, so that it is the plan's own
-	cost     func() *cost
-	routes   []*preparedRoute
+	function  *engine.Concrete
+	copied    bool // by a pass, so that it is the plan's own
+	cost      func() *cost
+	routes    []*preparedRoute
+	inference *Inference // nil unless the function predicts
 
 	debugging bool
 	last      atomic.Pointer[preparedRoute] // that debugging has reported
@@ -136,13 +137,14 @@ func (p *plan) run(c call) ([]*engine.Tensor, error) {
 			why = r.runner.declines(c)
 		}
 		if why == "" {
-			if p.debugging && p.last.Swap(r) != r {
-				base.Debugf("%s takes the route %s%s", p.function.Name(), r.name, strings.Join(passedOver, ""))
-			}
-			if outputs, err := r.runner.run(c); !errors.Is(err, errGaveUp) {
+			outputs, err := r.runner.run(c)
+			if !errors.Is(err, errGaveUp) {
+				if p.debugging && p.last.Swap(r) != r {
+					base.Debugf("%s takes the route %s%s", p.function.Name(), r.name, strings.Join(passedOver, ""))
+				}
 				return outputs, err
 			}
-			why = errGaveUp.Error()
+			why = err.Error()
 		}
 		if p.debugging {
 			passedOver = append(passedOver, fmt.Sprintf("; not %s, since %s", r.name, why))

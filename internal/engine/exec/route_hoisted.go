@@ -52,9 +52,11 @@ func newHoisted(p *plan) (runner, error) {
 	return &hoisted{Hoisting: hoisting, sources: sources, rest: p.after(hoistedOrder, hoisting.Rest)}, nil
 }
 
+const uncountedWrites = "a variable's handle has passed through an op, so its writes cannot be counted"
+
 // countWrites returns a number that grows with each write to the variables, and false if that cannot be told.
-func (h *hoisted) countWrites() (total uint64, known bool) {
-	for _, source := range h.sources {
+func countWrites(sources []*engine.Tensor) (total uint64, known bool) {
+	for _, source := range sources {
 		if v := source.Variable(); v != nil {
 			writes, known := v.Writes()
 			if total += writes; !known {
@@ -66,14 +68,14 @@ func (h *hoisted) countWrites() (total uint64, known bool) {
 }
 
 func (h *hoisted) declines(c call) string {
-	if _, known := h.countWrites(); !known {
-		return "a variable's handle has passed through an op, so its writes cannot be counted"
+	if _, known := countWrites(h.sources); !known {
+		return uncountedWrites
 	}
 	return ""
 }
 
 func (h *hoisted) run(c call) ([]*engine.Tensor, error) {
-	writes, _ := h.countWrites()
+	writes, _ := countWrites(h.sources)
 	h.mu.RLock()
 	for h.prepared == nil || h.writes < writes {
 		h.mu.RUnlock()

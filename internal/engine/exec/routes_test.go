@@ -69,7 +69,7 @@ func TestACallRepeatsNothingThatDependsOnUnwrittenVariablesAlone(t *testing.T) {
 			t.Fatalf("%v is not hoisted", want)
 		}
 		ops := slices.DeleteFunc(xslices.Map(h.Rest.Nodes(), func(n *engine.Node) string { return n.Op }), func(op string) bool { return op == "Mul" })
-		if writes, _ := h.countWrites(); !slices.Equal(ops, want) || writes != h.writes {
+		if writes, _ := countWrites(h.sources); !slices.Equal(ops, want) || writes != h.writes {
 			t.Errorf("each call runs %v, want %v; what was prepared after %d writes has had %d", ops, want, h.writes, writes)
 		}
 	}

@@ -59,15 +59,6 @@ type step struct {
 	inputs []int
 }
 
-// Place says what [Compile] would lower.
-func Place(s *engine.Scope, c *engine.Concrete, inputs []engine.Spec, thrifty bool) (Placement, error) {
-	g, err := specialize(s, c, inputs)
-	if err != nil {
-		return Placement{}, err
-	}
-	return cut(g, thrifty).placement(), nil
-}
-
 // Compile lowers a function that has passed [CheckEffects]. If its placement has nothing on LiteRT, the program cannot run.
 func Compile(s *engine.Scope, c *engine.Concrete, inputs []engine.Spec, options Options) (*Program, error) {
 	g, err := specialize(s, c, inputs)

@@ -105,7 +105,9 @@ func lowerPooling(_ *graph, n *engine.Node) emitter {
 
 func lowerBatchNormalization(g *graph, n *engine.Node) emitter {
 	channels := []int{n.Inputs[0].Shape().Dim(-1)}
-	isStatistic := func(t *engine.Tensor) bool { return slices.ContainsFunc(n.Outputs[1:], func(o *engine.Tensor) bool { return o.ID() == t.ID() }) }
+	isStatistic := func(t *engine.Tensor) bool {
+		return slices.ContainsFunc(n.Outputs[1:], func(o *engine.Tensor) bool { return o.ID() == t.ID() })
+	}
 	usesStatistic := func(user *engine.Node) bool { return slices.ContainsFunc(user.Inputs, isStatistic) }
 	if n.Bool("is_training") || !g.areFixed(n.Inputs[1:]...) || !all(n.Inputs[1:], func(t *engine.Tensor) bool { return slices.Equal(t.Shape(), channels) }) ||
 		slices.ContainsFunc(g.Nodes(), usesStatistic) || slices.ContainsFunc(g.Results(), isStatistic) {

@@ -22,7 +22,9 @@ func init() {
 			if len(shape) > maxLogicRank || n.Inputs[0].DType() == engine.Uint8 || n.Attr("incompatible_shape_error") == false {
 				return nil
 			}
-			return one(func(b *builder) value { return b.typedOp(code, nil, tflite.Bool, shape, xslices.Map(n.Inputs, b.value)...) })
+			return one(func(b *builder) value {
+				return b.typedOp(code, nil, tflite.Bool, shape, xslices.Map(n.Inputs, b.value)...)
+			})
 		})
 	}
 	define("Cast", lowerCast)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/serving/grpc"
 )
@@ -33,6 +34,7 @@ type Settings struct {
 	threads, intraThreads, interThreads               int
 	batching, warmup, cors                            bool
 	tags, independentRows                             []string
+	engine                                            engineflags.Choice
 	limits                                            serving.Limits
 	grpc                                              grpc.Options
 }
@@ -52,6 +54,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.Int32Var(&s.pollSeconds, "file_system_poll_wait_seconds", 1, "search for versions this often; 0 is once")
 	f.Int64Var(&s.retryMicros, "load_retry_interval_micros", 60e6, "wait this long to retry a version whose files have not changed")
 	f.StringSliceVar(&s.tags, "saved_model_tags", nil, "the `TAGS` of the graph to load (default: the only graph, or serve)")
+	s.engine.Bind(f)
 	f.BoolVar(&s.warmup, "enable_model_warmup", true, "replay a version's warm-up requests before serving it")
 	f.BoolVar(&s.batching, "enable_batching", false, "merge requests into batches")
 	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")

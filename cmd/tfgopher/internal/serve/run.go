@@ -107,6 +107,8 @@ func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (
 		RetryInterval: max(time.Duration(s.retryMicros)*time.Microsecond, 1),
 		NoWarmup:      !s.warmup,
 		Tags:          s.tags,
+		Engine:        s.engine.Engine,
+		Quantize:      s.engine.Quantize,
 		Limits:        s.limits,
 	}
 	options.Limits.Timeout = time.Duration(s.timeoutMillis) * time.Millisecond

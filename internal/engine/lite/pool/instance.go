@@ -123,7 +123,7 @@ func (in *instance) compute() error {
 func (in *instance) prepare() (err error) {
 	compiled := in.compiled.Load()
 	if compiled == nil {
-		if compiled, err = in.program.model.Compile(in.threads, in.program.packed); err != nil {
+		if compiled, err = in.program.model.Compile(in.threads, in.program.packed.file()); err != nil {
 			return err
 		}
 		if in.compiled.Store(compiled); in.cancelled.Load() {

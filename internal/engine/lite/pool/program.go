@@ -17,7 +17,7 @@ type program struct {
 	entries     []*entry
 	file        []byte // mapped
 	model       *litert.Model
-	packed      *os.File // the weights, read-only
+	packed      *packedFile // the weights, read-only
 	accelerated bool
 	// steady is whether the time of a run follows from its shapes: no operator calls a subgraph.
 	steady bool
@@ -99,17 +99,17 @@ func (p *program) pack() error {
 		return fmt.Errorf("making a file for the packed weights: %w", err)
 	}
 	defer writer.Close()
-	p.packed = reader
 	packer, err := p.model.Compile(1, writer)
 	if err != nil {
-		return err
+		return errors.Join(err, reader.Close())
 	}
 	p.accelerated = packer.FullyAccelerated()
 	packer.Close() // It could write to the file again.
-	if info, err := reader.Stat(); err != nil || info.Size() == 0 {
-		p.packed = nil
+	info, err := reader.Stat()
+	if err != nil || info.Size() == 0 {
 		return errors.Join(err, reader.Close())
 	}
+	p.packed = sharePacked(reader, info.Size())
 	return nil
 }
 
@@ -157,6 +157,6 @@ func (p *program) dropModel() {
 
 func (p *program) close() {
 	if p.dropModel(); p.packed != nil {
-		_ = p.packed.Close()
+		p.packed.release()
 	}
 }
