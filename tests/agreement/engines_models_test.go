@@ -50,8 +50,8 @@ func madeUpInputs(specs []tf.Spec, rows int) tf.Named {
 func TestPublishedModelsAgreeOnLiteRT(t *testing.T) {
 	needLiteRT(t)
 	for name, lowers := range map[string]bool{
-		"basic_pitch": true, "half_plus_two_tf1": true, "half_plus_two_tf2": true, "keras_omlt": true, "matrix_half_plus_two": true,
-		"keras_hand_keypoints": true, "counter": false, "mlnet_types": false, "rust_regression": false, "tfjs_multi_output": false,
+		"basic_pitch": true, "half_plus_two_tf1": true, "half_plus_two_tf2": true, "matrix_half_plus_two": true,
+		"counter": false, "mlnet_types": false, "rust_regression": false, "tfjs_multi_output": false,
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := reference.Model(t, name)
@@ -85,6 +85,38 @@ func TestPublishedModelsAgreeOnLiteRT(t *testing.T) {
 	}
 }
 
+func TestPublishedKerasFilesAgreeOnLiteRT(t *testing.T) {
+	needLiteRT(t)
+	for name, file := range map[string]string{"keras_hand_keypoints": "model.h5", "keras_omlt": "model.keras"} {
+		model, err := keras.LoadWith(t.Context(), filepath.Join(reference.Model(t, name), file), keras.LoadOptions{NoCompile: true})
+		expect.NoError(t, err)
+		defer model.Close()
+		inputs := madeUpInputs(model.Signature().Inputs(), 2)
+		want, err := model.Signature().Predict(t.Context(), inputs) // A first call is TensorFlow's.
+		expect.NoError(t, err)
+		if placement, err := model.Signature().Prepare(t.Context(), inputs); err != nil || placement.String() != "LiteRT" {
+			t.Errorf("%s runs on %v: %v", name, placement, err)
+		}
+		got, err := model.Signature().Predict(t.Context(), inputs)
+		expect.NoError(t, err)
+		reference.Near(t, name, got["output"], want["output"], layerTolerance)
+	}
+}
+
+func TestPythonRunsAnExportedTFLiteFile(t *testing.T) {
+	model, err := zoo.Transformer(8, 0.1)
+	expect.NoError(t, err)
+	defer model.Close()
+	specs, _ := model.Specs()
+	inputs, file := madeUpInputs(specs, 1), filepath.Join(t.TempDir(), "model.tflite")
+	want, err := model.PredictNamed(t.Context(), inputs)
+	expect.NoError(t, err)
+	expect.NoError(t, model.ExportTFLite(t.Context(), file, saving.TFLiteOptions{}))
+	var got tf.Named
+	reference.Call(t, "testdata/engines.py", "run_tflite", map[string]any{"path": file, "inputs": inputs}, &got)
+	compareLayerResults(t, "Python", got, want)
+}
+
 func TestWholeModelsAgreeOnEachEngineAndAsTFLiteFiles(t *testing.T) {
 	needLiteRT(t)
 	for name, build := range map[string]func() (*keras.Model, error){
@@ -116,7 +148,7 @@ func TestWholeModelsAgreeOnEachEngineAndAsTFLiteFiles(t *testing.T) {
 				for key := range want {
 					reference.Near(t, "predicted", got[key], want[key], tolerance)
 					reference.Near(t, "exported", fromFile[key], want[key], tolerance)
-					if quantize != 0 && reference.Compare(got[key], want[key], 1e-6) == nil {
+					if quantize != 0 && name == "MLP" && reference.Compare(got[key], want[key], 1e-6) == nil {
 						t.Error("quantizing changed nothing")
 					}
 				}

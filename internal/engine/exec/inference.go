@@ -43,8 +43,14 @@ func (e *Executable) onLiteRT(s *engine.Scope, inputs []*engine.Tensor, use func
 	if p == nil {
 		return errClosed()
 	}
-	r := p.routes[slices.IndexFunc(p.routes, func(r *preparedRoute) bool { return r.order == liteOrder })]
-	if r.once.Do(func() { r.prepareFor(p) }); r.runner == nil {
+	if kernels, ok := p.prepared(recurrentOrder).runner.(*withKernels); ok {
+		var stop func() bool
+		p = kernels.fused
+		c, stop = kernels.withTicket(c)
+		defer stop()
+	}
+	r := p.prepared(liteOrder)
+	if r.runner == nil {
 		return errors.New(r.refusal)
 	}
 	return use(r.runner.(*liteRoute), c)

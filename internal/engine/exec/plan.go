@@ -125,7 +125,9 @@ func planOf(c *engine.Concrete, copied bool, routes []route) *plan {
 
 // after returns a plan for a part of the function, with the routes that come after one.
 func (p *plan) after(order int, part *engine.Concrete) *plan {
-	return planOf(part, true, slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return r.order <= order }))
+	rest := planOf(part, true, slices.DeleteFunc(slices.Clone(routes), func(r route) bool { return r.order <= order }))
+	rest.inference = p.inference
+	return rest
 }
 
 func (p *plan) run(c call) ([]*engine.Tensor, error) {
@@ -151,6 +153,13 @@ func (p *plan) run(c call) ([]*engine.Tensor, error) {
 		}
 	}
 	return nil, errors.New(p.routes[len(p.routes)-1].refusal)
+}
+
+// prepared returns the route of some order, which the plan must have.
+func (p *plan) prepared(order int) *preparedRoute {
+	r := p.routes[slices.IndexFunc(p.routes, func(r *preparedRoute) bool { return r.order == order })]
+	r.once.Do(func() { r.prepareFor(p) })
+	return r
 }
 
 func (r *preparedRoute) prepareFor(p *plan) {

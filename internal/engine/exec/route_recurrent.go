@@ -37,11 +37,17 @@ func newWithKernels(p *plan) (runner, error) {
 func (r *withKernels) declines(call) string { return "" }
 func (r *withKernels) close()               { r.fused.close() }
 
-func (r *withKernels) run(c call) ([]*engine.Tensor, error) {
+// withTicket returns the call of the fused function.
+func (r *withKernels) withTicket(c call) (_ call, stop func() bool) {
 	ticket, stop := recurrent.Ticket(c.scope)
-	defer stop()
 	inputs := r.original.InputCount()
 	c.args = slices.Concat(c.args[:inputs], []*engine.Tensor{ticket}, c.args[inputs:])
+	return c, stop
+}
+
+func (r *withKernels) run(c call) ([]*engine.Tensor, error) {
+	c, stop := r.withTicket(c)
+	defer stop()
 	outputs, err := r.fused.run(c)
 	if recurrent.Refused(err) && !r.original.ChangesState() {
 		return nil, errGaveUp

@@ -5,7 +5,8 @@
 //
 // # Memory
 //
-// The instances share one copy of the packed weights. That and the model are in files that have
+// The instances share one copy of the packed weights, as do pools whose weights pack to the same bytes.
+// That and the model are in files that have
 // no name, so nothing is left behind. The model's pages are given back once they are packed, and
 // the pool keeps no reference to the [tflite.Model] that it was made from.
 //
