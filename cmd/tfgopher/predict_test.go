@@ -6,9 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/cgo/litert"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -70,12 +72,17 @@ func TestPublishedModelsGiveTheirAnswers(t *testing.T) {
 			if name == "basic_pitch" {
 				tolerance = 1e-4 // Python 2.21 itself is 2e-5 from these answers of 2.19.
 			}
-			for _, c := range cases {
-				answer := succeed(t, "", "predict", model, "--json", filepath.Join(c, "request.json"))
+			engines := []string{"auto"}
+			if litert.Load() == nil {
+				engines = append(engines, "litert")
+			}
+			for i, c := range slices.Repeat(cases, len(engines)) {
+				engine := engines[i/len(cases)]
+				answer := succeed(t, "", "predict", model, "--engine", engine, "--json", filepath.Join(c, "request.json"))
 				expected, err := os.ReadFile(filepath.Join(c, "expected.json"))
 				var got, want any
 				if err != nil || json.Unmarshal(expected, &want) != nil || json.Unmarshal([]byte(answer), &got) != nil || !sameJSON(got, want, tolerance) {
-					t.Errorf("%s: got %.300s, want %.300s (%v)", filepath.Base(c), answer, expected, err)
+					t.Errorf("%s on %s: got %.300s, want %.300s (%v)", filepath.Base(c), engine, answer, expected, err)
 				}
 			}
 			if listing := succeed(t, "", "inspect", model); !strings.Contains(listing, "Signature "+filepath.Base(cases[0])) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -154,6 +156,36 @@ func TestWholeModelsAgreeOnEachEngineAndAsTFLiteFiles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestShapesSharePackedWeightsOnLiteRTAndCloseFreesThem(t *testing.T) {
+	needLiteRT(t)
+	packedFiles := func() int {
+		var distinct []os.FileInfo
+		files, _ := filepath.Glob("/proc/self/fd/*")
+		for _, file := range files {
+			target, _ := os.Readlink(file)
+			info, err := os.Stat(file)
+			isSame := func(other os.FileInfo) bool { return os.SameFile(info, other) }
+			if err == nil && strings.Contains(target, "memfd:tfgopher-litert") && !slices.ContainsFunc(distinct, isSame) {
+				distinct = append(distinct, info)
+			}
+		}
+		return len(distinct)
+	}
+	for _, build := range []func() (*keras.Model, error){zoo.CNN, func() (*keras.Model, error) { return zoo.Transformer(8, 0) }} {
+		before := packedFiles()
+		model, err := build()
+		expect.NoError(t, err)
+		expect.NoError(t, model.SetEngine(saving.LiteRT, 0))
+		for rows := 1; rows <= 6; rows++ {
+			expect.NoError(t, expect.ErrorOf(model.Signature().Predict(t.Context(), madeUpInputs(model.Signature().Inputs(), rows))))
+		}
+		open := packedFiles() - before
+		if expect.NoError(t, model.Close()); open > 1 || packedFiles() > before {
+			t.Errorf("six shapes take %d files of packed weights, and %d are left", open, packedFiles()-before)
+		}
 	}
 }
 

@@ -110,9 +110,11 @@ func loweredOps() map[string]func(x *tf.Tensor) *tf.Tensor {
 	}
 	ops := map[string]func(x *tf.Tensor) *tf.Tensor{
 		"GELU": func(x *tf.Tensor) *tf.Tensor { return nn.GELU(x.Sub(1)) }, "GELUTanh": nn.GELUTanh,
-		"GELU by erf":      func(x *tf.Tensor) *tf.Tensor { return x.Mul(op.Erf(x.Div(math.Sqrt2)).Add(1).Mul(0.5)) },
-		"a steeper GELU":   func(x *tf.Tensor) *tf.Tensor { return x.Mul(3).Mul(x.Mul(2).Erfc()) },
-		"a folded layer":   func(x *tf.Tensor) *tf.Tensor { return op.Relu6(x.MatMul(kernel).Add(1).Mul(kernel.Sum(0)).Sub(2)).Mul(3) },
+		"GELU by erf":    func(x *tf.Tensor) *tf.Tensor { return x.Mul(op.Erf(x.Div(math.Sqrt2)).Add(1).Mul(0.5)) },
+		"a steeper GELU": func(x *tf.Tensor) *tf.Tensor { return x.Mul(3).Mul(x.Mul(2).Erfc()) },
+		"a folded layer": func(x *tf.Tensor) *tf.Tensor {
+			return op.Relu6(x.MatMul(kernel).Add(1).Mul(kernel.Sum(0)).Sub(2)).Mul(3)
+		},
 		"a shared result":  func(x *tf.Tensor) *tf.Tensor { y := x.MatMul(kernel); return op.Relu(y.Mul(2)).Add(y) },
 		"a shared kernel":  func(x *tf.Tensor) *tf.Tensor { return x.MatMul(kernel).Mul(2).Add(x.Square().MatMul(kernel)) },
 		"a quotient":       func(x *tf.Tensor) *tf.Tensor { return op.Relu(channels.Div(x)) },
@@ -184,7 +186,9 @@ func TestRandomSlicesAndContractionsAgreeOnLiteRT(t *testing.T) {
 		for _, mask := range []string{"begin_mask", "end_mask", "new_axis_mask", "shrink_axis_mask"} {
 			attrs = append(attrs, engine.Attr{Name: mask, Value: random.IntN(1<<count) & random.IntN(1<<count)})
 		}
-		slice := func(x *tf.Tensor) *tf.Tensor { return rawOp("StridedSlice", append([]*tf.Tensor{x}, bounds...), attrs...) }
+		slice := func(x *tf.Tensor) *tf.Tensor {
+			return rawOp("StridedSlice", append([]*tf.Tensor{x}, bounds...), attrs...)
+		}
 		if slice(x).Shape().Size() > 0 {
 			compareOnLiteRT(t, tensorlist.Specs([]*tf.Tensor{x}), ofOne(slice), []*tf.Tensor{x})
 		}

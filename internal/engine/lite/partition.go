@@ -33,7 +33,9 @@ func cut(g *graph, thrifty bool) *partition {
 	}
 	p.assign()
 	for _, n := range g.Nodes() {
-		if _, lowered := p.lowered[n]; !lowered && p.isLive(n) && !slices.Contains(p.obstacles, n.Op) {
+		// An op that only lacks its sizes is kept back by an earlier one.
+		blameless := len(p.obstacles) > 0 && !all(n.Inputs, func(t *engine.Tensor) bool { return t.Shape().Known() })
+		if _, lowered := p.lowered[n]; !lowered && !blameless && p.isLive(n) && !slices.Contains(p.obstacles, n.Op) {
 			p.obstacles = append(p.obstacles, n.Op)
 		}
 	}

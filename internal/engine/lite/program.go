@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	goruntime "runtime"
+	"runtime/debug"
 	"slices"
 	"unsafe"
 
@@ -19,7 +20,8 @@ import (
 const (
 	anyFinite = math.MaxFloat32
 	// moderate bounds a call's inputs and a layer's weights, so that their products are far from overflowing.
-	moderate = 1e9
+	moderate   = 1e9
+	largeModel = 32 << 20
 	// minThreadedWork is the least arithmetic that gains from a second thread.
 	minThreadedWork = 2_000_000
 )
@@ -102,6 +104,9 @@ func Compile(s *engine.Scope, c *engine.Concrete, inputs []engine.Spec, options 
 	}
 	if fixed := slices.DeleteFunc(slices.Clone(g.Results()), func(t *engine.Tensor) bool { return !g.areFixed(t) }); len(fixed) > 0 {
 		addFunction(nil, fixed)
+	}
+	if p.Bytes > largeModel {
+		debug.FreeOSMemory() // The weights have passed through Go's heap, which would stay that large.
 	}
 	p.results = xslices.Map(g.Results(), slotOf)
 	return p, nil

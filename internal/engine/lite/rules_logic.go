@@ -28,7 +28,7 @@ func init() {
 		})
 	}
 	define("Cast", lowerCast)
-	defineFloat("Select SelectV2", lowerSelect)
+	define("Select SelectV2", lowerSelect)
 }
 
 // lowerCast leaves out floats that become integers, since the runtimes differ on those out of range.
@@ -50,13 +50,14 @@ func (b *builder) cast(x value, to tflite.Type) value {
 
 func lowerSelect(g *graph, n *engine.Node) emitter {
 	condition, shape := n.Inputs[0].Shape(), n.Outputs[0].Shape()
-	if len(shape) > maxLogicRank || n.Op == "Select" && len(condition) > 0 && !slices.Equal(condition, shape) {
+	if len(shape) > maxLogicRank || n.Op == "Select" && len(condition) > 0 && !slices.Equal(condition, shape) ||
+		!g.standalone && n.Type("T") != engine.Float32 {
 		return nil
 	}
 	return one(func(b *builder) value {
 		holds, x, y := b.value(n.Inputs[0]), b.value(n.Inputs[1]), b.value(n.Inputs[2])
 		if g.standalone {
-			return b.typedOp(tflite.OpSelectV2, nil, tflite.Float32, shape, holds, x, y)
+			return b.typedOp(tflite.OpSelectV2, nil, b.typeOf(x), shape, holds, x, y)
 		}
 		// Among finite numbers this is the same, and XNNPACK takes it.
 		mask := b.cast(holds, tflite.Float32)
