@@ -3,9 +3,9 @@ package saving
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 	"github.com/tfgopher/tfgopher/internal/engine/passes"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
-	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -29,13 +29,13 @@ func runnableGraph(graph *tfpb.GraphDef, index *graphdef.Index) (guarded *tfpb.G
 		if runtime.HasGPU() {
 			passes.LowerControlFlow(function)
 		}
-		if function.NodeDef, err = windowguard.Insert(function.NodeDef, true, runtime.HasGPU()); err != nil {
+		if function.NodeDef, err = graphguards.Insert(function.NodeDef, true, runtime.HasGPU()); err != nil {
 			return nil, err
 		}
 	}
 	if runtime.HasGPU() {
 		passes.LowerNodes(graph.Node)
 	}
-	guarded.Node, err = windowguard.Insert(graph.Node, false, runtime.HasGPU())
+	guarded.Node, err = graphguards.Insert(graph.Node, false, runtime.HasGPU())
 	return guarded, err
 }

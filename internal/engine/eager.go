@@ -6,11 +6,21 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 )
 
 func runEagerly(n *Node, s *Scope, count int) ([]*Tensor, error) {
 	if n.MakesReference() {
 		return nil, errors.New("it makes a TensorFlow 1 reference, which exists only in a trace; use a tf.Variable")
+	}
+	if n.Traits().DecodesImages {
+		attrs := []Attr{{"pattern", graphguards.WebPPattern}, {"rewrite", graphguards.WebPRewrite}}
+		contents := Apply(s.WithoutTapes(), "StaticRegexReplace", n.Inputs[:1], attrs...)
+		defer contents.Close()
+		if contents.Err() != nil {
+			return nil, contents.Err()
+		}
+		n.Inputs = slices.Concat([]*Tensor{contents}, n.Inputs[1:])
 	}
 	if err := HoldAll(n.Inputs); err != nil {
 		return nil, err

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
-	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -24,10 +24,10 @@ func (c *Concrete) MayAbortOn(inputs []*Tensor) bool {
 }
 
 // slidesOverNothing reports whether an eager op has no window to compute, which
-// kernels get wrong; see package windowguard.
+// kernels get wrong; see package graphguards.
 func (n *Node) slidesOverNothing() bool {
 	kind := n.Traits().Window
-	return kind != opinfo.NoWindow && !windowguard.Passes(n, kind, xslices.Map(n.Inputs, func(t *Tensor) []int { return t.Shape() }))
+	return kind != opinfo.NoWindow && !graphguards.WindowFits(n, kind, xslices.Map(n.Inputs, func(t *Tensor) []int { return t.Shape() }))
 }
 
 // zeroResult gives the result of such an op from shape inference alone: it is empty, or a gradient of zeros.

@@ -9,8 +9,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
-	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -85,7 +85,7 @@ func (d *definition) runnable(in *runtime.Context, finish Finish) ([]*tfpb.Funct
 	if finish != nil {
 		finish(def)
 	}
-	def.NodeDef, err = windowguard.Insert(def.NodeDef, true, runtime.HasGPU())
+	def.NodeDef, err = graphguards.Insert(def.NodeDef, true, runtime.HasGPU())
 	return []*tfpb.FunctionDef{def}, err
 }
 

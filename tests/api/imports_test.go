@@ -24,7 +24,7 @@ var layoutRows = [][]string{
 	{"cgo/libtf", "cgo/litert"},
 	{"cgo/kernels"},
 	{"internal/engine/base", "internal/engine/opinfo"},
-	{"internal/engine/guards", "internal/engine/windowguard"},
+	{"internal/engine/guards", "internal/engine/graphguards"},
 	{"internal/engine/runtime"},
 	{"internal/engine"},
 	{"internal/engine/control"},

@@ -2,6 +2,7 @@ package data_test
 
 import (
 	"bytes"
+	"errors"
 	"image"
 	"image/color"
 	"image/jpeg"
@@ -14,8 +15,10 @@ import (
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 func encodedImage(t *testing.T, name string, size int) string {
@@ -104,6 +107,29 @@ func TestImageFolderReadsWebPAsItDoesPNG(t *testing.T) {
 		} else {
 			reference.Near(t, "colours", webp, png, 0)
 		}
+	}
+}
+
+// Unguarded, the decoder overruns its buffer for such a file.
+func TestAnOpaqueAnimationIsDecodedSafelyInAnyGraph(t *testing.T) {
+	dir := t.TempDir()
+	reference.Call(t, "testdata/images.py", "write_opaque_animation", map[string]any{"path": filepath.Join(dir, "a.webp")}, nil)
+	file, err := os.ReadFile(filepath.Join(dir, "a.webp"))
+	check(t, err)
+	decode := tf.NewFunction(func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+		return []*tf.Tensor{op.DecodeImage(in[0])}, nil
+	}, tf.FunctionOptions{Inputs: []tf.Spec{{Name: "file", DType: tf.String, Shape: tf.Shape{}}}})
+	check(t, saving.Export(t.Context(), filepath.Join(dir, "model"), saving.Module{Signatures: map[string]saving.Endpoint{"decode": {Function: decode, Outputs: []string{"y"}}}}))
+	want := op.DecodeImage(tf.Scalar(string(file)))
+	if !want.Shape().Equal(tf.Shape{2, 8, 8, 4}) {
+		t.Fatalf("got %v", want)
+	}
+	for _, session := range []bool{false, true} {
+		model, err := saving.LoadWith(t.Context(), filepath.Join(dir, "model"), saving.LoadOptions{Session: session})
+		check(t, err)
+		outputs, err := model.Predict(t.Context(), tf.Named{"file": tf.Scalar(string(file))})
+		check(t, errors.Join(err, model.Close()))
+		reference.Near(t, "frames", outputs["y"], want, 0)
 	}
 }
 

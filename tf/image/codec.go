@@ -42,26 +42,13 @@ func Decode(contents *tf.Tensor, options DecodeOptions) *tf.Tensor {
 	default:
 		return check.Refuse(contents, "Decode: Channels must be 0, 1, 3 or 4, got %d", options.Channels)
 	}
-	x := op.DecodeImage(declareAlpha(contents), op.DecodeImageChannels(options.Channels), op.DecodeImageDtype(options.DType),
+	x := op.DecodeImage(contents, op.DecodeImageChannels(options.Channels), op.DecodeImageDtype(options.DType),
 		op.DecodeImageExpandAnimations(options.Frames))
 	if options.Frames {
 		x = x.ReshapeTo(tf.Concat(0, tf.ShapeOf(-1), x.DynamicShape().Slice(tf.From(heightAxis))))
 		shape = append(tf.Shape{tf.Unknown}, shape...)
 	}
 	return x.EnsureShape(shape)
-}
-
-// declareAlpha marks an animated WebP file as having an alpha channel. TensorFlow 2.21 writes
-// four channels for any animation, and overruns its buffer if the header declares three.
-func declareAlpha(contents *tf.Tensor) *tf.Tensor {
-	const animated, alpha = 0x02, 0x10
-	var flags strings.Builder
-	for value := range 0x80 { // The decoder refuses higher ones.
-		if value&(animated|alpha) == animated {
-			_, _ = fmt.Fprintf(&flags, `\x%02x`, value)
-		}
-	}
-	return op.StaticRegexReplace(contents, `^(RIFF\C{4}WEBPVP8X\C{4})[`+flags.String()+`]`, `\1`+string(rune(animated|alpha)))
 }
 
 // ReadFile reads and decodes an image file.

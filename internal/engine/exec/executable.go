@@ -17,8 +17,8 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
+	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
-	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
 )
 
 // An Executable is a function with all that is kept to run it. It is safe for concurrent use.
@@ -125,7 +125,7 @@ func (e *Executable) Call(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.T
 	if err == nil {
 		return outputs, nil
 	}
-	if _, emptyBatch := windowguard.Refused(err); emptyBatch && !e.ChangesState() && e.Opaque() == nil {
+	if _, emptyBatch := graphguards.RefusedWindow(err); emptyBatch && !e.ChangesState() && e.Opaque() == nil {
 		return e.runOpByOp(s, args)
 	}
 	return nil, e.explain(err, call{scope: s, args: args})

@@ -8,7 +8,7 @@ import (
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
-	"github.com/tfgopher/tfgopher/internal/engine/windowguard"
+	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
@@ -33,7 +33,7 @@ func (e *Executable) explain(err error, c call) error {
 		return general
 	}
 	if !e.Imported() {
-		if refused, _ := windowguard.Refused(err); refused || e.XLA() {
+		if refused, _ := graphguards.RefusedWindow(err); refused || e.XLA() {
 			return general
 		}
 		_, found := rehearse(e.Concrete, c)

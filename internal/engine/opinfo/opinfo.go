@@ -37,6 +37,8 @@ type Traits struct {
 	InPlace bool
 	// FragileWhenEmpty says that its kernel, or a fused one that replaces it, aborts or errs on an empty tensor.
 	FragileWhenEmpty bool
+	// DecodesImages says that it tells the format of an image from its bytes, whatever its name.
+	DecodesImages bool
 	// Python says that it calls back into the Python process that made the graph.
 	Python bool
 	// NoKernel says that only XLA runs it, so that the kernel registry does not show whether it can run.

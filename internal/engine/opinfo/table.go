@@ -126,6 +126,7 @@ var table = []row{
 		CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2 CudnnRNNParamsToCanonical CudnnRNNParamsToCanonicalV2`},
 
 	// Ops on images.
+	{Traits{DecodesImages: true}, "DecodeImage DecodeWebP DecodeJpeg DecodeAndCropJpeg DecodePng DecodeGif DecodeBmp"},
 	{Traits{FragileWhenEmpty: true}, "EncodePng"},
 	{Traits{Cost: Spatial, Window: Convolution, Axes: PerSample}, "Conv2D Conv3D DepthwiseConv2dNative"},
 	{Traits{Cost: Spatial, Window: Pooling, Axes: PerSample}, "MaxPool MaxPool3D AvgPool AvgPool3D"},

@@ -13,3 +13,8 @@ def write_twins(folder):
         opaque.save(f"{folder}/{kind}/opaque.{kind}", lossless=True)
         Image.fromarray(pixels[0]).save(f"{folder}/{kind}/translucent.{kind}", lossless=True)
         opaque.save(f"{folder}/{kind}/animated.{kind}", lossless=True, save_all=kind == "webp", append_images=[second] * (kind == "webp"))
+
+
+def write_opaque_animation(path):
+    first, second = (Image.new("RGB", (8, 8), colour) for colour in ("red", "blue"))
+    first.save(path, save_all=True, append_images=[second], lossless=True)

@@ -1,4 +1,4 @@
-package windowguard
+package graphguards
 
 import (
 	"strings"
@@ -44,8 +44,8 @@ func leastSizes(attrs Attrs, kind opinfo.Window) (least bounds) {
 	return least
 }
 
-// Passes makes the check for an eager op, whose inputs have these shapes.
-func Passes(attrs Attrs, kind opinfo.Window, shapes [][]int) bool {
+// WindowFits makes the check for an eager op, whose inputs have these shapes.
+func WindowFits(attrs Attrs, kind opinfo.Window, shapes [][]int) bool {
 	least, images := leastSizes(attrs, kind), shapes[checked[kind]]
 	for axis, size := range images[:min(len(images), maxRank)] {
 		need := least.offset[axis]

@@ -1,23 +1,19 @@
-// Package windowguard keeps convolutions and poolings from running on too little.
-//
-// When such an op's result is empty, oneDNN's kernel returns an unwritten buffer of the
-// input's shape, which holds whatever an earlier call left there. TensorFlow's own kernels
-// do the like for gradients that come from an empty tensor, or abort. Sizes may be known
-// only at run time, so every graph that is handed to TensorFlow gets a check before each
-// such op. This works on messages, since sessions and some loaded functions are never parsed.
-package windowguard
+package graphguards
 
 import (
 	"errors"
 	"slices"
 	"strings"
 
-	"github.com/tfgopher/tfgopher/cgo/kernels"
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
+
+// When the result of a convolution or pooling is empty, oneDNN's kernel returns an unwritten buffer
+// of the input's shape, which holds whatever an earlier call left there. TensorFlow's own kernels
+// do the like for gradients that come from an empty tensor, or abort.
 
 // checked is the input that the check goes before, for each kind of op.
 var checked = [...]int{
@@ -25,38 +21,16 @@ var checked = [...]int{
 	opinfo.InputGradient: 2, opinfo.FilterGradient: 2, opinfo.MaxPoolGradient: 2, opinfo.AvgPoolGradient: 1,
 }
 
-// Insert returns the nodes of a graph or function with the checks added. It changes none of
-// those that it is given. A GPU's kernels need no check and have none, so with gpus only
-// the ops that are placed on a CPU get one.
-func Insert(nodes []*tfpb.NodeDef, inFunction, gpus bool) ([]*tfpb.NodeDef, error) {
-	guarded := make([]*tfpb.NodeDef, 0, len(nodes))
-	for _, node := range nodes {
-		kind := opinfo.Of(node.GetOp()).Window
-		if kind == opinfo.NoWindow || len(node.Input) <= checked[kind] || gpus && !strings.Contains(node.Device, "CPU") {
-			guarded = append(guarded, node)
-			continue
-		}
-		if err := kernels.Register(); err != nil {
-			return nil, err
-		}
-		guarded = append(guarded, guard(node, kind, inFunction)...)
-	}
-	return guarded, nil
-}
-
-func guard(node *tfpb.NodeDef, kind opinfo.Window, inFunction bool) (nodes []*tfpb.NodeDef) {
+func guardWindow(node *tfpb.NodeDef, kind opinfo.Window, inFunction bool) (nodes []*tfpb.NodeDef) {
 	dtype := node.Attr["T"]
 	if dtype == nil { // A default that the file leaves out.
 		dtype = &tfpb.AttrValue{Value: &tfpb.AttrValue_Type{Type: tfpb.DataType_DT_FLOAT}}
 	}
 	add := func(suffix, op string, attrs map[string]*tfpb.AttrValue, inputs ...string) string {
 		attrs["T"] = dtype
-		name := node.Name + "/tfgopher_" + suffix
-		nodes = append(nodes, &tfpb.NodeDef{Name: name, Op: op, Input: inputs, Attr: attrs, Device: node.Device})
-		if inFunction {
-			return name + ":output:0"
-		}
-		return name
+		added, output := beside(node, suffix, op, attrs, inputs, inFunction)
+		nodes = append(nodes, added)
+		return output
 	}
 	inputs, least := slices.Clone(node.Input), leastSizes(messageAttrs(node.Attr), kind)
 	operands := []string{inputs[checked[kind]]}
@@ -71,11 +45,11 @@ func guard(node *tfpb.NodeDef, kind opinfo.Window, inFunction bool) (nodes []*tf
 		"N":           {Value: &tfpb.AttrValue_I{I: int64(len(operands) - 1)}},
 		"filter_axis": ints(least.filterAxis), "scale": ints(least.scale), "offset": ints(least.offset),
 	}, operands...)
-	return append(nodes, &tfpb.NodeDef{Name: node.Name, Op: node.Op, Input: inputs, Attr: node.Attr, Device: node.Device})
+	return append(nodes, withInputs(node, inputs))
 }
 
-// Refused reports whether a native call failed at a check, and whether that was for an empty batch.
-func Refused(err error) (refused, emptyBatch bool) {
+// RefusedWindow reports whether a native call failed at a check, and whether that was for an empty batch.
+func RefusedWindow(err error) (refused, emptyBatch bool) {
 	status, ok := errors.AsType[*libtf.StatusError](err)
 	if !ok {
 		return false, false
