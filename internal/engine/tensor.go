@@ -179,6 +179,12 @@ func (t *Tensor) Detach() *Tensor {
 // DropContext makes t outlive its context. Only its maker may call it.
 func (t *Tensor) DropContext() { t.scope = t.scope.WithoutContext() }
 
+// Join puts a new tensor that has no scope in s. Only its maker may call it.
+func (t *Tensor) Join(s *Scope) {
+	t.scope = s
+	s.orPlain().arena.add(t)
+}
+
 // Borrow returns t's value in exactly the scope s, valid while something else holds it.
 func (t *Tensor) Borrow(s *Scope) *Tensor {
 	if err := t.Err(); err != nil {

@@ -28,6 +28,9 @@ func cgoCallsOf(t *testing.T, work func() error) int64 {
 func TestCostOfPredict(t *testing.T) {
 	const mostAllocations, mostCgoCalls = 10, 1
 	predict := loadedMLP(t)
+	for range 1000 { // Any compilation is then over.
+		succeed(t, predict(context.Background()))
+	}
 	if got := testing.AllocsPerRun(200, func() { succeed(t, predict(context.Background())) }); got > mostAllocations {
 		t.Errorf("a prediction makes %v allocations, want at most %d", got, mostAllocations)
 	}

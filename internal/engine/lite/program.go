@@ -54,6 +54,8 @@ type Program struct {
 	// A call numbers its inputs, and then the outputs of each step.
 	steps   []step
 	results []int
+	// direct says that one model takes the inputs and gives the results, in their order.
+	direct bool
 }
 
 type step struct {
@@ -109,11 +111,20 @@ func Compile(s *engine.Scope, c *engine.Concrete, inputs []engine.Spec, options 
 		debug.FreeOSMemory() // The weights have passed through Go's heap, which would stay that large.
 	}
 	p.results = xslices.Map(g.Results(), slotOf)
+	p.direct = len(p.steps) == 1 && slices.Equal(slices.Concat(p.steps[0].inputs, p.results), xslices.Range(0, count)) && len(p.steps[0].inputs) == len(inputs)
 	return p, nil
 }
 
 // Run returns the function's results. After any error but the end of the scope's context, the call is TensorFlow's to make.
 func (p *Program) Run(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tensor, error) {
+	plain := s.WithoutContext()
+	if p.direct {
+		results, err := p.steps[0].Run(s, inputs)
+		for _, result := range results {
+			result.Join(plain)
+		}
+		return results, err
+	}
 	values := slices.Clip(inputs)
 	defer func() { engine.CloseAll(values[len(inputs):]) }()
 	for _, step := range p.steps {
@@ -123,7 +134,6 @@ func (p *Program) Run(s *engine.Scope, inputs []*engine.Tensor) ([]*engine.Tenso
 		}
 		values = append(values, outputs...)
 	}
-	plain := s.WithoutContext()
 	return xslices.Map(p.results, func(slot int) *engine.Tensor { return values[slot].Borrow(nil).In(plain) }), nil
 }
 

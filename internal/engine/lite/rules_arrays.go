@@ -250,7 +250,8 @@ func lowerPad(_ *graph, n *engine.Node) emitter {
 // against the table's bytes with arithmetic that can overflow, and TensorFlow checks them exactly.
 func lowerGather(g *graph, n *engine.Node) emitter {
 	table, indices := n.Inputs[0], n.Inputs[1]
-	spec, axis, ok := table.Spec(), 0, true
+	spec, axis := table.Spec(), 0
+	var ok bool
 	if n.Op == "ResourceGather" {
 		spec, ok = table.Held()
 		ok = ok && g.areFixed(table) && spec.Shape.Size() > 0 && spec.DType == n.Outputs[0].DType()
