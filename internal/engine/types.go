@@ -4,11 +4,14 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine/base"
 )
 
-// The core and those who build on it use these as their own.
+// These are the core's names for the types of package base.
 type (
+	// DType is [base.DType].
 	DType = base.DType
+	// Shape is [base.Shape].
 	Shape = base.Shape
-	Spec  = base.Spec
+	// Spec is [base.Spec].
+	Spec = base.Spec
 )
 
 // The data types.
