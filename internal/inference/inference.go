@@ -61,7 +61,7 @@ func Sized(inputs []tf.Spec, shapes map[string]tf.Shape) ([]tf.Spec, error) {
 		case !shape.Compatible(input.Shape):
 			return input, tf.Errorf(tf.InvalidArgument, "input %q is %v, and cannot be %v", input.Name, input.Shape, shape)
 		case shape.Size() < 0:
-			return input, tf.Errorf(tf.InvalidArgument, "input %q is %v, and LiteRT needs all of its sizes", input.Name, shape)
+			return input, tf.Errorf(tf.InvalidArgument, "input %q is %v, and LiteRT needs to be given all of its sizes", input.Name, shape)
 		}
 		input.Shape = shape
 		return input, nil

@@ -189,6 +189,35 @@ func TestShapesSharePackedWeightsOnLiteRTAndCloseFreesThem(t *testing.T) {
 	}
 }
 
+func TestASessionsVariablesStayLiveOnLiteRT(t *testing.T) {
+	needLiteRT(t)
+	model := loadOn(t, filepath.Join(reference.Model(t, "half_plus_two_tf1"), "model"), saving.LoadOptions{Engine: saving.LiteRT})
+	session, err := model.Session()
+	expect.NoError(t, err)
+	for _, slope := range []float32{3, float32(math.NaN()), 5} {
+		expect.NoError(t, expect.ErrorOf(session.Run(t.Context(), tf.Named{"a/initial_value": tf.Scalar(slope)}, nil, "a/Assign")))
+		got, err := model.Predict(t.Context(), tf.Named{"x": tf.Ones(tf.Float32, 1, 1)})
+		expect.NoError(t, err)
+		reference.Near(t, "y", got["y"], tf.FromSlice([]float32{slope + 2}, 1, 1), 0)
+	}
+}
+
+func TestANaNInAWeightComesThroughOnLiteRT(t *testing.T) {
+	needLiteRT(t)
+	weights, err := tf.NewVariable(tf.FromSlice([]float32{1, float32(math.NaN()), -1, float32(math.Inf(1))}, 1, 4), tf.VariableOptions{})
+	expect.NoError(t, err)
+	defer weights.Close()
+	var results [][]*tf.Tensor
+	for _, chosen := range []exec.Engine{exec.LiteRT, exec.TensorFlow} {
+		outputs, err := onEngine(t, chosen, []tf.Spec{{DType: tf.Float32, Shape: tf.Shape{1, 1}}}, func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
+			return []*tf.Tensor{in[0].MatMul(weights.Read(s)).Tanh()}, nil
+		}).Call(nil, bridge.Unwrap([]*tf.Tensor{tf.Ones(tf.Float32, 1, 1)}))
+		expect.NoError(t, err)
+		results = append(results, bridge.Wrap(outputs))
+	}
+	reference.NearEach(t, "LiteRT", results[0], results[1], layerTolerance)
+}
+
 func TestOnLiteRTAnErrorStaysAnError(t *testing.T) {
 	needLiteRT(t)
 	model, err := keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.Int32}, tf.Unknown),
