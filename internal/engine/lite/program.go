@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/lite/pool"
@@ -108,7 +109,8 @@ func Compile(s *engine.Scope, c *engine.Concrete, inputs []engine.Spec, options 
 		addFunction(nil, fixed)
 	}
 	if p.Bytes > largeModel {
-		debug.FreeOSMemory() // The weights have passed through Go's heap, which would stay that large.
+		debug.FreeOSMemory() // The weights have passed through both heaps, which would stay that large.
+		libtf.ReleaseMemory()
 	}
 	p.results = xslices.Map(g.Results(), slotOf)
 	p.direct = len(p.steps) == 1 && slices.Equal(slices.Concat(p.steps[0].inputs, p.results), xslices.Range(0, count)) && len(p.steps[0].inputs) == len(inputs)
