@@ -124,7 +124,7 @@ func (l *Library) load(name string) (*Concrete, error) {
 
 // renameCallees loads the functions that a node names, and gives it their new names.
 func (l *Library) renameCallees(node *tfpb.NodeDef, callees map[string]*Concrete) error {
-	for _, name := range functionNames(node) {
+	for _, name := range base.FunctionNames(node) {
 		if l.sources[*name] == nil {
 			continue
 		}
@@ -135,17 +135,4 @@ func (l *Library) renameCallees(node *tfpb.NodeDef, callees map[string]*Concrete
 		*name, callees[callee.name] = callee.name, callee
 	}
 	return nil
-}
-
-// functionNames returns each place in a node that may name a function.
-func functionNames(node *tfpb.NodeDef) []*string {
-	names := []*string{&node.Op}
-	for _, attr := range node.GetAttr() {
-		for _, ref := range append(slices.Clone(attr.GetList().GetFunc()), attr.GetFunc()) {
-			if ref != nil {
-				names = append(names, &ref.Name)
-			}
-		}
-	}
-	return names
 }

@@ -67,7 +67,7 @@ func (d *definition) parse(callees map[string]*Concrete) error {
 	outputs := def.GetSignature().GetOutputArg()
 	d.outputs = xslices.Map(outputs, func(arg *argDef) *Tensor { return importedTensor(DType(arg.GetType()), nil) })
 	d.setNodes(nil)
-	ordered, err := executionOrder(def.GetNodeDef())
+	ordered, err := base.ExecutionOrder(def.GetNodeDef())
 	if err != nil {
 		return err
 	}
@@ -83,36 +83,6 @@ func (d *definition) parse(callees map[string]*Concrete) error {
 	d.outputs = found
 	d.setNodes(prune(p.nodes, found))
 	return nil
-}
-
-// executionOrder sorts nodes after their inputs, and otherwise as they were written.
-func executionOrder(nodes []*tfpb.NodeDef) ([]*tfpb.NodeDef, error) {
-	waiting := make(map[string]int, len(nodes))
-	for _, node := range nodes {
-		waiting[node.GetName()] = 0
-	}
-	consumers := map[string][]*tfpb.NodeDef{}
-	for _, node := range nodes {
-		for _, input := range node.GetInput() {
-			source, _, isOutput := strings.Cut(strings.TrimPrefix(input, "^"), ":")
-			if _, isNode := waiting[source]; isNode && (isOutput || strings.HasPrefix(input, "^")) {
-				waiting[node.GetName()]++
-				consumers[source] = append(consumers[source], node)
-			}
-		}
-	}
-	ordered := slices.DeleteFunc(slices.Clone(nodes), func(node *tfpb.NodeDef) bool { return waiting[node.GetName()] > 0 })
-	for i := 0; i < len(ordered); i++ {
-		for _, consumer := range consumers[ordered[i].GetName()] {
-			if waiting[consumer.GetName()]--; waiting[consumer.GetName()] == 0 {
-				ordered = append(ordered, consumer)
-			}
-		}
-	}
-	if len(ordered) != len(nodes) {
-		return nil, fmt.Errorf("it has a cycle, as the loops of TensorFlow 1 do")
-	}
-	return ordered, nil
 }
 
 func (p *parser) tensor(name string) (*Tensor, error) {

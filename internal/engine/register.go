@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/engine/base"
 	"github.com/tfgopher/tfgopher/internal/engine/graphguards"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -103,7 +104,7 @@ func (d *definition) forXLA() ([]*tfpb.FunctionDef, error) {
 	}
 	for _, def := range defs {
 		for _, node := range def.NodeDef {
-			for _, name := range functionNames(node) {
+			for _, name := range base.FunctionNames(node) {
 				*name = cmp.Or(renamed[*name], *name)
 			}
 		}
