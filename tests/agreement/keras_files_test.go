@@ -14,6 +14,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/nn"
@@ -203,6 +204,12 @@ func TestApplicationsAgreeWithPythonAndFineTune(t *testing.T) {
 			}
 			whole := loadKerasFile(t, path)
 			reference.Near(t, "logits", fixture.PredictAll(t, whole, []*tf.Tensor{want.X})[0], want.Y, 1e-4)
+			t.Run("on LiteRT", func(t *testing.T) {
+				needLiteRT(t)
+				lowered := loadKerasFile(t, path)
+				succeed(t, lowered.SetEngine(saving.LiteRT, 0))
+				reference.Near(t, "logits", fixture.PredictAll(t, lowered, []*tf.Tensor{want.X})[0], want.Y, 1e-4)
+			})
 
 			all := whole.Layers()
 			pooled := all[len(all)-2]

@@ -15,10 +15,11 @@ import (
 
 // preparePredict repeats a call of a loaded signature and the reading of its output.
 func preparePredict(j job) (runner, error) {
+	var options saving.LoadOptions
 	if j.Int8 {
-		return nil, errors.New("this build cannot load a model in int8")
+		options.Quantize = tf.Int8
 	}
-	model, err := saving.Load(context.Background(), j.Path)
+	model, err := saving.LoadWith(context.Background(), j.Path, options)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +37,10 @@ func preparePredict(j job) (runner, error) {
 	var calls []tf.Named
 	for _, dims[0] = range batchSizes(j) {
 		calls = append(calls, tf.Named{input.Name: tf.Ones(input.DType, dims...)})
+		// The peers also compile before they are timed.
+		if _, err := signature.Prepare(context.Background(), calls[len(calls)-1]); err != nil {
+			return nil, err
+		}
 	}
 	call := func(inputs tf.Named) error {
 		outputs, err := signature.Predict(context.Background(), inputs)
