@@ -65,7 +65,7 @@ func (s *Signature) Prepare(ctx context.Context, inputs tf.Named) (placement sav
 		}
 		return placement, err
 	}
-	ordered := xslices.Map(keysOf(s.Inputs()), func(key string) *tf.Tensor { return inputs[key] })
+	ordered := xslices.Map(tensorlist.Names(s.Inputs()), func(key string) *tf.Tensor { return inputs[key] })
 	if err := tensorlist.FirstError(ordered); err != nil {
 		return placement, err
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/engine/passes"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -65,7 +66,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	}, settings)
 	defer serve.Close()
 
-	keys := keysOf(m.graph.OutputSpecs)
+	keys := tensorlist.Names(m.graph.OutputSpecs)
 	module.Signatures = map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: keys}}
 	return saving.Export(ctx, dir, module)
 }

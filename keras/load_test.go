@@ -10,56 +10,50 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-func stopOn(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // smallArchive returns a model with a nested one and a plain op, and its file.
 func smallArchive(t testing.TB) (*Model, []byte) {
 	inner, err := Sequential(Input(2), &layers.Dense{Units: 37})
-	stopOn(t, err)
+	expect.NoError(t, err)
 	x := Input(2)
 	m, err := Functional([]*tf.Tensor{x}, []*tf.Tensor{layers.Apply(inner, x).Slice(tf.All, tf.To(2)).Mul(0.5)})
-	stopOn(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { _ = m.Close() })
-	stopOn(t, m.Compile(CompileOptions{Loss: losses.MeanSquaredError{}}))
+	expect.NoError(t, m.Compile(CompileOptions{Loss: losses.MeanSquaredError{}}))
 	path := filepath.Join(t.TempDir(), "model.keras")
-	stopOn(t, m.Save(t.Context(), path))
+	expect.NoError(t, m.Save(t.Context(), path))
 	archive, err := os.ReadFile(path)
-	stopOn(t, err)
+	expect.NoError(t, err)
 	return m, archive
 }
 
 // repack returns an archive, compressed, with one entry changed. It is left out if edit returns nil.
 func repack(t testing.TB, archive []byte, name string, edit func([]byte) []byte) []byte {
 	r, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	stopOn(t, err)
+	expect.NoError(t, err)
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
 	for _, entry := range r.File {
 		file, err := entry.Open()
-		stopOn(t, err)
+		expect.NoError(t, err)
 		content, err := io.ReadAll(file)
-		stopOn(t, err)
+		expect.NoError(t, err)
 		if entry.Name == name {
 			if content = edit(content); content == nil {
 				continue
 			}
 		}
 		target, err := w.Create(entry.Name)
-		stopOn(t, err)
+		expect.NoError(t, err)
 		_, err = target.Write(content)
-		stopOn(t, err)
+		expect.NoError(t, err)
 	}
-	stopOn(t, w.Close())
+	expect.NoError(t, w.Close())
 	return out.Bytes()
 }
 
@@ -85,7 +79,7 @@ func TestDamagedFilesAreExplained(t *testing.T) {
 		{"does not list", replace(`"keras_history":["input_layer"`, `"keras_history":["nothing"`)},
 	} {
 		path := filepath.Join(t.TempDir(), "model.keras")
-		stopOn(t, os.WriteFile(path, c.content, 0o600))
+		expect.NoError(t, os.WriteFile(path, c.content, 0o600))
 		if _, err := Load(t.Context(), path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with the path and %q", err, c.want)
 		}
@@ -96,7 +90,7 @@ func TestAFailedSaveLeavesNoFile(t *testing.T) {
 	m, _ := smallArchive(t)
 	x := Input(2)
 	unspelled, err := Functional([]*tf.Tensor{x}, []*tf.Tensor{x.Digamma()})
-	stopOn(t, err)
+	expect.NoError(t, err)
 	defer unspelled.Close()
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -119,12 +113,12 @@ func TestAFailedSaveLeavesNoFile(t *testing.T) {
 func TestWeightsThatDoNotAllFitChangeNone(t *testing.T) {
 	build := func(last int) *Model {
 		m, err := Sequential(Input(2), &layers.Dense{Units: 3}, &layers.Dense{Units: last})
-		stopOn(t, err)
+		expect.NoError(t, err)
 		t.Cleanup(func() { _ = m.Close() })
 		return m
 	}
 	path, m := filepath.Join(t.TempDir(), "model.weights.h5"), build(5)
-	stopOn(t, build(4).SaveWeights(t.Context(), path))
+	expect.NoError(t, build(4).SaveWeights(t.Context(), path))
 	before := m.Variables()[0].Read(nil)
 	if err := m.LoadWeights(t.Context(), path); err == nil || !strings.Contains(err.Error(), `"dense_1"`) {
 		t.Errorf("got %v, want an error that names the layer", err)

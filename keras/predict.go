@@ -56,7 +56,7 @@ func (m *Model) predictByKey(ctx context.Context, inputs tf.Named, inputSpecs, o
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	keys := keysOf(inputSpecs)
+	keys := tensorlist.Names(inputSpecs)
 	if given := slices.Sorted(maps.Keys(inputs)); !slices.Equal(given, slices.Sorted(slices.Values(keys))) {
 		return nil, invalid("the model's inputs are %q, got %.100q", keys, given)
 	}
@@ -70,11 +70,7 @@ func (m *Model) predictByKey(ctx context.Context, inputs tf.Named, inputSpecs, o
 	if err != nil {
 		return nil, err
 	}
-	return byKey(keysOf(outputSpecs), outputs), nil
-}
-
-func keysOf(specs []tf.Spec) []string {
-	return xslices.Map(specs, func(spec tf.Spec) string { return spec.Name })
+	return byKey(tensorlist.Names(outputSpecs), outputs), nil
 }
 
 func byKey[T any](keys []string, values []T) map[string]T {

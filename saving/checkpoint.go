@@ -181,7 +181,7 @@ func (c *Checkpoint) key(name string) (string, error) {
 		return "", tf.Errorf(tf.InvalidArgument, "%s has several variables called %q; choose one of %s", c.prefix, name, listOf(keys))
 	}
 	if len(keys) == 0 {
-		return "", tf.Errorf(tf.NotFound, "%s has no variable %q; it has %s", c.prefix, name, listOf(namesOf(c.Specs())))
+		return "", tf.Errorf(tf.NotFound, "%s has no variable %q; it has %s", c.prefix, name, listOf(tensorlist.Names(c.Specs())))
 	}
 	return keys[0], nil
 }

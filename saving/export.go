@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -127,12 +128,12 @@ func (e Endpoint) trace() (traced tracedEndpoint, err error) {
 		return traced, tf.Errorf(tf.InvalidArgument, "the function has %d results and %d names for them; it needs at least one result, and a name for each or none",
 			len(traced.outputs), len(e.Outputs))
 	}
-	if traced.inputs, err = named("input", traced.inputs, namesOf(traced.inputs)); err != nil {
+	if traced.inputs, err = named("input", traced.inputs, tensorlist.Names(traced.inputs)); err != nil {
 		return traced, err
 	}
-	if names := namesOf(pythonSpecs(traced.inputs)); len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+	if names := tensorlist.Names(pythonSpecs(traced.inputs)); len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		return traced, tf.Errorf(tf.InvalidArgument, "Python could not tell the inputs %s apart, since it would call them %s",
-			listOf(namesOf(traced.inputs)), listOf(names))
+			listOf(tensorlist.Names(traced.inputs)), listOf(names))
 	}
 	traced.outputs, err = named("output", traced.outputs, e.Outputs)
 	return traced, err

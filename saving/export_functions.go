@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -134,7 +135,7 @@ func (b *modelBuilder) addFunction(name string, function *exec.Executable, input
 		b.functions[callee.Signature.Name] = callee
 	}
 	bare := &tfpb.SavedBareConcreteFunction{
-		ConcreteFunctionName: name, ArgumentKeywords: namesOf(inputs), FunctionSpec: graphdef.KeywordSpec(namesOf(pythonSpecs(inputs))),
+		ConcreteFunctionName: name, ArgumentKeywords: tensorlist.Names(inputs), FunctionSpec: graphdef.KeywordSpec(tensorlist.Names(pythonSpecs(inputs))),
 	}
 	if len(inputs) == 1 {
 		bare.AllowedPositionalArguments = 1

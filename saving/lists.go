@@ -23,10 +23,6 @@ func listOf(names []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-func namesOf(specs []tf.Spec) []string {
-	return xslices.Map(specs, func(spec tf.Spec) string { return spec.Name })
-}
-
 // sortedByName returns a sorted copy that shares nothing with specs.
 func sortedByName(specs []tf.Spec) []tf.Spec {
 	sorted := slices.Clone(specs)

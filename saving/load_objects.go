@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -193,7 +194,7 @@ func (l *objectLoader) bind(name string, inputs ...tf.Spec) (*exec.Executable, e
 	if err != nil {
 		return nil, l.damaged("function %q: %w", name, err)
 	}
-	executable := exec.New(concrete.WithInputNames(namesOf(inputs)))
+	executable := exec.New(concrete.WithInputNames(tensorlist.Names(inputs)))
 	l.life.own(executable.Close)
 	return executable, nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/saving/internal/rowwise"
@@ -222,5 +223,5 @@ func (sig *Signature) arrange(given tf.Named) ([]*engine.Tensor, error) {
 
 func (sig *Signature) wrongKeys(given tf.Named) error {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(key string) bool { return given[key] == nil })
-	return tf.Errorf(tf.InvalidArgument, "the inputs of %q are %s, got %s", sig.key, listOf(namesOf(sig.Inputs())), listOf(keys))
+	return tf.Errorf(tf.InvalidArgument, "the inputs of %q are %s, got %s", sig.key, listOf(tensorlist.Names(sig.Inputs())), listOf(keys))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/serving/predictjson"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -151,5 +151,5 @@ func (f predictFlags) answer(ctx context.Context, sig signature, inputs tf.Named
 }
 
 func describeSpecs(specs []tf.Spec) string {
-	return fmt.Sprintf("%d: %q", len(specs), xslices.Map(specs, func(spec tf.Spec) string { return spec.Name }))
+	return fmt.Sprintf("%d: %q", len(specs), tensorlist.Names(specs))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -44,7 +45,7 @@ func isInt8(quantize tf.DType) (bool, error) {
 
 // Sized gives each input its shape in shapes, or else one row. No other size may be unknown.
 func Sized(inputs []tf.Spec, shapes map[string]tf.Shape) ([]tf.Spec, error) {
-	names := xslices.Map(inputs, func(input tf.Spec) string { return input.Name })
+	names := tensorlist.Names(inputs)
 	for _, name := range slices.Sorted(maps.Keys(shapes)) {
 		if !slices.Contains(names, name) {
 			return nil, tf.Errorf(tf.InvalidArgument, "there is no input %q; the inputs are %q", name, names)

@@ -35,3 +35,8 @@ func CloseAll(tensors []*tf.Tensor) {
 
 // Specs returns a new spec for each tensor, which is zero for nil.
 func Specs(tensors []*tf.Tensor) []tf.Spec { return xslices.Map(tensors, (*tf.Tensor).Spec) }
+
+// Names returns the name of each spec.
+func Names(specs []tf.Spec) []string {
+	return xslices.Map(specs, func(spec tf.Spec) string { return spec.Name })
+}

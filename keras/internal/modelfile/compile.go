@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
@@ -139,7 +140,7 @@ func byOutput(g *graph.Graph, setting any) ([]any, error) {
 	if !ok || keyed["class_name"] != nil {
 		return slices.Repeat([]any{setting}, len(g.OutputSpecs)), nil
 	}
-	keys := xslices.Map(g.OutputSpecs, func(output tf.Spec) string { return output.Name })
+	keys := tensorlist.Names(g.OutputSpecs)
 	sources := xslices.Map(g.Outputs, func(t *tf.Tensor) string { return g.SourceName(graph.PortOf(t)) })
 	values := make([]any, len(g.OutputSpecs))
 	for key, value := range keyed {

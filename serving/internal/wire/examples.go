@@ -8,7 +8,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/host"
-	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
 )
@@ -55,7 +55,7 @@ func (c Call) runExamples(ctx context.Context, key string, input *servingpb.Inpu
 	}
 	inputs := tf.Named{"inputs": tf.FromSlice(serialized)}
 	defer host.Close(inputs)
-	outputs, err := c.Run(ctx, signature, inputs, xslices.Map(wanted, func(spec tf.Spec) string { return spec.Name }))
+	outputs, err := c.Run(ctx, signature, inputs, tensorlist.Names(wanted))
 	if err != nil {
 		return nil, err
 	}
