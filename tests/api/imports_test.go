@@ -41,6 +41,7 @@ var layoutRows = [][]string{
 		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks",
 	},
 	{"keras"},
+	{"keras/tabular"},
 	{"serving", "serving/grpc", "serving/predictjson", "keras/plot"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/tfgopher/tfgopher/internal/formats/table"
 )
 
 // record is a row as it stands in the file.
@@ -158,7 +160,7 @@ func (l layout) titleRows() int {
 	return divided
 }
 
-func (r record) hasNumber() bool { return slices.ContainsFunc(r.cells, isNumber) }
+func (r record) hasNumber() bool { return slices.ContainsFunc(r.cells, table.IsNumber) }
 
 // checkHeader keeps the first row of a file without a header from being lost.
 func (l layout) checkHeader(o Options) error {
@@ -168,7 +170,7 @@ func (l layout) checkHeader(o Options) error {
 	header := l.records[0]
 	cells := trimEmpty(header.cells)
 	if len(cells) > 1 && slices.Equal(cells, numberedColumns(len(cells))) ||
-		slices.ContainsFunc(cells, func(cell string) bool { return !isNumber(cell) }) {
+		slices.ContainsFunc(cells, func(cell string) bool { return !table.IsNumber(cell) }) {
 		return nil
 	}
 	return fmt.Errorf("line %d should be the header, but holds only numbers; say that the file has no header, "+

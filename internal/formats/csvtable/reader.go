@@ -15,6 +15,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/formats/table"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Format is what to tell package filecheck when a CSV file cannot be opened.
@@ -26,27 +28,24 @@ var (
 	errZeroByte = errors.New("the text holds a zero byte; remove it, or save the file as CSV in UTF-8")
 )
 
-// table is what all rows share.
-type table struct {
-	name      string
-	header    []string
-	notations []notation
-}
+// Row is a row of data.
+type Row = table.Row
 
 // Reader reads one table. It is not safe for concurrent use.
 type Reader struct {
-	*table
-	input        *lineSource
-	csv          *csv.Reader
-	skipped      int // Lines before the table.
-	line         int // Where the last row that was parsed starts,
-	endLine      int // and where it ends.
-	headerLine   int // Zero if there is no header.
-	keepEmpty    bool
-	nextLine     int            // The first that no returned row covers.
-	ahead        *record        // A row that is parsed, and waits for the blank lines above it.
-	exact, loose map[string]int // The columns, by name; see indexBy.
-	err          error
+	*table.Columns
+	name       string
+	header     []string
+	input      *lineSource
+	csv        *csv.Reader
+	skipped    int // Lines before the table.
+	line       int // Where the last row that was parsed starts,
+	endLine    int // and where it ends.
+	headerLine int // Zero if there is no header.
+	keepEmpty  bool
+	nextLine   int     // The first that no returned row covers.
+	ahead      *record // A row that is parsed, and waits for the blank lines above it.
+	err        error
 }
 
 // NewReader finds the layout of the table in r and reads its header. The name
@@ -76,7 +75,7 @@ func NewReader(name string, r io.Reader, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, filecheck.Explain(name, sample, Format, err)
 	}
-	reader := &Reader{table: &table{name: name}, input: input, skipped: l.records[0].line - 1}
+	reader := &Reader{name: name, input: input, skipped: l.records[0].line - 1}
 	if o.NoHeader {
 		reader.skipped = l.skippedLines // An empty row may come first.
 	}
@@ -112,8 +111,9 @@ func (r *Reader) start(l layout, o Options) error {
 		r.header, r.headerLine, data = header.cells, header.line, data[1:]
 	}
 	r.keepEmpty = o.KeepEmptyRows
-	r.exact, r.loose = indexBy(r.header, func(name string) string { return name }), indexBy(r.header, looseName)
-	r.notations = findNotations(data, len(r.header), l.separator, o.Decimal)
+	rows := xslices.Map(data, func(r record) []string { return r.cells })
+	notations := table.FindNotations(rows, len(r.header), l.separator, o.Decimal)
+	r.Columns = table.NewColumns(table.Origin{File: r.name, Unit: "line", HeaderLine: r.headerLine}, r.header, notations)
 	return nil
 }
 
@@ -129,13 +129,13 @@ func (r *Reader) Read() (Row, error) {
 	case len(cells) > len(r.header):
 		r.err = r.at(r.line, fmt.Errorf("%d cells, but the table has %d columns; name every column, put quotes around "+
 			"cells that hold %q, or set the separator or the first line", len(cells), len(r.header), r.csv.Comma))
-	case r.headerLine > 0 && len(cells) > 1 && slices.Equal(cells, r.header) && !slices.ContainsFunc(cells, isNumber):
+	case r.headerLine > 0 && len(cells) > 1 && slices.Equal(cells, r.header) && !slices.ContainsFunc(cells, table.IsNumber):
 		r.err = r.at(r.line, errors.New("the header is repeated; remove this line"))
 	}
 	if r.err != nil {
 		return Row{}, r.err
 	}
-	return Row{row.line, append(cells, make([]string, len(r.header)-len(cells))...), r.table}, nil
+	return r.Row(row.line, append(cells, make([]string, len(r.header)-len(cells))...)), nil
 }
 
 // next returns the next row, without empty cells at its right.

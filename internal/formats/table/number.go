@@ -1,4 +1,4 @@
-package csvtable
+package table
 
 import (
 	"errors"
@@ -46,30 +46,35 @@ func isPlain(text string) bool {
 	return whole != "" && strings.TrimLeft(whole, "0123456789") == "" && strings.TrimLeft(fraction, "0123456789") == ""
 }
 
-func isNumber(cell string) bool {
+// IsNumber reports whether a text is a number, with either decimal mark.
+func IsNumber(cell string) bool {
+	if isPlain(cell) || !strings.ContainsAny(cell, "0123456789") {
+		return isPlain(cell)
+	}
 	_, point := readAs(strings.TrimSpace(cell), '.')
 	_, comma := readAs(strings.TrimSpace(cell), ',')
 	return point || comma
 }
 
-// notation is what is known of a column's decimal mark.
-type notation struct {
+// Notation is what is known of a column's decimal mark.
+type Notation struct {
 	mark    rune // Zero if unknown.
 	assumed bool // No number showed it, so a comma is not taken to group thousands.
 }
 
-// findNotations looks in each column for numbers that only one mark can explain.
-func findNotations(records []record, columns int, separator, forced rune) []notation {
+// FindNotations looks in each column for numbers that only one mark can explain.
+// A forced mark other than zero holds for all.
+func FindNotations(rows [][]string, columns int, separator, forced rune) []Notation {
 	points, commas, anyComma := make([]bool, columns), make([]bool, columns), false
-	for _, r := range records {
-		for i, cell := range r.cells[:min(len(r.cells), columns)] {
+	for _, cells := range rows {
+		for i, cell := range cells[:min(len(cells), columns)] {
 			_, point := readAs(strings.TrimSpace(cell), '.')
 			_, comma := readAs(strings.TrimSpace(cell), ',')
 			points[i], commas[i] = points[i] || point && !comma, commas[i] || comma && !point
 			anyComma = anyComma || commas[i]
 		}
 	}
-	notations := make([]notation, columns)
+	notations := make([]Notation, columns)
 	for i := range notations {
 		switch {
 		case forced != 0:
@@ -79,14 +84,17 @@ func findNotations(records []record, columns int, separator, forced rune) []nota
 		case commas[i] && !points[i]:
 			notations[i].mark = ','
 		case !anyComma && separator == ',':
-			notations[i] = notation{mark: '.', assumed: true}
+			notations[i] = Notation{mark: '.', assumed: true}
 		}
 	}
 	return notations
 }
 
 // read returns the number that text stands for, in Go's spelling.
-func (n notation) read(text string) (string, error) {
+func (n Notation) read(text string) (string, error) {
+	if n.mark == '.' && isPlain(text) {
+		return text, nil
+	}
 	if n.mark != 0 {
 		if number, ok := readAs(text, n.mark); ok && (!n.assumed || !strings.Contains(text, ",")) {
 			return number, nil
@@ -107,7 +115,7 @@ func (n notation) read(text string) (string, error) {
 	return "", fmt.Errorf("does not fit the column's decimal mark %q; correct it, or set the decimal mark", n.mark)
 }
 
-func (n notation) float(text string) (float64, error) {
+func (n Notation) float(text string) (float64, error) {
 	number, err := n.read(text)
 	if err != nil {
 		switch strings.ToLower(text) {
@@ -124,7 +132,7 @@ func (n notation) float(text string) (float64, error) {
 	return value, nil
 }
 
-func (n notation) int(text string) (int64, error) {
+func (n Notation) int(text string) (int64, error) {
 	number, err := n.read(text)
 	if err != nil {
 		return 0, err
