@@ -44,7 +44,7 @@ func (m *Model) ExportWith(ctx context.Context, dir string, options ExportOption
 	if err != nil {
 		return err
 	}
-	module := saving.Module{Variables: m.Variables()}
+	module := saving.Module{Variables: m.Variables(), Attachments: m.attached()}
 	if options.InferenceOnly {
 		// The constants, and the variables that remain, must be of the same step.
 		copies, err := copyCaptures(traced)

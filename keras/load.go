@@ -59,6 +59,7 @@ func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, 
 	}
 	m := layer.(*Model)
 	m.logger = options.Logger
+	m.attachments.Store(new(f.Attachments))
 	if c != nil {
 		outputs := xslices.Map(c.Outputs, func(o modelfile.Output) OutputOptions { return OutputOptions(o) })
 		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA, XLAFallback: c.XLA}); err != nil {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
+	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -39,6 +40,8 @@ type Model struct {
 	inference  exec.Inference         // changes only while nothing is in use
 	device     atomic.Pointer[string] // nil until MoveTo
 	logger     *slog.Logger           // that of LoadWith, if any
+
+	attachments atomic.Pointer[attachments.Files]
 }
 
 // Sequential returns the model that passes an input through the layers in turn.
@@ -89,6 +92,7 @@ func Wrap(layer layers.Layer, inputs ...*tf.Tensor) (*Model, error) {
 
 func newModel(g *graph.Graph) (*Model, error) {
 	m := &Model{graph: g, training: newCallMutex("Fit"), evaluating: newCallMutex("Evaluate")}
+	m.attachments.Store(&attachments.Files{})
 	anatomy.Of(&m.Base).Model = &anatomy.Model[layers.Layer]{Layer: m, Graph: g, Encode: func() (any, error) { return modelfile.EncodeModel(m) }}
 	if err := layers.Build(m, m.graph.InputSpecs...); err != nil {
 		return nil, err

@@ -63,6 +63,7 @@ func (m *Model) write(ctx context.Context, path string, whole bool) error {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
 	defer snapshot.Close()
+	snapshot.Attachments = m.attached()
 	return atomicfs.WriteFile(path, func(w io.Writer) error {
 		if whole {
 			return snapshot.WriteArchive(ctx, w)

@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
@@ -29,6 +30,10 @@ type Module struct {
 	// during each step of a training loop of your own, and the export has the weights of
 	// one step. Variables that keras's Fit trains need none.
 	Lock sync.Locker
+	// Attachments are files that travel with the model, by name, for [Model.Attachment].
+	// They go to assets.extra/attachments. A name has ASCII letters, digits, _ and -, with
+	// single dots or slashes between them. There are at most 256, of 256 MiB in all.
+	Attachments map[string][]byte
 }
 
 // An Endpoint is a function with names for its inputs and outputs.
@@ -56,6 +61,10 @@ func Export(ctx context.Context, dir string, module Module) error {
 	}
 	if slices.Contains(variables, nil) {
 		return tf.Errorf(tf.InvalidArgument, "variable %d of the module is nil", slices.Index(variables, nil))
+	}
+	attached := attachments.Files(maps.Clone(module.Attachments))
+	if err := attached.Check(); err != nil {
+		return err
 	}
 	signatures := map[string]tracedEndpoint{}
 	for _, key := range slices.Sorted(maps.Keys(endpoints)) {
@@ -90,6 +99,9 @@ func Export(ctx context.Context, dir string, module Module) error {
 			return err
 		}
 		if err := copyAssets(filepath.Join(staged, assetsFolder), b.assetPaths); err != nil {
+			return err
+		}
+		if err := attached.WriteFolder(filepath.Join(staged, attachmentsFolder)); err != nil {
 			return err
 		}
 		return os.WriteFile(filepath.Join(staged, binaryModelFile), data, 0o666)

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -147,11 +148,22 @@ func loadFolder(ctx context.Context, dir string, options LoadOptions, copied *te
 	if err != nil {
 		return nil, err
 	}
-	source := &source{dir, meta, graphdef.NewIndex(meta.GraphDef), assets}
+	attached, err := attachments.ReadFolder(filepath.Join(dir, attachmentsFolder))
+	if err != nil {
+		return nil, err
+	}
+	m, err := loadSource(ctx, &source{dir, meta, graphdef.NewIndex(meta.GraphDef), assets}, options)
+	if err == nil {
+		m.attachments = attached
+	}
+	return m, err
+}
+
+func loadSource(ctx context.Context, source *source, options LoadOptions) (*Model, error) {
 	reason := "it is a TensorFlow 1 graph"
 	if options.Session {
 		reason = "it was loaded with LoadOptions.Session"
-	} else if len(meta.ObjectGraphDef.GetNodes()) > 0 {
+	} else if len(source.meta.ObjectGraphDef.GetNodes()) > 0 {
 		m, err := loadObjects(ctx, source)
 		unsupported, ok := errors.AsType[needsSession](err)
 		if !ok {

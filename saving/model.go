@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
@@ -19,6 +20,8 @@ type Model struct {
 	objects    *objectLoader // Nil if the model runs in a session.
 	session    *Session
 	isTFLite   bool // It then has neither.
+
+	attachments attachments.Files
 }
 
 // Signatures returns the model's signatures, sorted by key.

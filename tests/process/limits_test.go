@@ -58,6 +58,7 @@ var provedElsewhere = map[string]string{
 	"Tensors and operators in a `.tflite` file":                                       "internal/formats/tflite.TestSmallFilesCannotDescribeHugeModels",
 	"A tensor of a `.tflite` model":                                                   "internal/formats/tflite.TestFaultsAreNamed",
 	"Nesting of the subgraphs of a `.tflite` file":                                    "internal/formats/tflite.TestFaultsAreNamed",
+	"Attachments of a model":                                                          "keras.TestAttachmentsStayInTheirFolderAndAreBounded",
 	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
 	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
 	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",

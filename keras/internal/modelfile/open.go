@@ -9,6 +9,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -20,6 +21,8 @@ const (
 	metadataEntry = "metadata.json"
 	weightsEntry  = "model.weights.h5"
 	assetsFolder  = "assets/"
+
+	attachmentsFolder = "attachments/" // which Keras does not look at
 )
 
 const (
@@ -37,6 +40,8 @@ type File struct {
 	Version string
 	// Size is how many bytes the weights fill at most.
 	Size int
+	// Attachments are the files that travel with the model.
+	Attachments attachments.Files
 
 	file    *os.File
 	weights *hdf5.Object
@@ -86,7 +91,7 @@ func (f *File) openArchive(path string, size int64) error {
 
 func (f *File) readArchive(archive *zip.Reader, size int64) error {
 	entries, room := map[string]*zip.File{}, uint64(size)*maxExpansion+freeExpansion
-	f.assets = map[string]*zip.File{}
+	f.assets, f.Attachments = map[string]*zip.File{}, attachments.Files{}
 	for _, entry := range archive.File {
 		if entry.UncompressedSize64 > room {
 			return fmt.Errorf("it claims to unpack to more than %d times its size", maxExpansion)
@@ -95,6 +100,11 @@ func (f *File) readArchive(archive *zip.Reader, size int64) error {
 		entries[entry.Name] = entry
 		if name, ok := strings.CutPrefix(entry.Name, assetsFolder); ok && !entry.Mode().IsDir() {
 			f.assets[strings.ReplaceAll(name, `\`, "/")] = entry
+		}
+		if name, ok := strings.CutPrefix(entry.Name, attachmentsFolder); ok && !entry.Mode().IsDir() {
+			if err := f.Attachments.Read(name, int64(entry.UncompressedSize64), entry.Open); err != nil {
+				return err
+			}
 		}
 	}
 	for _, name := range []string{configEntry, metadataEntry, weightsEntry} {

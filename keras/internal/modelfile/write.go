@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
@@ -24,6 +25,8 @@ import (
 type Snapshot struct {
 	Model  config.Dict       // only for an archive
 	Assets map[string][]byte // only for an archive, by the layer's path and the file's name
+
+	Attachments attachments.Files // only for an archive
 
 	places []Place
 	values Values
@@ -102,6 +105,9 @@ func (s *Snapshot) WriteArchive(ctx context.Context, w io.Writer) error {
 	files := map[string][]byte{}
 	for name, data := range s.Assets {
 		files[assetsFolder+name] = data
+	}
+	for name, data := range s.Attachments {
+		files[attachmentsFolder+name] = data
 	}
 	metadata := config.Dict{"keras_version": fmt.Sprintf("%d.%d.0", written.major, written.minor), "date_saved": now.Format("2006-01-02@15:04:05")}
 	for name, object := range map[string]config.Dict{metadataEntry: metadata, configEntry: writeMaskLosses(s.Model).(config.Dict)} {
