@@ -35,7 +35,7 @@ var layoutRows = [][]string{
 	{"tf/op"},
 	{"tf/nn", "tf/image", "tf/data", "tf/distribute", "tf/tftest"},
 	{"gradients"},
-	{"saving"},
+	{"saving", "saving/safetensors"},
 	{
 		"keras/layers", "keras/activations", "keras/initializers", "keras/regularizers", "keras/constraints",
 		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks",

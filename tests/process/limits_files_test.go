@@ -18,6 +18,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/saving"
+	"github.com/tfgopher/tfgopher/saving/safetensors"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
@@ -57,6 +58,13 @@ func fileBreaches(t *testing.T) []breach {
 		}},
 		{"A `.tflite` file | 2 GiB", "2 GiB", func() error {
 			return expect.ErrorOf(saving.Load(t.Context(), sparseFile(t, "a.tflite", "\x08\x00\x00\x00TFL3", 2<<30)))
+		}},
+		{"The header of a safetensors file | 32 MiB", "33554432", func() error {
+			head := binary.LittleEndian.AppendUint64(nil, 1<<30)
+			return closed(safetensors.Open(t.Context(), sparseFile(t, "a.safetensors", string(head), 2<<30)))
+		}},
+		{"An index of safetensors shards | 32 MiB", "33554432", func() error {
+			return closed(safetensors.Open(t.Context(), sparseFile(t, "a.safetensors.index.json", "{", 2<<30)))
 		}},
 		{"A TFRecord record | 1 GiB", "1 GiB", func() error {
 			length := binary.LittleEndian.AppendUint64(nil, 1<<30+1)
