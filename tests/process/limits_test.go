@@ -59,6 +59,8 @@ var provedElsewhere = map[string]string{
 	"A tensor of a `.tflite` model":                                                   "internal/formats/tflite.TestFaultsAreNamed",
 	"Nesting of the subgraphs of a `.tflite` file":                                    "internal/formats/tflite.TestFaultsAreNamed",
 	"Attachments of a model":                                                          "keras.TestAttachmentsStayInTheirFolderAndAreBounded",
+	"A file of a pretrained model that is not weights":                                "internal/hub.TestNamesStayInTheirFolderAndCodeIsNeverFetched",
+	"Silence of the model hub, in each of 4 tries":                                    "internal/hub.TestABrokenDownloadResumes",
 	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
 	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
 	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",
