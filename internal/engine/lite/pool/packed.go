@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 )
 
 // packedFiles holds the packed weights of all pools. Models that differ only in their
@@ -17,8 +18,10 @@ var packedFiles struct {
 
 type packedFile struct {
 	*os.File
-	size  int64
-	users int
+	size      int64
+	users     int
+	released  atomic.Bool
+	gathering sync.WaitGroup
 }
 
 // sharePacked takes over a file, and returns it or an equal one, which must be released.
@@ -32,7 +35,8 @@ func sharePacked(file *os.File, size int64) *packedFile {
 			return other
 		}
 	}
-	added := &packedFile{file, size, 1}
+	added := &packedFile{File: file, size: size, users: 1}
+	added.gathering.Go(func() { gather(file, int(size), added.released.Load) })
 	packedFiles.all = append(packedFiles.all, added)
 	return added
 }
@@ -64,6 +68,8 @@ func (p *packedFile) release() {
 	defer packedFiles.Unlock()
 	if p.users--; p.users == 0 {
 		packedFiles.all = slices.DeleteFunc(packedFiles.all, func(other *packedFile) bool { return other == p })
+		p.released.Store(true)
+		p.gathering.Wait()
 		_ = p.Close()
 	}
 }
