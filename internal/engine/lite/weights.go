@@ -105,6 +105,9 @@ func (x value) isOpen(operand []int) bool {
 
 // scale multiplies by numbers of some shape.
 func (b *builder) scale(x value, shape []int, factors []float32) value {
+	if all(factors, func(factor float32) bool { return factor == 1 }) && sizeOf(broadcast(x.shape, shape)) == sizeOf(x.shape) {
+		return x // TensorFlow's swish has such a factor.
+	}
 	if !x.isOpen(shape) || x.layer.shared {
 		return b.mul(x, b.floats(shape, factors...))
 	}
