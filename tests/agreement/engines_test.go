@@ -16,6 +16,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/nn"
@@ -83,6 +84,36 @@ func TestLayersAgreeOnLiteRT(t *testing.T) {
 	}
 }
 
+// Without their loops and conditions, which stay on TensorFlow, more of the programs is lowered.
+func TestRandomProgramsAgreeOnLiteRT(t *testing.T) {
+	needLiteRT(t)
+	lowered := 0
+	forEachProgram(t, func(t *testing.T, program programBlock, seed int) {
+		draws := drawProgramValues(seed, tf.Float32)
+		inputs, machine := draws[:4], newProgramMachine(t, draws)
+		specs := xslices.Map(inputs, func(x *tf.Tensor) tf.Spec { return tf.Spec{DType: x.DType(), Shape: x.Shape()} })
+		specs[0].Shape[0] = tf.Unknown
+		straight := programWriter{rand.New(rand.NewPCG(uint64(seed), 1))}.block(programKinds, "bbmvs", 20, 0)
+		for _, program := range []programBlock{program, straight} {
+			body := func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+				return machine.run(s, program, inputs), nil
+			}
+			want, err := body(nil, inputs)
+			expect.NoError(t, err)
+			traced := onEngine(t, exec.LiteRT, specs, body)
+			got, err := traced.Call(nil, bridge.Unwrap(inputs))
+			expect.NoError(t, err)
+			reference.NearEach(t, fmt.Sprint(program), bridge.Wrap(got), want, layerTolerance)
+			if _, took := traced.TryLiteRT(nil, bridge.Unwrap(inputs)); took {
+				lowered++
+			}
+		}
+	})
+	if t.Log(lowered, "programs ran on LiteRT"); lowered < 18 {
+		t.Error("that is too few to show anything")
+	}
+}
+
 func ofOne(f func(x *tf.Tensor) *tf.Tensor) programFunc {
 	return func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		y := f(in[0])
@@ -114,6 +145,9 @@ func loweredOps() map[string]func(x *tf.Tensor) *tf.Tensor {
 		"a steeper GELU": func(x *tf.Tensor) *tf.Tensor { return x.Mul(3).Mul(x.Mul(2).Erfc()) },
 		"a folded layer": func(x *tf.Tensor) *tf.Tensor {
 			return op.Relu6(x.MatMul(kernel).Add(1).Mul(kernel.Sum(0)).Sub(2)).Mul(3)
+		},
+		"a factor of one": func(x *tf.Tensor) *tf.Tensor {
+			return x.Mul(1).Sigmoid().Mul(x).Mean(3, tf.KeepDims).Mul(channels.OnesLike())
 		},
 		"a shared result":  func(x *tf.Tensor) *tf.Tensor { y := x.MatMul(kernel); return op.Relu(y.Mul(2)).Add(y) },
 		"a shared kernel":  func(x *tf.Tensor) *tf.Tensor { return x.MatMul(kernel).Mul(2).Add(x.Square().MatMul(kernel)) },

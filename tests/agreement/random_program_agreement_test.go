@@ -77,23 +77,10 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 		t.Fatal(err)
 	}
 	t.Logf("%s", text)
-	var draws []*tf.Tensor
-	for i, dims := range [][]int{{1 + seed%4, 3}, {3, 3}, {3}, {}, {3, 3}, {3}} {
-		draws = append(draws, reference.Normal(int64(10*seed+i), tf.Float64, dims...))
-	}
+	draws := drawProgramValues(seed, tf.Float64)
 	inputs := draws[:4]
-	variable := func(initial *tf.Tensor, options tf.VariableOptions) *tf.Variable {
-		v, err := tf.NewVariable(initial, options)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = v.Close() })
-		return v
-	}
-	machine := programMachine{
-		t, variable(draws[4], tf.VariableOptions{Name: "matrix"}), variable(draws[5], tf.VariableOptions{Name: "vector"}),
-		variable(tf.Scalar(0.0), tf.VariableOptions{Name: "count", Frozen: true}),
-	}
+	machine := newProgramMachine(t, draws)
+	machine.count = programVariable(t, tf.Scalar(0.0), tf.VariableOptions{Name: "count", Frozen: true})
 	variables := []*tf.Variable{machine.matrix, machine.vector}
 	forward := func(s *tf.Scope, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 		if err := machine.count.Assign(s, 0); err != nil {

@@ -27,7 +27,7 @@ func binaryOp(signature string, f func(a, b *tf.Tensor) *tf.Tensor) programOp {
 var programOps = func() map[string]programOp {
 	type T = *tf.Tensor
 	positive := func(x T) T { return x.Square().Add(1) }
-	definite := func(m T) T { return m.Tanh().MatMul(m.Tanh().Transpose()).Add(tf.Eye(tf.Float64, 3)) }
+	definite := func(m T) T { return m.Tanh().MatMul(m.Tanh().Transpose()).Add(tf.Eye(m.DType(), 3)) }
 	return map[string]programOp{
 		"neg":         unaryOp("x>x", (*tf.Tensor).Neg),
 		"abs":         unaryOp("x>x", (*tf.Tensor).Abs),
@@ -93,10 +93,10 @@ var programOps = func() map[string]programOp {
 		"split":   {"rr>rr", func(in []T) []T { return tf.Concat(-1, in[0], in[1]).Roll(1, -1).Split(2, -1) }},
 		"top_k": {"r>rr", func(in []T) []T {
 			values, indices := in[0].Add([]float64{0, 0.015625, 0.03125}).TopK(3)
-			return []T{values, indices.Cast(tf.Float64)}
+			return []T{values, indices.Cast(values.DType())}
 		}},
 		"qr": {"m>mm", func(in []T) []T {
-			q, r := in[0].Tanh().Add(tf.Eye(tf.Float64, 3).Mul(4)).QR()
+			q, r := in[0].Tanh().Add(tf.Eye(in[0].DType(), 3).Mul(4)).QR()
 			return []T{q, r}
 		}},
 	}

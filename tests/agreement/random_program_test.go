@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -103,10 +105,31 @@ func (w programWriter) controlStep(visible string, depth int) (step programStep,
 	return step, made
 }
 
-// A programMachine runs programs on its variables.
+// A programMachine runs programs on its variables. Without a count, they change nothing.
 type programMachine struct {
 	t                     *testing.T
 	matrix, vector, count *tf.Variable
+}
+
+// drawProgramValues returns a program's four inputs, and then the values of its matrix and its vector.
+func drawProgramValues(seed int, dtype tf.DType) (draws []*tf.Tensor) {
+	for i, dims := range [][]int{{1 + seed%4, 3}, {3, 3}, {3}, {}, {3, 3}, {3}} {
+		draws = append(draws, reference.Normal(int64(10*seed+i), dtype, dims...))
+	}
+	return draws
+}
+
+func newProgramMachine(t *testing.T, draws []*tf.Tensor) programMachine {
+	return programMachine{
+		t: t, matrix: programVariable(t, draws[4], tf.VariableOptions{Name: "matrix"}), vector: programVariable(t, draws[5], tf.VariableOptions{Name: "vector"}),
+	}
+}
+
+func programVariable(t *testing.T, initial *tf.Tensor, options tf.VariableOptions) *tf.Variable {
+	v, err := tf.NewVariable(initial, options)
+	expect.NoError(t, err)
+	t.Cleanup(func() { _ = v.Close() })
+	return v
 }
 
 func (m programMachine) run(s *tf.Scope, b programBlock, visible ...[]*tf.Tensor) []*tf.Tensor {
@@ -140,6 +163,9 @@ func (m programMachine) plain(s *tf.Scope, op string, in []*tf.Tensor) []*tf.Ten
 	case "vector":
 		return []*tf.Tensor{m.vector.Read(s)}
 	case "count":
+		if m.count == nil {
+			return []*tf.Tensor{m.vector.Read(s).Mean()}
+		}
 		if err := m.count.AssignAdd(s, 1); err != nil {
 			return []*tf.Tensor{tf.Failed(err)}
 		}
