@@ -93,7 +93,9 @@ func Wrap(layer layers.Layer, inputs ...*tf.Tensor) (*Model, error) {
 func newModel(g *graph.Graph) (*Model, error) {
 	m := &Model{graph: g, training: newCallMutex("Fit"), evaluating: newCallMutex("Evaluate")}
 	m.attachments.Store(&attachments.Files{})
-	anatomy.Of(&m.Base).Model = &anatomy.Model[layers.Layer]{Layer: m, Graph: g, Encode: func() (any, error) { return modelfile.EncodeModel(m) }}
+	anatomy.Of(&m.Base).Model = &anatomy.Model[layers.Layer]{
+		Layer: m, Graph: g, Encode: func() (any, error) { return modelfile.EncodeModel(m) }, ForgetTraces: m.forgetTraces,
+	}
 	if err := layers.Build(m, m.graph.InputSpecs...); err != nil {
 		return nil, err
 	}
@@ -196,6 +198,18 @@ func (m *Model) Close() error {
 		closeVariables(c.optimizerVariables())
 	}
 	return m.Base.Close()
+}
+
+func (m *Model) forgetTraces(caller string) error {
+	if err := m.waitForSteps(caller); err != nil {
+		return err
+	}
+	defer m.inUse.Unlock()
+	m.prediction.Close()
+	if c := m.compiled.Swap(nil); c != nil {
+		c.close()
+	}
+	return nil
 }
 
 func (m *Model) callerIsInStep() bool {

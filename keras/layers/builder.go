@@ -36,6 +36,7 @@ type built struct {
 	inputChecks      []inputCheck
 	tables           []io.Closer
 	activity         regularizers.Regularizer
+	adapter          *anatomy.Adapter // nil without LoRA
 	keepsMask        bool
 	keepsDTypes      bool
 	closed           atomic.Bool
@@ -88,10 +89,14 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 	for child := range b.made.children {
 		child.holders.Add(1)
 	}
-	anatomy.Of(base).SetParts(anatomy.Parts[Layer]{Weights: variablesOf(b.made.Weights), Sublayers: b.made.Sublayers})
+	b.made.publishParts()
 	b.made.effective = freezeSettings(layer)
 	shared.built.Store(b.made)
 	return b.made, nil
+}
+
+func (m *built) publishParts() {
+	anatomy.Of(m.owner.base()).SetParts(anatomy.Parts[Layer]{Weights: variablesOf(m.Weights), Sublayers: m.Sublayers, Adapter: m.adapter})
 }
 
 func (b *Builder) fail(err error) { b.err = cmp.Or(b.err, err) }

@@ -21,6 +21,8 @@ type Dense struct {
 	BiasRegularizer   regularizers.Regularizer `keras:"bias_regularizer"`
 	KernelConstraint  constraints.Constraint   `keras:"kernel_constraint"`
 	BiasConstraint    constraints.Constraint   `keras:"bias_constraint"`
+	LoRARank          int                      `keras:"lora_rank,omitzero,null,min=0"` // above 0, the layer starts with LoRA; see [EnableLoRA]
+	LoRAAlpha         float64                  `keras:"lora_alpha,omitzero,null"`      // default: LoRARank
 
 	_ struct{} `keras:"quantization_config,only=null,omitzero"`
 
@@ -40,8 +42,11 @@ func (l *Dense) Build(b *Builder) error {
 			Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
 		})
 	}
+	b.lora(l)
 	return nil
 }
+
+func (l *Dense) loraSettings() (*int, *float64) { return &l.LoRARank, &l.LoRAAlpha }
 
 // Call implements [Layer].
 func (l *Dense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
@@ -51,7 +56,7 @@ func (l *Dense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if flattened {
 		rows = x.Reshape(-1, features)
 	}
-	y := rows.MatMul(c.Read(l.kernel))
+	y := c.timesKernel(rows, l.kernel, features)
 	if l.bias != nil {
 		y = nn.BiasAdd(y, c.Read(l.bias))
 	}

@@ -28,6 +28,8 @@ type EinsumDense struct {
 	BiasRegularizer   regularizers.Regularizer `keras:"bias_regularizer"`
 	KernelConstraint  constraints.Constraint   `keras:"kernel_constraint"`
 	BiasConstraint    constraints.Constraint   `keras:"bias_constraint"`
+	LoRARank          int                      `keras:"lora_rank,omitzero,null,min=0"` // above 0, the layer starts with LoRA; see [EnableLoRA]
+	LoRAAlpha         float64                  `keras:"lora_alpha,omitzero,null"`      // default: LoRARank
 
 	_ struct{} `keras:"quantization_config,only=null,omitzero"`
 
@@ -64,6 +66,7 @@ func (l *EinsumDense) Build(b *Builder) (err error) {
 		Initializer: withFanAxes(l.KernelInitializer, inputAxes, outputAxes), Regularizer: l.KernelRegularizer, Constraint: l.KernelConstraint,
 	})
 	if l.BiasAxes == "" {
+		b.lora(l)
 		return nil
 	}
 	if strings.Trim(l.BiasAxes, l.labels.output) != "" {
@@ -80,6 +83,7 @@ func (l *EinsumDense) Build(b *Builder) (err error) {
 	l.bias = b.Weight("bias", biasShape, WeightOptions{
 		Initializer: l.BiasInitializer, Regularizer: l.BiasRegularizer, Constraint: l.BiasConstraint,
 	})
+	b.lora(l)
 	return nil
 }
 
@@ -103,6 +107,8 @@ func withFanAxes(initializer initializers.Initializer, inputAxes, outputAxes []i
 	return copied.Interface().(initializers.Initializer)
 }
 
+func (l *EinsumDense) loraSettings() (*int, *float64) { return &l.LoRARank, &l.LoRAAlpha }
+
 // Call implements [Layer].
 func (l *EinsumDense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	x, bias := inputs[0].Cast(c.DType()), l.bias
@@ -110,13 +116,13 @@ func (l *EinsumDense) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if summed, ok := l.labels.asMatrixProduct(); ok && l.kernel.Shape().Size() > 0 {
 		// Unlike Einsum, MatMul is fused with its bias, and its gradients transpose nothing.
 		from, to := l.kernel.Shape()[:summed], l.kernel.Shape()[summed:]
-		y = x.Reshape(-1, from.Size()).MatMul(c.Read(l.kernel).Reshape(from.Size(), to.Size()))
+		y = c.timesKernel(x.Reshape(-1, from.Size()), l.kernel, from.Size())
 		if bias != nil && bias.Shape().Equal(to) {
 			y, bias = nn.BiasAdd(y, c.Read(bias).Reshape(-1)), nil
 		}
 		y = reshapeLeading(y, x, x.Rank()-summed, to...)
 	} else {
-		y = tf.Einsum(l.labels.input+","+l.labels.kernel+"->"+l.labels.output, x, c.Read(l.kernel))
+		y = tf.Einsum(l.labels.input+","+l.labels.kernel+"->"+l.labels.output, x, c.readMerged(l.kernel))
 	}
 	if bias != nil {
 		y = y.Add(c.Read(bias))

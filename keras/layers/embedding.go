@@ -17,6 +17,8 @@ type Embedding struct {
 	EmbeddingsInitializer initializers.Initializer `keras:"embeddings_initializer,default=random_uniform"`
 	EmbeddingsRegularizer regularizers.Regularizer `keras:"embeddings_regularizer"`
 	EmbeddingsConstraint  constraints.Constraint   `keras:"embeddings_constraint"`
+	LoRARank              int                      `keras:"lora_rank,omitzero,null,min=0"` // above 0, the layer starts with LoRA; see [EnableLoRA]
+	LoRAAlpha             float64                  `keras:"lora_alpha,omitzero,null"`      // default: LoRARank
 
 	_ struct{} `keras:"quantization_config,only=null,omitzero"`
 	_ struct{} `keras:"sparse,only=false,omitzero"`
@@ -32,8 +34,11 @@ func (l *Embedding) Build(b *Builder) error {
 	l.embeddings = b.Weight("embeddings", tf.Shape{l.InputDim, l.OutputDim}, WeightOptions{
 		Initializer: l.EmbeddingsInitializer, Regularizer: l.EmbeddingsRegularizer, Constraint: l.EmbeddingsConstraint,
 	})
+	b.lora(l)
 	return nil
 }
+
+func (l *Embedding) loraSettings() (*int, *float64) { return &l.LoRARank, &l.LoRAAlpha }
 
 // Call implements [Layer].
 func (l *Embedding) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
@@ -41,7 +46,12 @@ func (l *Embedding) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	if indices.DType() != tf.Int64 {
 		indices = indices.Cast(tf.Int32)
 	}
-	return one(nn.EmbeddingLookup(c.Scope(), l.embeddings, indices).Cast(c.DType()))
+	y := nn.EmbeddingLookup(c.Scope(), l.embeddings, indices)
+	if a := c.adapterOf(l.embeddings); a != nil {
+		thin := nn.EmbeddingLookup(c.Scope(), a.A, indices).Reshape(-1, a.B.Shape()[0])
+		y = a.Merge(y.Reshape(-1, a.B.Shape()[1]), thin, a.B.Read(c.Scope())).ReshapeTo(y.DynamicShape())
+	}
+	return one(y.Cast(c.DType()))
 }
 
 // OutputMasks implements [Masker].

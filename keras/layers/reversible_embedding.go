@@ -22,6 +22,8 @@ type ReversibleEmbedding struct {
 	EmbeddingsInitializer initializers.Initializer `keras:"embeddings_initializer,default=random_uniform"`
 	EmbeddingsRegularizer regularizers.Regularizer `keras:"embeddings_regularizer"`
 	EmbeddingsConstraint  constraints.Constraint   `keras:"embeddings_constraint"`
+	LoRARank              int                      `keras:"lora_rank,omitzero,null,min=0"` // above 0, the layer starts with LoRA; see [EnableLoRA]
+	LoRAAlpha             float64                  `keras:"lora_alpha,omitzero,null"`      // default: LoRARank
 
 	_ struct{} `keras:"quantization_config,only=null,omitzero"`
 
@@ -38,8 +40,11 @@ func (l *ReversibleEmbedding) Build(b *Builder) error {
 	if l.NoTiedWeights {
 		l.reverse = b.Weight("reverse_embeddings", tf.Shape{l.OutputDim, l.InputDim}, WeightOptions{Initializer: l.EmbeddingsInitializer})
 	}
+	b.lora(l)
 	return nil
 }
+
+func (l *ReversibleEmbedding) loraSettings() (*int, *float64) { return &l.LoRARank, &l.LoRAAlpha }
 
 // Call implements [Layer].
 func (l *ReversibleEmbedding) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
@@ -59,7 +64,7 @@ func (l *ReversibleEmbedding) logits(c *Call, x *tf.Tensor) *tf.Tensor {
 	if x = x.Cast(dtype); l.reverse != nil {
 		logits = x.MatMul(c.Read(l.reverse).Cast(dtype))
 	} else {
-		logits = matMulTransposed(x, c.Read(l.embeddings).Cast(dtype))
+		logits = matMulTransposed(x, c.readMerged(l.embeddings).Cast(dtype))
 	}
 	if l.LogitSoftCap != nil {
 		logits = logits.Div(*l.LogitSoftCap).Tanh().Mul(*l.LogitSoftCap)

@@ -175,7 +175,7 @@ func TestEveryLayerPassesThroughAFileBothWays(t *testing.T) {
 
 func TestWhatCannotRunHereIsNamed(t *testing.T) {
 	for kind, words := range map[string][]string{
-		"lambda": {`"culprit"`, "Lambda", "keras.ops"}, "class": {`"culprit"`, "Mystery", "Register"}, "setting": {`"culprit"`, "lora_"},
+		"lambda": {`"culprit"`, "Lambda", "keras.ops"}, "class": {`"culprit"`, "Mystery", "Register"}, "setting": {`"culprit"`, "quantization_config"},
 		"activation": {`"culprit"`, "square", "Register"}, "operation": {`"median`, "not implemented"},
 	} {
 		path := filepath.Join(t.TempDir(), kind+".keras")

@@ -39,6 +39,7 @@ func (r *Record[L]) SetParts(parts Parts[L]) { r.parts.Store(&parts) }
 type Parts[L any] struct {
 	Weights   []*tf.Variable // the trainable ones first, as in Keras's files
 	Sublayers []Sublayer[L]
+	Adapter   *Adapter // nil without LoRA; its variables are among the weights
 }
 
 // A Sublayer is a layer inside another.
@@ -53,4 +54,7 @@ type Model[L any] struct {
 	Layer  L                   // the model, and not a user's type that embeds it
 	Graph  any                 // a *graph.Graph
 	Encode func() (any, error) // gives its config, for a layer that has the model as a setting
+
+	// ForgetTraces is for a caller, named in errors, that changes which weights the layers have. It also undoes Compile.
+	ForgetTraces func(caller string) error
 }

@@ -64,7 +64,12 @@ func (l *layout) places() (places []Place, keepers map[string]layers.AssetKeeper
 			return
 		}
 		seen[layer] = true
-		places = append(places, Place{Path: at, Name: name, Variables: partsOf(layer).Weights})
+		parts := partsOf(layer)
+		place := Place{Path: at, Name: name, Variables: parts.Weights, Adapter: parts.Adapter}
+		if a := parts.Adapter; a != nil {
+			place.Variables = slices.DeleteFunc(slices.Clone(parts.Weights), func(v *tf.Variable) bool { return v == a.A || v == a.B })
+		}
+		places = append(places, place)
 		if keeper, ok := layer.(layers.AssetKeeper); ok {
 			keepers[at] = keeper
 		}

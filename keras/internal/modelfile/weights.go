@@ -10,6 +10,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/initializers"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -24,6 +26,7 @@ type Place struct {
 	Path      string // such as "layers/dense_1"
 	Name      string // of the layer
 	Variables []*tf.Variable
+	Adapter   *anatomy.Adapter // the layer's LoRA, which the file holds merged into its kernel
 }
 
 // Values are what a file has for variables.
@@ -51,7 +54,8 @@ func (f *File) Has(path string) bool { return f.groups[keyOf(path)] != nil }
 // Read adds the weights of a model's layers to values. The file must have no others.
 func (f *File) Read(places []Place, values Values) error {
 	unused := maps.Clone(f.groups)
-	for _, place := range places {
+	for i, place := range places {
+		values.restart(place.Adapter, int64(i))
 		delete(unused, keyOf(place.Path))
 		datasets, err := f.datasets(place.Path)
 		if err == nil {
@@ -68,6 +72,14 @@ func (f *File) Read(places []Place, values Values) error {
 		}
 	}
 	return nil
+}
+
+// restart makes an adapter add nothing to a kernel that it was merged into. Keras sets
+// both matrices to zero, where neither has a gradient; with A drawn again, training can go on.
+func (values Values) restart(a *anatomy.Adapter, seed int64) {
+	if a != nil {
+		values[a.A], values[a.B] = initializers.HeUniform{}.Initialize(seed, a.A.Shape(), a.A.DType()), tf.Zeros(a.B.DType(), a.B.Shape()...)
+	}
 }
 
 // datasets lists the values at a path, which are named 0, 1 and so on.

@@ -37,13 +37,19 @@ func NewSnapshot(places []Place) *Snapshot {
 	s := &Snapshot{Assets: map[string][]byte{}, places: places, values: Values{}}
 	var all []*tf.Variable
 	for _, place := range places {
-		all = append(all, place.Variables...)
+		if all = append(all, place.Variables...); place.Adapter != nil {
+			all = append(all, place.Adapter.A, place.Adapter.B)
+		}
 	}
-	defer stepwise.LockOf(all).RLock().Unlock()
+	held := stepwise.LockOf(all).RLock()
 	for _, v := range all {
 		if s.values[v] == nil {
 			s.values[v] = stepwise.Share(v)
 		}
+	}
+	held.Unlock()
+	for _, place := range places {
+		place.Adapter.MergeIn(s.values)
 	}
 	return s
 }

@@ -208,7 +208,7 @@ def write_refused(kind, path):
     last = {
         "lambda": lambda: layers.Lambda(lambda x: x * 2, name="culprit")(x),
         "class": lambda: type("Mystery", (layers.Layer,), {"call": lambda self, x: x})(name="culprit")(x),
-        "setting": lambda: layers.Dense(2, lora_rank=1, name="culprit")(x),
+        "setting": lambda: layers.Dense(2, quantization_config=keras.quantizers.Int8QuantizationConfig(), name="culprit")(x),
         "activation": lambda: layers.Dense(2, activation=ops.square, name="culprit")(x),
         "operation": lambda: ops.median(x, axis=1),
     }[kind]()
