@@ -38,7 +38,7 @@ var layoutRows = [][]string{
 	{"saving", "saving/safetensors"},
 	{
 		"keras/layers", "keras/activations", "keras/initializers", "keras/regularizers", "keras/constraints",
-		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks",
+		"keras/optimizers", "keras/losses", "keras/metrics", "keras/callbacks", "keras/tokenizers",
 	},
 	{"keras"},
 	{"keras/tabular"},

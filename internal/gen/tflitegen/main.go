@@ -4,7 +4,6 @@ package main
 
 import (
 	_ "embed"
-	"go/format"
 	"log"
 	"os"
 	"path/filepath"
@@ -19,18 +18,8 @@ func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: tflitegen ROOT")
 	}
-	if err := generate(os.Args[1]); err != nil {
+	path := filepath.Join(os.Args[1], "internal", "formats", "tflite", "schema_gen.go")
+	if err := pyscript.WriteGo(os.Args[1], script, path); err != nil {
 		log.Fatal(err)
 	}
-}
-
-func generate(root string) error {
-	source, err := pyscript.Output(root, script)
-	if err != nil {
-		return err
-	}
-	if source, err = format.Source(source); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(root, "internal", "formats", "tflite", "schema_gen.go"), source, 0o644)
 }
