@@ -49,8 +49,8 @@ func fileBreaches(t *testing.T) []breach {
 		{"What a `.keras` file unpacks to | 100 times its size, plus 64 MiB", "100 times", loadingKeras(t, archiveClaiming(t, 65<<20, 0))},
 		{"The config or metadata in a `.keras` file | 128 MiB", "134217728", loadingKeras(t, archiveClaiming(t, 128<<20+1, 1<<20))},
 		{"Elements of a loaded Keras model's variables, beyond what its file can hold | 16,777,216", "more than the file holds", loadingKeras(t, path)},
-		{"A row of a CSV file | 4 MiB", "4194304", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
-		{"Columns of a CSV file | 65,536", "65536", func() error { return csv(strings.Repeat("b,", 1<<16) + "a\n") }},
+		{"A row of a table in CSV, JSON Lines or Parquet | 4 MiB", "4194304", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
+		{"Columns of such a table | 65,536", "65536", func() error { return csv(strings.Repeat("b,", 1<<16) + "a\n") }},
 		{"The header of a `.npy` file | 64 KiB", "65536", func() error { return npy("{", 2<<30) }},
 		{"Axes of an array in a `.npy` file | 64", "64", func() error {
 			header := "{'descr': '<f4', 'fortran_order': False, 'shape': (" + strings.Repeat("1,", 65) + ")}\n"

@@ -13,6 +13,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
+	"github.com/tfgopher/tfgopher/internal/formats/table"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -53,7 +54,7 @@ type Column struct {
 	Default tf.Operand
 }
 
-// FromCSV reads a table, with one element for each row and a tensor for each
+// FromCSV reads a table, which may be compressed with gzip, with one element for each row and a tensor for each
 // [Column]. It finds the separator, the decimal mark and the header's line from
 // the first rows. What it cannot read for certain is an error that
 // names the line and the fix.
@@ -67,13 +68,9 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 	if o.EmptyRows == 0 && !fillEmptyRow(columns) {
 		o.EmptyRows = SkipEmptyRows
 	}
-	readers := make([]columnReader, len(columns))
-	for i, c := range columns {
-		var err error
-		c.Names, c.Classes = slices.Clone(c.Names), slices.Clone(c.Classes)
-		if readers[i], err = newColumnReader(c); err != nil {
-			return failed(fmt.Errorf("%s: column %d of those asked for: %w", path, i, err))
-		}
+	readers, err := newColumnReaders(path, columns)
+	if err != nil {
+		return failed(err)
 	}
 	return &Dataset{length: tf.Unknown, stream: func(_ context.Context, _ uint64, emit func(element) error) error {
 		file, err := os.Open(path)
@@ -81,19 +78,23 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 			return filecheck.ExplainPath(path, csvtable.Format, err)
 		}
 		defer file.Close()
-		table, err := csvtable.NewReader(path, file, csvtable.Options{
+		text, err := csvtable.Unpack(file)
+		if err != nil {
+			return filecheck.ExplainPath(path, filecheck.Gzip, err)
+		}
+		rows, err := csvtable.NewReader(path, text, csvtable.Options{
 			Separator: o.Separator, Decimal: o.Decimal, NoHeader: o.NoHeader, FirstLine: o.FirstLine,
 			KeepEmptyRows: o.EmptyRows != SkipEmptyRows,
 		})
 		if err != nil {
 			return err
 		}
-		l, err := newRowLoader(path, table, readers)
+		l, err := newRowLoader(path, rows, readers)
 		if err != nil {
 			return err
 		}
 		for {
-			row, err := table.Read()
+			row, err := rows.Read()
 			if err == io.EOF {
 				return nil
 			}
@@ -111,27 +112,73 @@ func FromCSV(path string, columns []Column, o CSVOptions) *Dataset {
 	}}
 }
 
+func init() {
+	table.NewDataset = func(path string, source table.Source, columns any) any {
+		return fromSource(path, source, columns.([]Column)) //nolint:forcetypeassert // It has one caller.
+	}
+}
+
+// fromSource is [FromCSV] for an open table of any format.
+func fromSource(path string, source table.Source, columns []Column) *Dataset {
+	readers, err := newColumnReaders(path, columns)
+	if err != nil {
+		return failed(err)
+	}
+	l, err := newRowLoader(path, source, readers)
+	if err != nil {
+		return failed(err)
+	}
+	return &Dataset{length: tf.Unknown, stream: func(ctx context.Context, _ uint64, emit func(element) error) error {
+		for row, err := range source.Rows(ctx) {
+			if err == nil {
+				err = emit(element{loader: l, item: row, origin: origin{file: path, unit: row.Unit(), number: row.Line}})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+func newColumnReaders(path string, columns []Column) ([]columnReader, error) {
+	readers := make([]columnReader, len(columns))
+	for i, c := range columns {
+		var err error
+		c.Names, c.Classes = slices.Clone(c.Names), slices.Clone(c.Classes)
+		if readers[i], err = newColumnReader(c); err != nil {
+			return nil, fmt.Errorf("%s: column %d of those asked for: %w", path, i, err)
+		}
+	}
+	return readers, nil
+}
+
+type columnFinder interface {
+	Header() []string
+	Column(name string) (int, error)
+}
+
 // fillEmptyRow reports whether the columns expect missing values, and can all do without one.
 func fillEmptyRow(columns []Column) bool {
 	return slices.ContainsFunc(columns, func(c Column) bool { return c.Default != nil }) &&
 		!slices.ContainsFunc(columns, func(c Column) bool { return c.Default == nil && c.DType != tf.String })
 }
 
-func newRowLoader(path string, table *csvtable.Reader, readers []columnReader) (*loader, error) {
+func newRowLoader(path string, header columnFinder, readers []columnReader) (*loader, error) {
 	if len(readers) == 0 {
-		return nil, tf.Errorf(tf.InvalidArgument, "%s: no column was asked for; the file has %.2000s", path, fmt.Sprintf("%q", table.Header()))
+		return nil, tf.Errorf(tf.InvalidArgument, "%s: no column was asked for; the file has %.2000s", path, fmt.Sprintf("%q", header.Header()))
 	}
 	indices := make([][]int, len(readers))
 	for i, r := range readers {
 		for _, name := range r.names {
-			index, err := table.Column(name)
+			index, err := header.Column(name)
 			if err != nil {
 				return nil, err
 			}
 			indices[i] = append(indices[i], index)
 		}
 	}
-	return newLoader(func(_ context.Context, rows []csvtable.Row, batch bool) ([]*tf.Tensor, error) {
+	return newLoader(func(_ context.Context, rows []table.Row, batch bool) ([]*tf.Tensor, error) {
 		tensors := make([]*tf.Tensor, len(readers))
 		for i, r := range readers {
 			shape := r.shape
@@ -147,7 +194,7 @@ func newRowLoader(path string, table *csvtable.Reader, readers []columnReader) (
 type columnReader struct {
 	names []string
 	shape []int // of one row's tensor
-	read  func(rows []csvtable.Row, indices, shape []int) *tf.Tensor
+	read  func(rows []table.Row, indices, shape []int) *tf.Tensor
 }
 
 func newColumnReader(c Column) (columnReader, error) {
@@ -159,7 +206,7 @@ func newColumnReader(c Column) (columnReader, error) {
 	}
 	switch c.DType = cmp.Or(c.DType, tf.Float32); c.DType {
 	case tf.Float32:
-		return typedReader(c, func(row csvtable.Row, i int) (float32, error) {
+		return typedReader(c, func(row table.Row, i int) (float32, error) {
 			v, err := row.Float(i)
 			if math.IsInf(float64(float32(v)), 0) && !math.IsInf(v, 0) {
 				return 0, errRange
@@ -167,7 +214,7 @@ func newColumnReader(c Column) (columnReader, error) {
 			return float32(v), err
 		})
 	case tf.Int32:
-		return typedReader(c, func(row csvtable.Row, i int) (int32, error) {
+		return typedReader(c, func(row table.Row, i int) (int32, error) {
 			v, err := row.Int(i)
 			if v != int64(int32(v)) {
 				return 0, errRange
@@ -175,20 +222,20 @@ func newColumnReader(c Column) (columnReader, error) {
 			return int32(v), err
 		})
 	case tf.Float64:
-		return typedReader(c, csvtable.Row.Float)
+		return typedReader(c, table.Row.Float)
 	case tf.Int64:
-		return typedReader(c, csvtable.Row.Int)
+		return typedReader(c, table.Row.Int)
 	case tf.Bool:
-		return typedReader(c, csvtable.Row.Bool)
+		return typedReader(c, table.Row.Bool)
 	case tf.String:
-		return typedReader(c, func(row csvtable.Row, i int) (string, error) { return row.Cells[i], nil })
+		return typedReader(c, func(row table.Row, i int) (string, error) { return row.Cells[i], nil })
 	}
 	return columnReader{}, tf.Errorf(tf.InvalidArgument, "the dtype is %v, but a cell is read as float32, float64, int32, int64, bool or string", c.DType)
 }
 
 var errRange = errors.New("out of range")
 
-func typedReader[T tf.Element](c Column, parse func(row csvtable.Row, index int) (T, error)) (columnReader, error) {
+func typedReader[T tf.Element](c Column, parse func(row table.Row, index int) (T, error)) (columnReader, error) {
 	r := columnReader{names: c.Names, shape: []int{len(c.Names)}}
 	if c.Name != "" {
 		r = columnReader{names: []string{c.Name}}
@@ -202,7 +249,7 @@ func typedReader[T tf.Element](c Column, parse func(row csvtable.Row, index int)
 			return r, fmt.Errorf("its Default: %w", err)
 		}
 	}
-	r.read = func(rows []csvtable.Row, indices, shape []int) *tf.Tensor {
+	r.read = func(rows []table.Row, indices, shape []int) *tf.Tensor {
 		values := make([]T, 0, len(rows)*len(indices))
 		for _, row := range rows {
 			for n, index := range indices {

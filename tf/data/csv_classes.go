@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
+	"github.com/tfgopher/tfgopher/internal/formats/table"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -54,8 +54,8 @@ func classReader(c Column) (columnReader, error) {
 	return columnReader{}, tf.Errorf(tf.InvalidArgument, "the dtype is %v, but Classes are numbered in int32 or int64", c.DType)
 }
 
-func positionIn[T int32 | int64](positions map[string]int) func(csvtable.Row, int) (T, error) {
-	return func(row csvtable.Row, index int) (T, error) {
+func positionIn[T int32 | int64](positions map[string]int) func(table.Row, int) (T, error) {
+	return func(row table.Row, index int) (T, error) {
 		position, ok := positions[row.Cells[index]]
 		if !ok {
 			return 0, errNoClass

@@ -15,26 +15,31 @@
 //     row of data. So is a repeat of the header further down.
 //   - Rows with no text are skipped, unless [Options] keep them. Empty columns at the
 //     right are dropped, and so is space around a cell's text, quoted or not.
+//   - A quote within a cell that does not start with one is part of its text.
 //   - A short row is filled with empty cells. A long one is an error.
 //   - A row of totals or notes below the table is data like any other.
 //
 // # Numbers
 //
 // Points and commas are both read as decimal marks, and thousands may be grouped
-// by the other mark, a space or an apostrophe. A value like 1.234 or 1,234 has
-// two readings. It takes the mark that the other numbers of its column show in
-// the first rows; failing that, 1.234 is a fraction where the separator is a
-// comma, as it is by default for one column, if those rows have no decimal comma. Any other
-// case is an error, as is a later number that contradicts its column's mark.
+// by the other mark, a space or an apostrophe. A negative number may be in brackets, or end in its sign.
+// A value like 1.234 or 1,234 has two readings. It takes the mark that the other numbers
+// of its column show in the first rows. Failing that, it is a fraction if its mark is the
+// only one that the other columns show. Where the separator is a comma, as it is by default
+// for one column, and those rows have no decimal comma, 1.234 is a fraction, and 1,234 is
+// whole if another column shows a point. Any other case is an error, as is a later number
+// that contradicts its column's mark.
 //
 // # Limits
 //
 // A row has at most 4 MiB, counting blank lines before it, and 65,536 columns.
 package csvtable
 
+import "github.com/tfgopher/tfgopher/internal/formats/table"
+
 const (
-	maxRowBytes = 4 << 20
-	maxColumns  = 1 << 16
+	maxRowBytes = table.MaxRowBytes
+	maxColumns  = table.MaxColumns
 	sampleBytes = 256 << 10
 	sampleRows  = 200
 )
@@ -48,4 +53,6 @@ type Options struct {
 	// KeepEmptyRows makes a row of empty cells out of a line of separators alone,
 	// and out of a blank line above a row in a table of one column.
 	KeepEmptyRows bool
+	// KeepRepeatedHeaders makes a row of data out of a repeat of the header, for a caller that handles it.
+	KeepRepeatedHeaders bool
 }

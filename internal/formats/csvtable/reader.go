@@ -3,6 +3,7 @@ package csvtable
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -24,9 +25,11 @@ const Format filecheck.Format = "a CSV file"
 
 var (
 	errLongRow  = fmt.Errorf("the row is longer than the limit of %d bytes; look for a quote that is never closed", maxRowBytes)
-	errEncoding = errors.New("the text is not UTF-8; save the file as CSV in UTF-8")
 	errZeroByte = errors.New("the text holds a zero byte; remove it, or save the file as CSV in UTF-8")
 )
+
+// ErrEncoding says that a row is in some other encoding.
+var ErrEncoding = errors.New("the text is not UTF-8; save the file as CSV in UTF-8")
 
 // Row is a row of data.
 type Row = table.Row
@@ -34,18 +37,33 @@ type Row = table.Row
 // Reader reads one table. It is not safe for concurrent use.
 type Reader struct {
 	*table.Columns
-	name       string
-	header     []string
-	input      *lineSource
-	csv        *csv.Reader
-	skipped    int // Lines before the table.
-	line       int // Where the last row that was parsed starts,
-	endLine    int // and where it ends.
-	headerLine int // Zero if there is no header.
-	keepEmpty  bool
-	nextLine   int     // The first that no returned row covers.
-	ahead      *record // A row that is parsed, and waits for the blank lines above it.
-	err        error
+	name        string
+	header      []string
+	input       *lineSource
+	csv         *csv.Reader
+	unparsed    bytes.Buffer // What csv has read ahead.
+	skipped     int          // Lines before the table.
+	line        int          // Where the last row that was parsed starts,
+	endLine     int          // and where it ends.
+	headerLine  int          // Zero if there is no header.
+	keepEmpty   bool
+	keepHeaders bool
+	nextLine    int     // The first that no returned row covers.
+	ahead       *record // A row that is parsed, and waits for the blank lines above it.
+	err         error
+}
+
+// Unpack returns the content of r, which may be compressed with gzip.
+func Unpack(r io.Reader) (*bufio.Reader, error) {
+	content := bufio.NewReaderSize(r, 32<<10)
+	if head, _ := content.Peek(filecheck.HeadSize); filecheck.Detect(head) != filecheck.Gzip {
+		return content, nil
+	}
+	unpacked, err := gzip.NewReader(content)
+	if err != nil {
+		return nil, err
+	}
+	return bufio.NewReader(unpacked), nil
 }
 
 // NewReader finds the layout of the table in r and reads its header. The name
@@ -94,7 +112,7 @@ func (r *Reader) start(l layout, o Options) error {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
 	}
-	r.csv, r.line, r.nextLine = newCSVReader(lines, l.separator), r.skipped, r.skipped+1
+	r.csv, r.line, r.nextLine = newCSVReader(io.TeeReader(lines, &r.unparsed), l.separator), r.skipped, r.skipped+1
 	data := l.records
 	if o.NoHeader {
 		width := 0
@@ -108,9 +126,9 @@ func (r *Reader) start(l layout, o Options) error {
 		if err != nil {
 			return err
 		}
-		r.header, r.headerLine, data = header.cells, header.line, data[1:]
+		r.header, r.headerLine, data = xslices.Map(header.cells, Unguard), header.line, data[1:]
 	}
-	r.keepEmpty = o.KeepEmptyRows
+	r.keepEmpty, r.keepHeaders = o.KeepEmptyRows, o.KeepRepeatedHeaders
 	rows := xslices.Map(data, func(r record) []string { return r.cells })
 	notations := table.FindNotations(rows, len(r.header), l.separator, o.Decimal)
 	r.Columns = table.NewColumns(table.Origin{File: r.name, Unit: "line", HeaderLine: r.headerLine}, r.header, notations)
@@ -129,13 +147,18 @@ func (r *Reader) Read() (Row, error) {
 	case len(cells) > len(r.header):
 		r.err = r.at(r.line, fmt.Errorf("%d cells, but the table has %d columns; name every column, put quotes around "+
 			"cells that hold %q, or set the separator or the first line", len(cells), len(r.header), r.csv.Comma))
-	case r.headerLine > 0 && len(cells) > 1 && slices.Equal(cells, r.header) && !slices.ContainsFunc(cells, table.IsNumber):
+	case !r.keepHeaders && r.IsHeader(cells):
 		r.err = r.at(r.line, errors.New("the header is repeated; remove this line"))
 	}
 	if r.err != nil {
 		return Row{}, r.err
 	}
 	return r.Row(row.line, append(cells, make([]string, len(r.header)-len(cells))...)), nil
+}
+
+// IsHeader reports whether a row repeats the header.
+func (r *Reader) IsHeader(cells []string) bool {
+	return r.headerLine > 0 && len(cells) > 1 && slices.Equal(cells, r.header) && !slices.ContainsFunc(cells, table.IsNumber)
 }
 
 // next returns the next row, without empty cells at its right.
@@ -162,7 +185,7 @@ func (r *Reader) parseRow() (record, error) {
 	start := r.csv.InputOffset()
 	r.input.limit = r.input.count + 2*maxRowBytes // Leaves room for reading ahead.
 	for {
-		all, err := r.csv.Read()
+		row, err := r.parseRecord()
 		var syntax *csv.ParseError
 		switch {
 		case r.csv.InputOffset()-start > maxRowBytes:
@@ -174,27 +197,46 @@ func (r *Reader) parseRow() (record, error) {
 		case err != nil:
 			return record{}, fmt.Errorf("%s: after line %d: %w", r.name, r.line, err)
 		}
-		cells := trimEmpty(all)
-		if blank := len(all) == 1 && len(r.header) > 1; len(cells) == 0 && (blank || !r.keepEmpty) {
+		cells := trimEmpty(row.cells)
+		if blank := len(row.cells) == 1 && len(r.header) > 1; len(cells) == 0 && (blank || !r.keepEmpty) {
 			continue
 		}
-		first, _ := r.csv.FieldPos(0)
-		last, _ := r.csv.FieldPos(len(all) - 1)
-		r.line, r.endLine = r.skipped+first, r.skipped+last+strings.Count(all[len(all)-1], "\n")
+		r.line, r.endLine = row.line, row.line
 		if len(cells) > maxColumns {
 			return record{}, r.at(r.line, fmt.Errorf("%d columns, and the limit is %d", len(cells), maxColumns))
 		}
 		for i, cell := range cells {
 			switch {
 			case !utf8.ValidString(cell):
-				return record{}, r.at(r.line, errEncoding)
+				return record{}, r.at(r.line, ErrEncoding)
 			case strings.Contains(cell, "\x00"):
 				return record{}, r.at(r.line, errZeroByte)
 			}
 			cells[i] = strings.TrimSpace(cell)
+			r.endLine += strings.Count(cell, "\n")
 		}
 		return record{r.line, cells}, nil
 	}
+}
+
+// parseRecord is strict about quotes, since one that is never closed would swallow the rows below.
+// Only a line with a quote within a plain cell, such as 5" pipe, is read again leniently.
+func (r *Reader) parseRecord() (record, error) {
+	start := r.csv.InputOffset()
+	cells, err := r.csv.Read()
+	text := r.unparsed.Next(int(r.csv.InputOffset() - start))
+	if err == nil {
+		line, _ := r.csv.FieldPos(0)
+		return record{r.skipped + line, cells}, nil
+	}
+	if syntax, ok := errors.AsType[*csv.ParseError](err); ok && errors.Is(err, csv.ErrBareQuote) {
+		lenient := newCSVReader(io.MultiReader(bytes.NewReader(bytes.TrimRight(text, "\r\n")), strings.NewReader("\n")), r.csv.Comma)
+		lenient.LazyQuotes = true
+		if cells, err := lenient.Read(); err == nil && !strings.HasSuffix(cells[len(cells)-1], "\n") {
+			return record{r.skipped + syntax.StartLine, cells}, nil
+		}
+	}
+	return record{}, err
 }
 
 func (r *Reader) at(line int, err error) error {

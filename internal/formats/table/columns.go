@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Origin says where a table comes from, for errors.
@@ -20,16 +22,38 @@ type Origin struct {
 type Columns struct {
 	origin       Origin
 	header       []string
+	types        []Type
 	notations    []Notation
 	exact, loose map[string]int // By name; see indexBy.
 }
 
-// NewColumns describes a table. Without notations, numbers have a decimal point.
+// NewColumns describes a table of text. Without notations, numbers have a decimal point.
 func NewColumns(origin Origin, header []string, notations []Notation) *Columns {
 	if notations == nil {
 		notations = slices.Repeat([]Notation{{mark: '.', assumed: true}}, len(header))
 	}
-	return &Columns{origin, header, notations, indexBy(header, func(name string) string { return name }), indexBy(header, LooseName)}
+	exact := indexBy(header, func(name string) string { return name })
+	return &Columns{origin, header, make([]Type, len(header)), notations, exact, indexBy(header, LooseName)}
+}
+
+// NewTypedColumns describes a table whose file has types. A decimal mark other than zero holds for numbers that it stores as text.
+func NewTypedColumns(origin Origin, fields []Field, decimal rune) *Columns {
+	c := NewColumns(origin, xslices.Map(fields, func(f Field) string { return f.Name }), nil)
+	for i, f := range fields {
+		if c.types[i] = f.Type; f.Type == Text && decimal != 0 {
+			c.notations[i] = Notation{mark: decimal}
+		}
+	}
+	return c
+}
+
+// Fields returns the names and types of the columns.
+func (c *Columns) Fields() []Field {
+	fields := make([]Field, len(c.header))
+	for i, name := range c.header {
+		fields[i] = Field{name, c.types[i]}
+	}
+	return fields
 }
 
 // Row makes a row of this table, from one cell for each column.

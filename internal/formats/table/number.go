@@ -3,9 +3,11 @@ package table
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // pointNumber matches a number with a decimal point. Its thousands may be grouped.
@@ -16,6 +18,9 @@ var errNotNumber = errors.New("is not a number; write it like -12.5, with no uni
 // readAs returns text in Go's spelling, if it is a number with the given mark.
 func readAs(text string, mark rune) (string, bool) {
 	text = strings.Map(func(r rune) rune {
+		if r > 0xff00 && r <= 0xff5e { // Full-width forms, as an East Asian keyboard types them.
+			r -= 0xff00 - ' '
+		}
 		switch r {
 		case '−':
 			return '-'
@@ -26,6 +31,12 @@ func readAs(text string, mark rune) (string, bool) {
 		}
 		return r
 	}, text)
+	// Accountants put a negative number in brackets, or its sign at the end.
+	if n := len(text); n > 2 && text[0] == '(' && text[n-1] == ')' {
+		text = "-" + text[1:n-1]
+	} else if n > 1 && text[n-1] == '-' {
+		text = "-" + text[:n-1]
+	}
 	if isPlain(text) {
 		return text, true
 	}
@@ -42,14 +53,25 @@ func readAs(text string, mark rune) (string, bool) {
 
 // isPlain spares the commonest numbers the pattern.
 func isPlain(text string) bool {
-	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
-	return whole != "" && strings.TrimLeft(whole, "0123456789") == "" && strings.TrimLeft(fraction, "0123456789") == ""
+	text = strings.TrimPrefix(text, "-")
+	point := false
+	for i := range len(text) {
+		if c := text[i]; c == '.' && i > 0 && !point {
+			point = true
+		} else if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return text != ""
 }
 
 // IsNumber reports whether a text is a number, with either decimal mark.
 func IsNumber(cell string) bool {
-	if isPlain(cell) || !strings.ContainsAny(cell, "0123456789") {
-		return isPlain(cell)
+	if isPlain(cell) {
+		return true
+	}
+	if cell == "" || strings.ContainsFunc(cell, func(r rune) bool { return r != 'e' && r != 'E' && unicode.IsLetter(r) }) {
+		return false
 	}
 	_, point := readAs(strings.TrimSpace(cell), '.')
 	_, comma := readAs(strings.TrimSpace(cell), ',')
@@ -59,19 +81,20 @@ func IsNumber(cell string) bool {
 // Notation is what is known of a column's decimal mark.
 type Notation struct {
 	mark    rune // Zero if unknown.
-	assumed bool // No number showed it, so a comma is not taken to group thousands.
+	assumed bool // No number of the column showed it, so the other mark is not taken to group thousands.
 }
 
 // FindNotations looks in each column for numbers that only one mark can explain.
 // A forced mark other than zero holds for all.
 func FindNotations(rows [][]string, columns int, separator, forced rune) []Notation {
-	points, commas, anyComma := make([]bool, columns), make([]bool, columns), false
+	points, commas, anyComma, anyPoint := make([]bool, columns), make([]bool, columns), false, false
 	for _, cells := range rows {
 		for i, cell := range cells[:min(len(cells), columns)] {
-			_, point := readAs(strings.TrimSpace(cell), '.')
-			_, comma := readAs(strings.TrimSpace(cell), ',')
+			cell, _ = SplitUnit(strings.TrimSpace(cell))
+			_, point := readAs(cell, '.')
+			_, comma := readAs(cell, ',')
 			points[i], commas[i] = points[i] || point && !comma, commas[i] || comma && !point
-			anyComma = anyComma || commas[i]
+			anyComma, anyPoint = anyComma || commas[i], anyPoint || points[i]
 		}
 	}
 	notations := make([]Notation, columns)
@@ -83,8 +106,10 @@ func FindNotations(rows [][]string, columns int, separator, forced rune) []Notat
 			notations[i].mark = '.'
 		case commas[i] && !points[i]:
 			notations[i].mark = ','
-		case !anyComma && separator == ',':
-			notations[i] = Notation{mark: '.', assumed: true}
+		case !anyComma && (anyPoint || separator == ','):
+			notations[i] = Notation{mark: '.', assumed: !anyPoint || separator != ','}
+		case anyComma && !anyPoint && separator != ',':
+			notations[i] = Notation{mark: ',', assumed: true}
 		}
 	}
 	return notations
@@ -96,7 +121,7 @@ func (n Notation) read(text string) (string, error) {
 		return text, nil
 	}
 	if n.mark != 0 {
-		if number, ok := readAs(text, n.mark); ok && (!n.assumed || !strings.Contains(text, ",")) {
+		if number, ok := readAs(text, n.mark); ok && (!n.assumed || !strings.ContainsRune(text, '.'+','-n.mark)) {
 			return number, nil
 		}
 	}
@@ -107,9 +132,9 @@ func (n Notation) read(text string) (string, error) {
 		return "", errNotNumber
 	case point && comma && withPoint != withComma:
 		return "", fmt.Errorf("could mean %s or %s; set the decimal mark", withPoint, withComma)
-	case point && n.mark != ',':
+	case point && (n.mark != ',' || n.assumed):
 		return withPoint, nil
-	case n.mark == 0:
+	case n.mark == 0 || n.mark == ',' && n.assumed:
 		return withComma, nil
 	}
 	return "", fmt.Errorf("does not fit the column's decimal mark %q; correct it, or set the decimal mark", n.mark)
@@ -147,4 +172,13 @@ func (n Notation) int(text string) (int64, error) {
 		return 0, errors.New("is not written as a whole number; correct it, or read the column as floats")
 	}
 	return value, nil
+}
+
+// AppendFloat writes a number of 32 or 64 bits with the fewest digits that give it back.
+// Only one that is very large or small has an exponent, so a whole number reads as one.
+func AppendFloat(text []byte, x float64, bits int) []byte {
+	if size := math.Abs(x); size != 0 && (size < 1e-6 || size >= 1e21) {
+		return strconv.AppendFloat(text, x, 'e', -1, bits)
+	}
+	return strconv.AppendFloat(text, x, 'f', -1, bits)
 }

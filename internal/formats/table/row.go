@@ -23,6 +23,16 @@ func (r Row) Empty() bool {
 // Float returns a cell as a number, which may be NaN or an infinity by name.
 func (r Row) Float(column int) (float64, error) { return parseCell(r, column, Notation.float) }
 
+// Quantity is [Row.Float] for a cell that may have a currency or a unit, such as "$1,200" or "12.5 kg".
+// The number is as written: "5%" is 5. The caller checks that a column keeps to one unit.
+func (r Row) Quantity(column int) (value float64, unit string, err error) {
+	value, err = parseCell(r, column, func(n Notation, text string) (float64, error) {
+		text, unit = SplitUnit(text)
+		return n.float(text)
+	})
+	return value, unit, err
+}
+
 // Int returns a cell as a whole number. It accepts 3.0 but not 3.5.
 func (r Row) Int(column int) (int64, error) { return parseCell(r, column, Notation.int) }
 
@@ -59,6 +69,9 @@ func parseCell[T any](r Row, column int, parse func(Notation, string) (T, error)
 func (r Row) Errorf(column int, format string, args ...any) error {
 	return fmt.Errorf("%s, column %.80q: %w", r.Place(), r.of.header[column], fmt.Errorf(format, args...))
 }
+
+// Unit returns what Line counts: "line" or "row".
+func (r Row) Unit() string { return r.of.origin.Unit }
 
 // Place names the row for an error, as in "sales.csv: line 7".
 func (r Row) Place() string {

@@ -1,20 +1,34 @@
-// Package tablefile opens a table by its path, as a source of rows that can be read many times.
+// Package tablefile opens a table by its path, as a source of rows that can be read many times, and writes tables.
+//
+// The content says whether a file is CSV, JSON Lines or Parquet, and whether it is compressed with gzip.
+// Of a CSV file, rows that are plainly no data are left out, and [Source.Notes] lists them.
 package tablefile
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
+	"maps"
+	"math"
 	"os"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
 	"github.com/tfgopher/tfgopher/internal/formats/table"
 )
 
 // Options overrides what is otherwise found from a CSV file.
-type Options = csvtable.Options
+type Options struct {
+	Separator rune   // Between cells.
+	Decimal   rune   // The decimal mark, '.' or ','.
+	NoHeader  bool   // All rows are data, and the columns are called "0", "1" and so on.
+	FirstLine int    // Where the table starts, header included, counting from 1.
+	Encoding  string // Of a text that is not UTF-8 and has no byte order mark, by its name on the web.
+}
 
 // Source is an open table. Its rows stay in the file, and any number of passes may read them, also at once.
 type Source struct {
@@ -22,22 +36,41 @@ type Source struct {
 	options Options
 	file    *os.File
 	size    int64
+	marked  bool
+	start   func() (pass, error)
 	columns table.Reader // Kept for its header.
+
+	mu    sync.Mutex
+	notes map[int]string // By line.
 }
 
 // Open reads the header of the table at path. What comes through a pipe is first copied to a temporary file.
 func Open(ctx context.Context, path string, o Options) (*Source, error) {
+	if o.Decimal != 0 && o.Decimal != '.' && o.Decimal != ',' {
+		return nil, fmt.Errorf("%s: the decimal mark must be '.' or ',', not %q", path, o.Decimal)
+	}
 	file, size, err := openSeekable(ctx, path)
 	if err != nil {
-		return nil, filecheck.ExplainPath(path, csvtable.Format, err)
+		return nil, filecheck.ExplainPath(path, anyTable, err)
 	}
-	s := &Source{path: path, options: o, file: file, size: size}
-	first, err := s.start()
+	s := &Source{path: path, options: o, file: file, size: size, notes: map[int]string{}}
+	var first pass
+	if s.start, err = s.findFormat(ctx); err == nil {
+		first, err = s.start()
+	}
 	if err != nil {
-		return nil, errors.Join(err, file.Close())
+		return nil, errors.Join(explainCut(err), file.Close())
 	}
 	s.columns = first.Reader
 	return s, nil
+}
+
+// explainCut adds the cause to what gzip says of a file that ends too soon.
+func explainCut(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) && !strings.Contains(err.Error(), "cut short") {
+		return fmt.Errorf("%w; the file is cut short", err)
+	}
+	return err
 }
 
 func openSeekable(ctx context.Context, path string) (*os.File, int64, error) {
@@ -74,6 +107,34 @@ func (s *Source) Column(name string) (int, error) { return s.columns.Column(name
 // Has reports whether some column is called name.
 func (s *Source) Has(name string) bool { return s.columns.Has(name) }
 
+// Fields returns the names and types of the columns.
+func (s *Source) Fields() []table.Field { return s.columns.Fields() }
+
+// HasByteOrderMark reports whether the text starts with that of UTF-8, as a file from Excel does.
+func (s *Source) HasByteOrderMark() bool { return s.marked }
+
+// Notes says which rows the passes so far have left out, and why. It lists the first few.
+func (s *Source) Notes() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var notes []string
+	for _, line := range slices.Sorted(maps.Keys(s.notes)) {
+		notes = append(notes, s.notes[line])
+	}
+	return notes
+}
+
+func (s *Source) note(row table.Row, why string) {
+	const most = 20
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.notes[row.Line]; !known && len(s.notes) < most {
+		s.notes[row.Line] = fmt.Sprintf("%s is left out: %s", row.Place(), why)
+	} else if !known {
+		s.notes[math.MaxInt] = s.path + ": more such lines are left out"
+	}
+}
+
 // Close closes the file. Passes that are still reading then fail.
 func (s *Source) Close() error { return s.file.Close() }
 
@@ -103,21 +164,6 @@ func (s *Source) RowsWithProgress(ctx context.Context, report func(fraction floa
 			report(1)
 			return
 		}
-		yield(table.Row{}, err)
+		yield(table.Row{}, explainCut(err))
 	}
-}
-
-// A pass reads the file once.
-type pass struct {
-	table.Reader
-	fraction func() float64
-}
-
-func (s *Source) start() (pass, error) {
-	bytes := io.NewSectionReader(s.file, 0, s.size)
-	reader, err := csvtable.NewReader(s.path, bytes, s.options)
-	return pass{reader, func() float64 {
-		read, _ := bytes.Seek(0, io.SeekCurrent)
-		return float64(read) / float64(max(s.size, 1))
-	}}, err
 }

@@ -28,14 +28,15 @@ func dump(s *Source, err error) string {
 	if err != nil {
 		return err.Error()
 	}
-	out := strings.Join(s.Header(), "|")
+	var out strings.Builder
+	out.WriteString(strings.Join(s.Header(), "|"))
 	for row, err := range s.Rows(context.Background()) {
 		if err != nil {
-			return out + " " + err.Error()
+			return out.String() + " " + err.Error()
 		}
-		out += fmt.Sprintf(" %d:%s", row.Line, strings.Join(row.Cells, "|"))
+		fmt.Fprintf(&out, " %d:%s", row.Line, strings.Join(row.Cells, "|"))
 	}
-	return out
+	return out.String()
 }
 
 func TestAPipeIsReadMoreThanOnce(t *testing.T) {
