@@ -30,7 +30,7 @@ func (m *Model) Evaluate(ctx context.Context, ds *data.Dataset, options Evaluate
 	if options.Steps < 0 {
 		return nil, invalid("Steps must not be negative, got %d", options.Steps)
 	}
-	f, err := feed.New(ds, options.BatchSize, m.graph.InputSpecs[0])
+	f, err := m.newFeed(ds, c, options.BatchSize)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/internal/jit"
@@ -22,7 +23,7 @@ type FitOptions struct {
 	Epochs, InitialEpoch int
 
 	// BatchSize is 32 by default, or the one that the model's input fixes. Other
-	// data than whole arrays is batched only if it is set.
+	// data than whole arrays and structs is batched only if it is set.
 	BatchSize int
 	// NoShuffle keeps the rows of whole arrays in order. Fit never shuffles other data.
 	NoShuffle bool
@@ -36,7 +37,7 @@ type FitOptions struct {
 	Validation *data.Dataset
 	// ValidationSplit instead holds out this share of whole arrays, from their end, before shuffling.
 	ValidationSplit float64
-	// ValidationBatchSize is by default BatchSize for whole arrays.
+	// ValidationBatchSize is by default BatchSize for whole arrays and structs.
 	ValidationBatchSize int
 	// ValidationSteps, if set, limits each validation to so many batches.
 	ValidationSteps int
@@ -80,6 +81,11 @@ func (h History) Series(name string) (values []float64) {
 // makes the batches. The elements of any other dataset are batches, whose sizes
 // and sequence lengths may vary.
 //
+// Data with names, as from data.FromNamed or data.FromStructs, is matched by the names that
+// [Model.Specs] gives, and its other tensors are ignored. A sole target may instead be named
+// "target", or be the only tensor that is left. The weights are "sample_weight", or for each
+// output its name and "_sample_weight".
+//
 // When ctx ends, Fit finishes the current step, or a few milliseconds of light ones, and
 // returns ctx's error. With any error it returns the history so far. Calls of Fit on one model take
 // turns, so a callback cannot call it. A panic in a callback or in the data reaches Fit's caller.
@@ -98,7 +104,7 @@ func (m *Model) Fit(ctx context.Context, ds *data.Dataset, options FitOptions) (
 		return History{}, err
 	}
 	options.Epochs = cmp.Or(options.Epochs, 1)
-	training, validation, err := m.fitFeeds(ds, options)
+	training, validation, err := m.fitFeeds(ds, c, options)
 	if err != nil {
 		return History{}, err
 	}
@@ -144,8 +150,8 @@ func (o FitOptions) check() error {
 	return nil
 }
 
-func (m *Model) fitFeeds(ds *data.Dataset, o FitOptions) (training, validation *feed.Adapter, err error) {
-	if training, err = feed.New(ds, o.BatchSize, m.graph.InputSpecs[0]); err != nil {
+func (m *Model) fitFeeds(ds *data.Dataset, c *compiled, o FitOptions) (training, validation *feed.Adapter, err error) {
+	if training, err = m.newFeed(ds, c, o.BatchSize); err != nil {
 		return nil, nil, err
 	}
 	training.Shuffle = !o.NoShuffle
@@ -153,10 +159,28 @@ func (m *Model) fitFeeds(ds *data.Dataset, o FitOptions) (training, validation *
 	case o.ValidationSplit != 0:
 		validation, err = training.SplitOff(o.ValidationSplit, o.ValidationBatchSize)
 	case o.Validation != nil:
-		if _, whole := o.Validation.Tensors(); whole {
+		if feed.HasSamples(o.Validation) {
 			o.ValidationBatchSize = cmp.Or(o.ValidationBatchSize, o.BatchSize)
 		}
-		validation, err = feed.New(o.Validation, o.ValidationBatchSize, m.graph.InputSpecs[0])
+		validation, err = m.newFeed(o.Validation, c, o.ValidationBatchSize)
 	}
 	return training, validation, err
+}
+
+// newFeed cuts data into batches for the steps of a compiled model, or with nil for predictions.
+func (m *Model) newFeed(ds *data.Dataset, c *compiled, batchSize int) (*feed.Adapter, error) {
+	if ds.Names() != nil {
+		roles := feed.Roles{Inputs: tensorlist.Names(m.graph.InputSpecs)}
+		if c != nil {
+			for _, h := range c.heads {
+				roles.Targets = append(roles.Targets, m.graph.OutputSpecs[h.output].Name)
+			}
+			roles.Rest = len(c.heads) == 0
+		}
+		var err error
+		if ds, err = roles.Arrange(ds); err != nil {
+			return nil, err
+		}
+	}
+	return feed.New(ds, batchSize, m.graph.InputSpecs[0])
 }

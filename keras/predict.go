@@ -87,7 +87,7 @@ func (m *Model) PredictDataset(ctx context.Context, ds *data.Dataset, options Pr
 	if err := m.unmade(); err != nil {
 		return nil, err
 	}
-	f, err := feed.New(ds, options.BatchSize, m.graph.InputSpecs[0])
+	f, err := m.newFeed(ds, nil, options.BatchSize)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -32,6 +33,12 @@ func (s *Signature) Inputs() []tf.Spec {
 func (s *Signature) Outputs() []tf.Spec {
 	_, outputs := s.modelOrNil().Specs()
 	return asSignatureSpecs(outputs, "output")
+}
+
+// ExportNames returns the names that the inputs and outputs have in an export, in the model's order.
+func (s *Signature) ExportNames() (inputs, outputs []string) {
+	inputSpecs, outputSpecs := s.modelOrNil().Specs()
+	return tensorlist.Names(inputSpecs), tensorlist.Names(outputSpecs)
 }
 
 // Predict returns every output, computed in batches. The outputs are the caller's.

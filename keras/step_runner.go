@@ -7,8 +7,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
-	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/internal/tracecache"
 	"github.com/tfgopher/tfgopher/tf"
@@ -31,6 +31,7 @@ type stepRunner struct {
 	direct     tracecache.Cache // of steps that take a batch
 	gathering  tracecache.Cache // of steps that take whole arrays, and gather their own batch
 	gatherSize int
+	views      []rowplan.View // through which those steps gather
 }
 
 func newStepRunner(m *Model, c *compiled, training bool) (*stepRunner, error) {
@@ -77,7 +78,7 @@ func (st *stepRunner) prepare(b feed.Batch) error {
 		if err != nil {
 			return err
 		}
-		if err := st.metrics.build(tensorlist.Specs(step.Targets), !st.custom); err != nil {
+		if err := st.metrics.build(b.Specs()[len(step.Inputs):][:len(step.Targets)], !st.custom); err != nil {
 			return err
 		}
 		st.state = stepwise.LockOf(st.compiled.state(st.model))
@@ -98,9 +99,9 @@ func (st *stepRunner) run(s *tf.Scope, b feed.Batch, replicas *replicaGroup) err
 		s = st.model.place(s)
 		cache, step, in := &st.direct, st.onBatch, b.Tensors
 		if b.Order != nil {
-			if st.gatherSize != b.Size {
+			if st.gatherSize != b.Size || !st.hasViews(b.Views) {
 				st.gathering.Close()
-				st.gatherSize = b.Size
+				st.gatherSize, st.views = b.Size, b.Views
 			}
 			cache, step, in = &st.gathering, st.onArrays, gatherArguments(b)
 		}
@@ -121,6 +122,10 @@ func (st *stepRunner) run(s *tf.Scope, b feed.Batch, replicas *replicaGroup) err
 			return err
 		})
 	})
+}
+
+func (st *stepRunner) hasViews(views []rowplan.View) bool {
+	return len(views) == len(st.views) && (len(views) == 0 || &views[0] == &st.views[0] || slices.EqualFunc(views, st.views, rowplan.View.Equal))
 }
 
 // lockVariables waits until a trace can have the variables that it captures, whichever model they belong to.
@@ -151,7 +156,7 @@ func (st *stepRunner) onArrays(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, erro
 	} else {
 		rows = op.Slice(order, start, tf.FromSlice([]int64{int64(st.gatherSize)}))
 	}
-	return st.onBatch(s, feed.GatherRows(arrays, rows.EnsureShape(tf.Shape{st.gatherSize})))
+	return st.onBatch(s, feed.GatherRows(arrays, st.views, rows.EnsureShape(tf.Shape{st.gatherSize})))
 }
 
 // onBatch is the body of a step whose inputs are a batch.

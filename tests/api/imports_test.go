@@ -33,7 +33,7 @@ var layoutRows = [][]string{
 	{"internal/engine/exec"},
 	{"tf"},
 	{"tf/op"},
-	{"tf/nn", "tf/image", "tf/data", "tf/distribute", "tf/tftest"},
+	{"tf/nn", "tf/image", "tf/data", "tf/distribute", "tf/tftest", "tf/typed"},
 	{"gradients"},
 	{"saving", "saving/safetensors"},
 	{

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -16,7 +17,11 @@ func (d *Dataset) Batch(size int) *Dataset {
 	if size < 1 {
 		return invalid("Batch needs a size of at least 1, but got %d", size)
 	}
-	return d.batch(size, stack)
+	batches := d.batch(size, stack)
+	if plan := d.unbatchedPlan(); plan != nil {
+		rowplan.Of(batches).Plan = &rowplan.Plan{Arrays: plan.Arrays, Views: plan.Views, Order: plan.Order, BatchSize: size}
+	}
+	return batches
 }
 
 func (d *Dataset) batch(size int, join func(context.Context, []element) (element, error)) *Dataset {
@@ -43,7 +48,7 @@ func (d *Dataset) batch(size int, join func(context.Context, []element) (element
 			return flush()
 		}
 		return err
-	})
+	}).namedAs(d)
 }
 
 // WindowOptions are the settings of [Dataset.Window].
@@ -55,7 +60,8 @@ type WindowOptions struct {
 }
 
 // Window slides over the elements, and stacks each window of size of them along
-// a new first axis. Only full windows are kept.
+// a new first axis. Only full windows are kept. Windows of whole arrays are not
+// copied until they are used: a shuffle holds their numbers, and Fit gathers each batch.
 func (d *Dataset) Window(size int, o WindowOptions) *Dataset {
 	shift, stride := max(o.Shift, 1), max(o.Stride, 1)
 	if size < 1 || o.Shift < 0 || o.Stride < 0 || size-1 > (Whole-1)/stride {
@@ -63,6 +69,9 @@ func (d *Dataset) Window(size int, o WindowOptions) *Dataset {
 	}
 	span := (size-1)*stride + 1
 	length := d.lengthAfter(func(n int) int { return divideUp(n-span+1, shift) })
+	if windows := d.reviewed(length, func(v rowplan.View) rowplan.View { return v.Window(size, shift, stride) }); windows != nil {
+		return windows.namedAs(d)
+	}
 	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
 		var held []element
 		defer func() { closeElements(held) }()
@@ -96,7 +105,7 @@ func (d *Dataset) Window(size int, o WindowOptions) *Dataset {
 			}
 			return emit(window)
 		})
-	})
+	}).namedAs(d)
 }
 
 // stack joins elements, which the caller still has to close.
@@ -182,5 +191,5 @@ func (d *Dataset) Unbatch() *Dataset {
 				return emit(e)
 			})
 		})
-	})
+	}).namedAs(d)
 }

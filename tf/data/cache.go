@@ -32,5 +32,5 @@ func (d *Dataset) Cache() *Dataset {
 			seen = nil
 		}
 		return err
-	})
+	}).like(d)
 }

@@ -7,18 +7,24 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // Dataset is a sequence of elements that can be read many times. Make one with
 // a function whose name starts with From.
 type Dataset struct {
+	planHolder
+
 	stream stream
 	length int          // or tf.Unknown
 	arrays []*tf.Tensor // see Tensors
+	names  []string     // see Names
 	err    error
 	passes atomic.Uint64
 }
+
+type planHolder = rowplan.Holder
 
 // A stream makes one pass. It gives each element to emit, which then owns it,
 // and stops at the first error, which may be emit's.
@@ -128,7 +134,7 @@ func (d *Dataset) Len() (n int, known bool) {
 }
 
 // Tensors returns the whole arrays behind a dataset that comes straight from
-// [FromTensors] or [FromNPZ]. The dataset still needs them: do not close them.
+// [FromTensors], [FromNamed], [FromStructs] or [FromNPZ]. The dataset still needs them: do not close them.
 func (d *Dataset) Tensors() ([]*tf.Tensor, bool) {
 	if d.Err() != nil || d.arrays == nil {
 		return nil, false
@@ -143,7 +149,7 @@ func (d *Dataset) Epoch(n int) *Dataset {
 	if n < 0 {
 		return invalid("Epoch needs a number of at least 0, but got %d", n)
 	}
-	fixed := d.derive(d.lengthAfter(sameLength), func(ctx context.Context, _ uint64, emit func(element) error) error {
+	fixed := d.pick(d.lengthAfter(sameLength), func(ctx context.Context, d *Dataset, _ uint64, emit func(element) error) error {
 		return d.each(ctx, uint64(n), emit)
 	})
 	fixed.arrays, _ = d.Tensors()

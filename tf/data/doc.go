@@ -5,6 +5,9 @@
 // Its methods return new datasets, and no element is read until [Dataset.All]
 // is ranged over. A dataset is safe for concurrent use.
 //
+// The tensors of an element may have names, from [FromNamed], [FromStructs] or
+// [Dataset.Named]. A model then takes its inputs and targets by name.
+//
 // # Errors
 //
 // A bad argument gives a dataset that carries the error, as does every dataset

@@ -57,5 +57,5 @@ func (d *Dataset) Filter(keep func(s *tf.Scope, element []*tf.Tensor) (bool, err
 			}
 			return emit(same)
 		})
-	})
+	}).like(d)
 }

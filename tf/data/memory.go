@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -25,13 +25,7 @@ func FromTensors(tensors ...*tf.Tensor) *Dataset {
 	if err != nil {
 		return failed(err)
 	}
-	d := fromRows(count, newLoader(func(ctx context.Context, rows []int, batch bool) ([]*tf.Tensor, error) {
-		indices := tf.Constant(batchOrOnly(rows, batch), tf.Int64)
-		defer indices.Close()
-		return compute(ctx, tensors, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-			return xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.Gather(indices, 0) }), nil
-		})
-	}))
+	d := fromViews(tensors, slices.Repeat([]rowplan.View{rowplan.Rows()}, len(tensors)), count)
 	d.arrays = tensors
 	return d
 }
@@ -44,6 +38,9 @@ func countRows(names []string, shapes []tf.Shape) (int, error) {
 		if shape[0] != shapes[0][0] {
 			return 0, tf.Errorf(tf.InvalidArgument, "%s has %d rows, but %s has %d", names[0], shapes[0][0], names[i], shape[0])
 		}
+	}
+	if len(shapes) == 0 {
+		return 0, tf.Errorf(tf.InvalidArgument, "an element needs at least one tensor")
 	}
 	return shapes[0][0], nil
 }

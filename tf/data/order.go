@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -19,13 +20,13 @@ const (
 // that depends on the seed and the epoch. A buffer smaller than the dataset
 // only mixes neighbours.
 //
-// Straight after [FromTensors], [FromNPY] or [FromImageFolder], the buffer holds
-// only positions, so [Whole] is cheap even where the data exceeds memory.
+// Straight after [FromTensors], windows of it, [FromNPY] or [FromImageFolder], the buffer
+// holds only positions, so [Whole] is cheap even where the data exceeds memory.
 func (d *Dataset) Shuffle(buffer int, seed int64) *Dataset {
 	if buffer < 1 {
 		return invalid("Shuffle needs a buffer of at least 1, or data.Whole, but got %d", buffer)
 	}
-	return d.derive(d.lengthAfter(sameLength), func(ctx context.Context, epoch uint64, emit func(element) error) error {
+	return d.pick(d.lengthAfter(sameLength), func(ctx context.Context, d *Dataset, epoch uint64, emit func(element) error) error {
 		random := rand.New(rand.NewPCG(hashSeed(uint64(seed)), hashSeed(epoch)))
 		var held []element
 		defer func() { closeElements(held) }()
@@ -64,7 +65,7 @@ func (d *Dataset) Repeat(count int) *Dataset {
 		}
 		return n * count
 	})
-	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
+	return d.pick(length, func(ctx context.Context, d *Dataset, epoch uint64, emit func(element) error) error {
 		for i, empty := 0, false; i != count && !empty; i++ {
 			empty = true
 			err := d.each(ctx, hashSeed(epoch)+uint64(i), func(e element) error {
@@ -85,7 +86,10 @@ func (d *Dataset) Take(count int) *Dataset {
 		return invalid("Take needs a count of at least 0, but got %d", count)
 	}
 	length := d.lengthAfter(func(n int) int { return min(n, count) })
-	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
+	if first := d.reviewed(length, func(v rowplan.View) rowplan.View { return v }); first != nil {
+		return first.like(d)
+	}
+	return d.pick(length, func(ctx context.Context, d *Dataset, epoch uint64, emit func(element) error) error {
 		if count == 0 {
 			return nil
 		}
@@ -116,7 +120,10 @@ func (d *Dataset) Shard(count, index int) *Dataset {
 
 func (d *Dataset) strided(step, first int) *Dataset {
 	length := d.lengthAfter(func(n int) int { return divideUp(n-first, step) })
-	return d.derive(length, func(ctx context.Context, epoch uint64, emit func(element) error) error {
+	if part := d.reviewed(length, func(v rowplan.View) rowplan.View { return v.Every(step, first) }); part != nil {
+		return part.like(d)
+	}
+	return d.pick(length, func(ctx context.Context, d *Dataset, epoch uint64, emit func(element) error) error {
 		wait := first
 		return d.each(ctx, epoch, func(e element) error {
 			if wait > 0 {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/goroutine"
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -18,10 +19,14 @@ func (d *Dataset) Prefetch(count int) *Dataset {
 		return invalid("Prefetch needs a count from 1 to %d, but got %d", maxPrefetch, count)
 	}
 	inTurn := func(_ *sync.WaitGroup, run func()) { run() }
-	return d.prefetch(count, inTurn, func(ctx context.Context, e element) (element, error) {
+	ahead := d.prefetch(count, inTurn, func(ctx context.Context, e element) (element, error) {
 		err := e.load(ctx)
 		return e, err
 	})
+	if d.Err() == nil {
+		rowplan.Of(ahead).Plan = rowplan.Of(d).Plan
+	}
+	return ahead.like(d)
 }
 
 // ParallelMap is [Dataset.Map] with up to the given number of calls of f at a

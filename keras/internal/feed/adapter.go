@@ -6,12 +6,14 @@ package feed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/rowplan"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
@@ -28,6 +30,8 @@ type Batch struct {
 	Tensors     []*tf.Tensor
 	Order       *tf.Tensor
 	Start, Size int
+	// Views, if set, turn the numbers in Order into each array's rows.
+	Views []rowplan.View
 	// Steps is the steps per execution: this batch and the Steps-1 that follow it in Order.
 	// Only an Iterator sets it, and 0 stands for 1.
 	Steps int
@@ -48,11 +52,12 @@ type Adapter struct {
 	from, to  int
 	batchSize int
 	stream    *data.Dataset
+	plan      *rowplan.Plan // of the stream, if its batches are rows of whole arrays
 
 	classes *classTable // if set, gives the sample weights to add to a batch of the stream
 }
 
-// New takes the elements of a dataset for samples if it holds whole arrays
+// New takes the elements of a dataset for samples if it holds whole arrays or structs,
 // or a batch size is given, and otherwise for batches. Input is the model's first, which may fix that size.
 func New(ds *data.Dataset, batchSize int, input tf.Spec) (*Adapter, error) {
 	if err := ds.Err(); err != nil {
@@ -61,20 +66,31 @@ func New(ds *data.Dataset, batchSize int, input tf.Spec) (*Adapter, error) {
 	if batchSize < 0 {
 		return nil, invalid("want a batch size of 1 or more, got %d", batchSize)
 	}
-	arrays, whole := ds.Tensors()
-	if !whole {
-		if batchSize > 0 {
-			ds = ds.Batch(batchSize)
-		}
-		return &Adapter{stream: ds}, nil
-	}
-	for _, t := range arrays {
-		if err := t.Err(); err != nil {
+	if plan := rowplan.Of(ds).Plan; plan != nil {
+		if err := tensorlist.FirstError(plan.Arrays); err != nil {
 			return nil, err
 		}
 	}
-	fixed := max(input.Shape.Dim(0), 0)
-	return &Adapter{arrays: arrays, to: arrays[0].Shape()[0], batchSize: cmp.Or(batchSize, fixed, defaultBatchSize)}, nil
+	if HasSamples(ds) {
+		batchSize = cmp.Or(batchSize, max(input.Shape.Dim(0), 0), defaultBatchSize)
+	}
+	if arrays, whole := ds.Tensors(); whole {
+		return &Adapter{arrays: arrays, to: arrays[0].Shape()[0], batchSize: batchSize}, nil
+	}
+	if batchSize > 0 {
+		ds = ds.Batch(batchSize)
+	}
+	f := &Adapter{stream: ds}
+	if plan := rowplan.Of(ds).Plan; plan != nil && plan.BatchSize > 0 {
+		f.plan, f.batchSize = plan, plan.BatchSize
+	}
+	return f, nil
+}
+
+// HasSamples reports whether a dataset's elements are known to be samples, and not batches.
+func HasSamples(ds *data.Dataset) bool {
+	_, whole := ds.Tensors()
+	return whole || ds.Err() == nil && rowplan.Of(ds).Samples
 }
 
 // SplitOff moves the last share of the rows to another adapter.
@@ -112,12 +128,15 @@ func (f *Adapter) onHost(ctx context.Context, seed int64, number int) iter.Seq2[
 	return func(yield func(Batch, error) bool) {
 		var err error
 		emit := func(b Batch) bool { return yield(b, nil) }
-		if f.stream != nil {
+		switch {
+		case f.stream == nil:
+			err = f.gathered(Batch{Tensors: f.arrays}, f.rows(seed, number), emit)
+		case f.plan != nil && f.classes == nil:
+			err = f.planned(ctx, number, emit)
+		default:
 			err = f.streamed(ctx, number, emit)
-		} else {
-			err = f.gathered(f.rows(seed, number), emit)
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, errStopped) {
 			yield(Batch{}, err)
 		}
 	}
@@ -133,39 +152,6 @@ func (f *Adapter) rows(seed int64, number int) []int64 {
 		random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 	}
 	return rows
-}
-
-// gathered leaves it to the steps to gather the full batches, and gathers the short last one itself.
-func (f *Adapter) gathered(rows []int64, emit func(Batch) bool) error {
-	order := tf.FromSlice(rows)
-	defer order.Close()
-	full := len(rows) - len(rows)%f.batchSize
-	for start := 0; start < full; start += f.batchSize {
-		if !emit(Batch{Tensors: f.arrays, Order: order, Start: start, Size: f.batchSize}) {
-			return nil
-		}
-	}
-	if full == len(rows) {
-		return nil
-	}
-	if f.Replicas != nil { // which gather their own rows
-		emit(Batch{Tensors: f.arrays, Order: order, Start: full, Size: len(rows) - full})
-		return nil
-	}
-	last := tf.FromSlice(rows[full:])
-	defer last.Close()
-	tensors := GatherRows(f.arrays, last)
-	defer tensorlist.CloseAll(tensors)
-	if err := tensorlist.FirstError(tensors); err != nil {
-		return err
-	}
-	emit(Batch{Tensors: tensors})
-	return nil
-}
-
-// GatherRows returns the same rows of each array.
-func GatherRows(arrays []*tf.Tensor, rows *tf.Tensor) []*tf.Tensor {
-	return xslices.Map(arrays, func(t *tf.Tensor) *tf.Tensor { return t.Gather(rows, 0) })
 }
 
 func (f *Adapter) streamed(ctx context.Context, number int, emit func(Batch) bool) error {
@@ -202,15 +188,12 @@ func (f *Adapter) Extent() []any {
 // arrays outside the trace, so that one trace serves arrays of every length.
 func (f *Adapter) Unshuffled(ctx context.Context, tensors int, use func([]*tf.Tensor) error) error {
 	if f.stream != nil {
-		for b, err := range f.Pass(ctx, 0, 0) {
-			if err == nil {
-				err = use(b.Tensors)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		var failure error
+		err := f.streamed(ctx, 0, func(b Batch) bool {
+			failure = use(b.Tensors)
+			return failure == nil
+		})
+		return cmp.Or(failure, err)
 	}
 	arrays := f.arrays[:min(len(f.arrays), tensors)]
 	if f.to <= f.batchSize {

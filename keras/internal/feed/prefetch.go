@@ -97,7 +97,7 @@ func (b Batch) shardFor(ctx context.Context, r distribute.Replica) (Shard, error
 	}
 	tensors, err := tracecache.Eagerly(tf.NewScope(ctx).WithDevice(HostDevice), func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
 		if b.Order != nil {
-			in = GatherRows(in, b.Order.In(s).Slice(tf.Span(b.Start+from, b.Start+to)))
+			in = GatherRows(in, b.Views, b.Order.In(s).Slice(tf.Span(b.Start+from, b.Start+to)))
 		} else if to-from < b.Size {
 			in = xslices.Map(in, func(t *tf.Tensor) *tf.Tensor { return t.Slice(tf.Span(from, to)) })
 		}
