@@ -129,9 +129,7 @@ func isQuantity(cell string) bool {
 	return table.IsNumber(number)
 }
 
-var blank = regexp.MustCompile(`^(?i:[-?.]*|<?n/?a>?|nan|null|none|\\N|#[a-z/0]+[!?]?)$`)
-
-func isBlank(cell string) bool { return blank.MatchString(cell) }
+func isBlank(cell string) bool { return cell == "-" || table.IsMissing(cell) }
 
 // isUnits reports whether a row has words above columns of numbers, and little else.
 func isUnits(row table.Row, below []table.Row) bool {
