@@ -43,11 +43,22 @@ func (c *column) nested(axis int) error {
 		}
 		c.Shape = append(c.Shape, tf.Unknown)
 	}
-	start := s.at
-	n, err := s.list(func() error { return c.nested(axis + 1) })
+	start, decimals := s.at, 0
+	n, err := s.list(func() error {
+		if c.DType == tf.Float32 && c.ranked && axis+1 == len(c.Shape) {
+			var count int
+			c.Data, count = s.appendDecimals(c.Data)
+			decimals += count
+			if err := s.spend(count * c.size); err != nil {
+				return err
+			}
+		}
+		return c.nested(axis + 1)
+	})
 	if err != nil {
 		return err
 	}
+	n += decimals
 	if c.ranked = true; c.Shape[axis] != tf.Unknown && c.Shape[axis] != n {
 		return invalid("the list at byte %d of the JSON has %d items, but those before it have %d", start, n, c.Shape[axis])
 	}

@@ -1,9 +1,12 @@
 package tensorjson
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
 )
+
+const digitsInUint64 = 19
 
 // number is a scanned number: mantissa × 10^exponent, unless it is slow.
 type number struct {
@@ -60,7 +63,6 @@ func (s *scanner) number() (n number, ok bool) {
 		}
 		n.integer, n.exponent, n.slow = false, n.exponent+sign*int32(power), at-first > 4
 	}
-	const digitsInUint64 = 19
 	n.mantissa, n.slow = mantissa, n.slow || count > digitsInUint64
 	s.at = at
 	return n, true
@@ -103,16 +105,20 @@ func (n number) quick(bits int) (f float64, ok bool) {
 	if bits == 64 {
 		ok = n.mantissa <= 1<<53
 	} else {
-		// f is off by under two units in its last place. That changes the nearest
-		// float32 only if the 29 bits to be dropped are close to one half.
-		const half, margin = 1 << 28, 4
-		dropped := math.Float64bits(f) % (2 * half)
-		ok = (dropped < half-margin || dropped > half+margin) && f < math.MaxFloat32
+		ok = roundsSurely(f)
 	}
 	if n.negative {
 		f = -f
 	}
 	return f, ok
+}
+
+// roundsSurely reports whether a positive f, which is off by under two units in its last place, has the same
+// nearest float32 as the exact value. It may not if the 29 bits to be dropped are close to one half.
+func roundsSurely(f float64) bool {
+	const half, margin = 1 << 28, 4
+	dropped := math.Float64bits(f) % (2 * half)
+	return (dropped < half-margin || dropped > half+margin) && f < math.MaxFloat32
 }
 
 // float reads a number that, converted to a float of 32 or 64 bits, is the nearest.
@@ -131,6 +137,43 @@ func (s *scanner) float(bits int) (float64, bool) {
 		s.at = start
 	}
 	return f, err == nil
+}
+
+// appendDecimals reads float32s such as -1.25, each with the comma after it, and stops before anything else.
+// Nearly all of a request's bytes are those, and one loop reads them several times as fast as [scanner.float].
+func (s *scanner) appendDecimals(data []byte) (_ []byte, count int) {
+	const longestRun = 1024 // so that a request which is too large is soon refused
+	text, at := s.text, s.at
+	for ; count < longestRun && at+1 < len(text); count++ {
+		first := at
+		if text[first] == ' ' {
+			first++
+		}
+		negative := text[first] == '-'
+		if negative {
+			first++
+		}
+		mantissa, point := digits(text, first, 0)
+		end, places := point, 0
+		if point < len(text) && text[point] == '.' {
+			mantissa, end = digits(text, point+1, mantissa)
+			places = end - point - 1
+		}
+		whole := point - first
+		if end == len(text) || text[end] != ',' || text[end-1] == '.' || whole == 0 || whole > 1 && text[first] == '0' || whole+places > digitsInUint64 {
+			break
+		}
+		f := float64(mantissa) / exactPowers[places]
+		if !roundsSurely(f) {
+			break
+		}
+		if negative {
+			f = -f
+		}
+		data, at = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(f))), end+1
+	}
+	s.at = at
+	return data, count
 }
 
 // integer reads a whole number that fits the type, and returns its bits.

@@ -3,6 +3,7 @@ package tensorjson
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -99,28 +100,35 @@ func TestRequestsComeBack(t *testing.T) {
 }
 
 var refused = map[string]string{
-	``:                                  "ends after 0 bytes",
-	`[1]`:                               "expected an object",
-	`{}`:                                "neither",
-	`{"inputs": 1} x`:                   "nothing more",
-	`{"inputs": [1,]}`:                  "fits float32",
-	`{"inputs": [01]}`:                  "fits float32",
-	`{"inputs": [1e39]}`:                "fits float32",
-	`{"inputs": ["1"]}`:                 `input "x0": expected a value that fits float32 at byte 12`,
-	`{"inputs": [null]}`:                "fits float32",
-	`{"inputs": [[1], [2, 3]]}`:         "has 2 items, but those before it have 1",
-	`{"inputs": [[1], 2]}`:              "expected a list",
-	`{"inputs": [1, [2]]}`:              "a single value",
-	`{"inputs": [[], [[]]]}`:            "a single value",
-	`{"inputs": {"y": 1}}`:              `lacks the input "x0"`,
-	`{"inputs": {"x0": 1, "x0": 2}}`:    "twice",
-	`{"inputs": 1, "instances": [1]}`:   "once",
-	`{"instances": []}`:                 "empty",
-	`{"instances": 1}`:                  "expected a list",
-	`{"instances": [[1], [1, 2]]}`:      "has 2 items",
-	`{"instances": [{"x0": 1}, 2]}`:     "expected an object",
-	`{"instances": [{"y": 1}]}`:         `unknown input "y"; the signature has ["x0"]`,
-	`{"signature_name": 1, "inputs":1}`: "expected a string",
+	``:                                    "ends after 0 bytes",
+	`[1]`:                                 "expected an object",
+	`{}`:                                  "neither",
+	`{"inputs": 1} x`:                     "nothing more",
+	`{"inputs": [1,]}`:                    "fits float32",
+	`{"inputs": [01]}`:                    "fits float32",
+	`{"inputs": [1,01,1]}`:                "fits float32",
+	`{"inputs": [1,1.,1]}`:                "fits float32",
+	`{"inputs": [1,.1,1]}`:                "fits float32",
+	`{"inputs": [1,-,1]}`:                 "fits float32",
+	`{"inputs": [1,1,]}`:                  "fits float32",
+	`{"inputs": [1,1, `:                   "fits float32",
+	`{"inputs": [[1,2,3], [1, 2, 3, 4]]}`: "has 4 items, but those before it have 3",
+	`{"inputs": [1e39]}`:                  "fits float32",
+	`{"inputs": ["1"]}`:                   `input "x0": expected a value that fits float32 at byte 12`,
+	`{"inputs": [null]}`:                  "fits float32",
+	`{"inputs": [[1], [2, 3]]}`:           "has 2 items, but those before it have 1",
+	`{"inputs": [[1], 2]}`:                "expected a list",
+	`{"inputs": [1, [2]]}`:                "a single value",
+	`{"inputs": [[], [[]]]}`:              "a single value",
+	`{"inputs": {"y": 1}}`:                `lacks the input "x0"`,
+	`{"inputs": {"x0": 1, "x0": 2}}`:      "twice",
+	`{"inputs": 1, "instances": [1]}`:     "once",
+	`{"instances": []}`:                   "empty",
+	`{"instances": 1}`:                    "expected a list",
+	`{"instances": [[1], [1, 2]]}`:        "has 2 items",
+	`{"instances": [{"x0": 1}, 2]}`:       "expected an object",
+	`{"instances": [{"y": 1}]}`:           `unknown input "y"; the signature has ["x0"]`,
+	`{"signature_name": 1, "inputs":1}`:   "expected a string",
 
 	`{"signature_name":"int8","inputs":128}`:                    "fits int8",
 	`{"signature_name":"uint8","inputs":-1}`:                    "fits uint8",
@@ -178,6 +186,10 @@ func checkFloat(t *testing.T, text string) {
 			t.Fatalf("%s as float%d is %v, %v; want %v, %v", text, bits, got, ok, want, err)
 		}
 	}
+	want, _ := strconv.ParseFloat(text, 32)
+	if got, n := (&scanner{text: []byte(text + ",")}).appendDecimals(nil); n > 0 && binary.LittleEndian.Uint32(got) != math.Float32bits(float32(want)) {
+		t.Fatalf("%s in a list has the bytes %x; want %v", text, got, want)
+	}
 }
 
 func TestFloatsRoundAsStrconvDoes(t *testing.T) {
@@ -186,6 +198,7 @@ func TestFloatsRoundAsStrconvDoes(t *testing.T) {
 		low := float32(r.NormFloat64() * math.Pow(10, float64(r.IntN(60)-30)))
 		tie := (float64(low) + float64(math.Nextafter32(low, 0))) / 2
 		checkFloat(t, strconv.FormatFloat(tie, 'e', 13+r.IntN(8), 64))
+		checkFloat(t, strconv.FormatFloat(tie, 'f', r.IntN(20), 64))
 		checkFloat(t, strconv.FormatFloat(float64(low), 'f', r.IntN(30), 64))
 		checkFloat(t, string(AppendFloat(nil, float64(low), 32)))
 	}
