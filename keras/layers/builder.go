@@ -163,8 +163,15 @@ func (b *Builder) variable(name string, shape tf.Shape, options WeightOptions) *
 	if b.chargeBudget(name, shape); b.err != nil {
 		return nil
 	}
-	initial := options.Initializer.Initialize(rand.Int64(), shape, options.DType)
-	if isBuiltIn(options.Initializer) {
+	var initial *tf.Tensor
+	if given := anatomy.Of(b.made.owner.base()).Initial; given != nil {
+		initial = given(tf.Spec{Name: name, DType: options.DType, Shape: shape})
+	}
+	ours := initial != nil || isBuiltIn(options.Initializer)
+	if initial == nil {
+		initial = options.Initializer.Initialize(rand.Int64(), shape, options.DType)
+	}
+	if ours {
 		defer initial.Close()
 	}
 	if initial.Err() == nil && (initial.DType() != options.DType || !initial.Shape().Equal(shape)) {

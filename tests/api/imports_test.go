@@ -42,6 +42,7 @@ var layoutRows = [][]string{
 	},
 	{"keras"},
 	{"keras/tabular"},
+	{"keras/pretrained"},
 	{"serving", "serving/grpc", "serving/predictjson", "keras/plot"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},

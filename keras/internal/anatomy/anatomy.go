@@ -23,6 +23,9 @@ type Record[L any] struct {
 	// and its sublayers may still take. It keeps a file's config from claiming more
 	// memory than the file's weights fill.
 	Budget *int
+	// Initial, if set before the build, gives each of the layer's own variables its first
+	// value, which the build closes. Where it returns nil, the initializer does.
+	Initial func(variable tf.Spec) *tf.Tensor
 	// Model is set in a keras.Model alone.
 	Model *Model[L]
 
