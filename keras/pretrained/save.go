@@ -17,9 +17,10 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/compat"
-	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/hub"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
+	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving/safetensors"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -37,7 +38,7 @@ type SaveOptions struct {
 // Save writes the model as a folder that transformers loads, and sentence-transformers too if it came from
 // there. If the path ends in .keras it writes such a file. [Load] reads both.
 //
-// The weights are those of one step, even while the model trains. What was at the path is replaced
+// The weights are those of one step, even while the model trains, with any LoRA merged in. What was at the path is replaced
 // at once or not at all, and a folder that holds anything but a model is refused.
 func (m *Model) Save(ctx context.Context, path string) error {
 	return m.SaveWith(ctx, path, SaveOptions{})
@@ -162,11 +163,15 @@ func (m *manifest) configChanges(floats tf.DType) config.Dict {
 }
 
 func (m *Model) writeWeights(ctx context.Context, dir string, options SaveOptions) error {
-	values, err := m.whole.WeightsByPath()
+	merged, err := layers.MergedWeights(m.whole)
 	if err != nil {
 		return err
 	}
-	defer host.Close(values)
+	defer tensorlist.CloseAll(slices.Collect(maps.Values(merged)))
+	values := tf.Named{}
+	for path, v := range m.whole.VariablesByPath() {
+		values[path] = merged[v]
+	}
 	specs, bindings := map[string][]tf.Spec{}, map[[2]string]binding{}
 	for _, b := range m.manifest.Weights {
 		dtype, err := tf.ParseDType(cmp.Or(b.Spare, "float32"))
@@ -192,8 +197,8 @@ func (m *Model) stored(b binding, values tf.Named) *tf.Tensor {
 		content, _ := m.holder.Attachment(spareAttachments + b.Name)
 		return tf.FromBytes(dtype, content, b.Shape...)
 	}
-	value, ok := values[b.Path]
-	if !ok {
+	value := values[b.Path]
+	if value == nil {
 		return tf.Failed(tf.Errorf(tf.DataLoss, "the network has no variable %.200q for the weight %.200q", b.Path, b.Name))
 	}
 	var axes []int
