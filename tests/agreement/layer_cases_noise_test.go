@@ -16,6 +16,7 @@ func noiseLayerCases() []layerCase {
 			Layer: &layers.Dropout{Rate: 0.5, NoiseShape: []int{tf.Unknown, 1, 2}, Seed: new(int64(3))},
 		},
 		{Name: "off", Layer: &layers.Dropout{}, In: layerInputs(floatBatch(2, 3))},
+		{Name: "plain", Layer: &layers.StochasticDepth{DropPathRate: 0.3}, In: layerInputs(floatBatch(3, 2, 2)), Random: true},
 		{Name: "masked", Layer: &layers.SpatialDropout1D{Rate: 0.4}, In: steps, Random: true},
 		{Name: "plain", Layer: &layers.SpatialDropout2D{Rate: 0.4}, In: layerInputs(floatBatch(2, 2, 2, 3)), Random: true},
 		{

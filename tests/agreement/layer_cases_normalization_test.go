@@ -9,6 +9,7 @@ func init() { addLayerCases(normalizationLayerCases) }
 func normalizationLayerCases() []layerCase {
 	steps := layerInputs(maskedBatch(floatBatch(2, 4, 6), "1100", "0111"))
 	return []layerCase{
+		{Name: "plain", Layer: &layers.LayerScale{InitValues: 0.1, ProjectionDim: 3}, In: layerInputs(floatBatch(2, 4, 3))},
 		{Name: "images", Layer: &layers.BatchNormalization{}, In: layerInputs(floatBatch(2, 3, 3, 2))},
 		{
 			Name: "vectors", In: layerInputs(floatBatch(5, 3)),

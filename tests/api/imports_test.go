@@ -43,7 +43,7 @@ var layoutRows = [][]string{
 	{"keras"},
 	{"keras/tabular"},
 	{"keras/pretrained"},
-	{"serving", "serving/grpc", "serving/predictjson", "keras/plot"},
+	{"serving", "serving/grpc", "serving/predictjson", "keras/plot", "keras/applications"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},
 }

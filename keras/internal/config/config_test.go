@@ -130,3 +130,16 @@ func TestResolve(t *testing.T) {
 		}
 	}
 }
+
+func TestAUsersClassReplacesOneThatYields(t *testing.T) {
+	type builtIn struct{}
+	type own struct{}
+	type yielding interface{ any }
+	r := NewRegistry("thing", "things", Class[yielding]{Value: builtIn{}, Name: "Scale", Yields: true})
+	if err := r.Register("Scale", own{}); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := r.Decode("Scale"); got != (own{}) {
+		t.Errorf("got %T and %v, want the user's class", got, err)
+	}
+}

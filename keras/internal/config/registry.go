@@ -22,6 +22,8 @@ type Class[T any] struct {
 	Aliases []string
 	// Module replaces the registry's Python module.
 	Module string
+	// Yields lets a user register a class of the same name, which files then mean. It is for a name that Keras does not export.
+	Yields bool
 	// Function marks a Value that is comparable and is written as its bare Name.
 	Function bool
 	// Encode and Decode replace the tag-driven conversion of an odd class.
@@ -90,7 +92,7 @@ func (r *Registry[T]) Register(name string, prototype T) error {
 		switch sameName, sameType := cmp.Or(class.registered, class.Name) == name, baseType(class.Value) == v.Type(); {
 		case sameName && sameType:
 			return nil
-		case sameName || sameType:
+		case sameName && !class.Yields || sameType:
 			return fmt.Errorf("register %s %q: %s is already registered as %q",
 				r.kind, name, baseType(class.Value), cmp.Or(class.registered, class.Name))
 		}
