@@ -135,7 +135,7 @@ func TestAUsersClassReplacesOneThatYields(t *testing.T) {
 	type builtIn struct{}
 	type own struct{}
 	type yielding interface{ any }
-	r := NewRegistry("thing", "things", Class[yielding]{Value: builtIn{}, Name: "Scale", Yields: true})
+	r := config.NewRegistry("thing", "things", config.Class[yielding]{Value: builtIn{}, Name: "Scale", Yields: true})
 	if err := r.Register("Scale", own{}); err != nil {
 		t.Fatal(err)
 	}
