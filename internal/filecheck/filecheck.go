@@ -105,6 +105,15 @@ func NamesKerasFile(path string) bool {
 	return slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// IsKerasFolder reports whether dir holds the parts of an unzipped .keras archive.
+func IsKerasFolder(dir string) bool {
+	has := func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	}
+	return has("config.json") && (has("model.weights.h5") || has("model.weights.json"))
+}
+
 // NamesTFLiteFile reports whether a path ends in .tflite, in any case.
 func NamesTFLiteFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".tflite") }
 

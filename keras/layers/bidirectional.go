@@ -47,7 +47,7 @@ func (l *Bidirectional) Build(b *Builder) error {
 	}
 	if l.BackwardLayer == nil {
 		l.BackwardLayer = unbuiltCopy(l.Layer)
-		setFlag(l.BackwardLayer, "GoBackwards", true)
+		setFlag(l.BackwardLayer, "GoBackwards", !settingsAs[loopSettings](l.Layer).GoBackwards)
 		if name := &l.BackwardLayer.base().Name; *name != "" {
 			*name = "backward_" + *name
 		}

@@ -51,6 +51,13 @@ func Model(t testing.TB, name string) string {
 	return dir
 }
 
+// Cases returns a folder of inputs that once failed, under the same rules as [Model].
+// It lies in "cases", beside the folder of published models.
+func Cases(t testing.TB, name string) string {
+	t.Helper()
+	return Model(t, filepath.Join("..", "cases", name))
+}
+
 // Full reports whether TFGOPHER_TEST_FULL=1 asks for tests at their full size.
 func Full() bool { return os.Getenv("TFGOPHER_TEST_FULL") == "1" }
 

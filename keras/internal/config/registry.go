@@ -9,7 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/naming"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Class is an entry of a [Registry].
@@ -229,15 +231,14 @@ func (r *Registry[T]) find(name, registered string) (Class[T], bool) {
 
 func (r *Registry[T]) unknown(name string) error {
 	if name == "__lambda__" || name == "<lambda>" {
-		return fmt.Errorf("the %s is a Python lambda, which cannot run here; write it in Go", r.kind)
+		return fmt.Errorf("the %s is a Python lambda, which cannot run here%w", r.kind, advice.New("; write it in Go", ""))
 	}
-	var names []string
-	for _, class := range r.Classes() {
-		names = append(names, class.Name)
+	near := strings.Join(nearest(name, xslices.Map(r.Classes(), func(c Class[T]) string { return c.Name })), ", ")
+	if r.kind == "layer" {
+		return fmt.Errorf("unknown layer %.100q\nthe nearest names are %s\nexport a SavedModel from Python, or %w", name, near,
+			advice.New("write its twin in Go and give that to layers.Register", "register a twin of the layer in a Go program"))
 	}
-	slices.Sort(names)
-	return fmt.Errorf("unknown %s %.100q; write it in Go and give it to Register, or use one of: %s",
-		r.kind, name, strings.Join(names, ", "))
+	return fmt.Errorf("unknown %s %.100q (the nearest names are %s)%w", r.kind, name, near, advice.New("; write it in Go and give it to Register", ""))
 }
 
 func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }

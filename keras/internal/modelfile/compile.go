@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -34,14 +35,14 @@ type Output struct {
 
 // compileSettings are the keys of a file's compile_config.
 type compileSettings struct {
-	Optimizer       optimizers.Optimizer `keras:"optimizer"`
-	Loss            any                  `keras:"loss"`
-	LossWeights     any                  `keras:"loss_weights"`
-	Metrics         any                  `keras:"metrics"`
-	WeightedMetrics any                  `keras:"weighted_metrics"`
-	Eager           bool                 `keras:"run_eagerly"`
-	XLA             any                  `keras:"jit_compile"`
-	_               struct{}             `keras:"steps_per_execution|sample_weight_mode,ignore"` // they change no result
+	Optimizer       any      `keras:"optimizer"`
+	Loss            any      `keras:"loss"`
+	LossWeights     any      `keras:"loss_weights"`
+	Metrics         any      `keras:"metrics"`
+	WeightedMetrics any      `keras:"weighted_metrics"`
+	Eager           bool     `keras:"run_eagerly"`
+	XLA             any      `keras:"jit_compile"`
+	_               struct{} `keras:"steps_per_execution|sample_weight_mode,ignore"` // they change no result
 }
 
 func encodeCompile(g *graph.Graph, c *Compiled) (config.Dict, error) {
@@ -59,8 +60,15 @@ func encodeCompile(g *graph.Graph, c *Compiled) (config.Dict, error) {
 			return nil, err
 		}
 	}
+	var optimizer any
+	if c.Optimizer != nil {
+		var err error
+		if optimizer, err = config.EncodeValue(c.Optimizer); err != nil {
+			return nil, err
+		}
+	}
 	return config.Encode(compileSettings{
-		Optimizer: c.Optimizer, Eager: c.Eager, XLA: c.XLA,
+		Optimizer: optimizer, Eager: c.Eager, XLA: c.XLA,
 		Loss: arrangeSetting(g, loss, nil), LossWeights: arrangeSetting(g, weights, nil),
 		Metrics: arrangeSetting(g, plain, []any{}), WeightedMetrics: arrangeSetting(g, weighted, []any{}),
 	})
@@ -88,21 +96,51 @@ func arrangeSetting(g *graph.Graph, values []any, none any) any {
 	return arrange(g.OutputNesting, values)
 }
 
-func decodeCompile(g *graph.Graph, object config.Dict) (options Compiled, err error) {
+// decodeCompile reads only the loss and the optimizer that the options do not replace. Training
+// can do without a metric, so one that cannot be made is left out.
+func decodeCompile(g *graph.Graph, object config.Dict, options Options) (c Compiled, err error) {
 	var settings compileSettings
 	if err := config.Decode(config.Untuple(object).(config.Dict), &settings); err != nil {
-		return options, err
+		return c, BlameCompile(err)
 	}
-	options = Compiled{Optimizer: settings.Optimizer, Eager: settings.Eager, XLA: settings.XLA == true && !settings.Eager}
-	options.Outputs = make([]Output, len(g.OutputSpecs))
-	err = cmp.Or(
-		forEachOutput(g, "loss", settings.Loss, func(i int, loss losses.Loss) { options.Outputs[i].Loss = loss }),
-		forEachOutput(g, "loss_weights", settings.LossWeights, func(i int, weight *float64) { options.Outputs[i].LossWeight = weight }),
-		forEachOutput(g, "metrics", metricsByOutput(g, settings.Metrics), func(i int, list []metrics.Metric) { options.Outputs[i].Metrics = list }),
-		forEachOutput(g, "weighted_metrics", metricsByOutput(g, settings.WeightedMetrics),
-			func(i int, list []metrics.Metric) { options.Outputs[i].WeightedMetrics = list }),
-	)
-	return options, err
+	c = Compiled{Optimizer: options.Optimizer, Eager: settings.Eager, XLA: settings.XLA == true && !settings.Eager}
+	c.Outputs = slices.Repeat([]Output{{Loss: options.Loss}}, len(g.OutputSpecs))
+	if options.Loss == nil {
+		if err := forEachOutput(g, settings.Loss, func(i int, loss losses.Loss) { c.Outputs[i].Loss = loss }); err != nil {
+			return c, fmt.Errorf("the file's loss: %w; %w", err, advice.New("LoadOptions.Loss replaces it, and NoCompile leaves it out", "give another with --loss"))
+		}
+	}
+	if options.Optimizer == nil {
+		if c.Optimizer, err = config.DecodeValue[optimizers.Optimizer](settings.Optimizer); err != nil {
+			return c, fmt.Errorf("the file's optimizer: %w; %w", err,
+				advice.New("LoadOptions.Optimizer replaces it, and NoCompile leaves it out", "give another with --optimizer"))
+		}
+	}
+	if err := forEachOutput(g, settings.LossWeights, func(i int, weight *float64) { c.Outputs[i].LossWeight = weight }); err != nil {
+		return c, BlameCompile(fmt.Errorf("loss_weights: %w", err))
+	}
+	drop := func(err error) {
+		if err != nil {
+			options.Logger.Warn("a metric of the file is left out", "cause", advice.ForCommand(err))
+		}
+	}
+	usable := func(entries []any) (list []metrics.Metric) {
+		for _, entry := range entries {
+			metric, err := config.DecodeValue[metrics.Metric](entry)
+			if drop(err); err == nil && metric != nil {
+				list = append(list, metric)
+			}
+		}
+		return list
+	}
+	drop(forEachOutput(g, metricsByOutput(g, settings.Metrics), func(i int, entries []any) { c.Outputs[i].Metrics = usable(entries) }))
+	drop(forEachOutput(g, metricsByOutput(g, settings.WeightedMetrics), func(i int, entries []any) { c.Outputs[i].WeightedMetrics = usable(entries) }))
+	return c, nil
+}
+
+// BlameCompile explains an error in a file's compile settings.
+func BlameCompile(err error) error {
+	return fmt.Errorf("compile settings: %w; %w", err, advice.New("LoadOptions.NoCompile leaves them out", "--loss and --optimizer together replace them"))
 }
 
 // metricsByOutput makes a list of metrics that applies to every output into one list for each.
@@ -116,17 +154,14 @@ func metricsByOutput(g *graph.Graph, setting any) any {
 }
 
 // forEachOutput decodes a setting that is one value for all outputs, a list, or a dict by name.
-func forEachOutput[T any](g *graph.Graph, key string, setting any, set func(output int, value T)) error {
+func forEachOutput[T any](g *graph.Graph, setting any, set func(output int, value T)) error {
 	values, err := byOutput(g, setting)
 	for i := 0; i < len(values) && err == nil; i++ {
 		var value T
 		value, err = config.DecodeValue[T](values[i])
 		set(i, value)
 	}
-	if err != nil {
-		return fmt.Errorf("setting %q: %w", key, err)
-	}
-	return nil
+	return err
 }
 
 func byOutput(g *graph.Graph, setting any) ([]any, error) {

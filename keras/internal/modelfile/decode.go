@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -29,12 +30,12 @@ type decoder struct {
 }
 
 // decodeModel returns a model whose weights have their initial values, and take at most about the file's size.
-func (f *File) decodeModel(entry config.Dict, newModel func(*graph.Graph) (layers.Layer, error)) (layers.Layer, error) {
+func (f *File) decodeModel(entry config.Dict, options Options) (layers.Layer, error) {
 	if !IsModel(entry) {
-		return nil, tf.Errorf(tf.Unimplemented, "the model is of the class %.100q, whose code is in Python: write it as a layer, "+
-			"and give the file to LoadWeights, or export a SavedModel from Python", config.Text(entry, "class_name"))
+		return nil, tf.Errorf(tf.Unimplemented, "the model is of the class %.100q, whose code is in Python: export a SavedModel from Python%w",
+			config.Text(entry, "class_name"), advice.New(", or write it as a layer and give the file to LoadWeights", ""))
 	}
-	d := &decoder{assets: f.Assets, newModel: newModel, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
+	d := &decoder{assets: f.Assets, newModel: options.NewModel, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
 	m, err := d.model(entry, "", nil)
 	if err != nil {
 		for _, layer := range d.made {

@@ -241,6 +241,11 @@ func (w *graphDecoder) applyLayer(it *layerEntry, positional []any, kwargs confi
 			return nil, err
 		}
 	}
+	if len(inputs) == 1 {
+		if outputs, err = cropToNothing(it.layer, inputs[0]); outputs != nil || err != nil {
+			return outputs, err
+		}
+	}
 	if outputs, err = applySymbolic(it.layer, args, inputs); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
-	"github.com/tfgopher/tfgopher/tf"
 )
 
 // upgradeSettings changes what Keras 2 means differently, in place.
@@ -26,6 +25,7 @@ func upgradeSettings(entry config.Dict) {
 			delete(config.Object(initializer, "config"), "dtype")
 		}
 	}
+	upgradeOptimizer(config.Object(config.Object(entry, "compile_config"), "optimizer"))
 	if _, has := settings["reset_after"]; !has && (entry["class_name"] == "GRU" || entry["class_name"] == "GRUCell") {
 		settings["reset_after"] = false
 	}
@@ -37,11 +37,6 @@ func upgradeSettings(entry config.Dict) {
 		}
 	}
 }
-
-// keras2HardSigmoid is steeper than the function of that name in Keras 3.
-type keras2HardSigmoid struct{}
-
-func (keras2HardSigmoid) Apply(x *tf.Tensor) *tf.Tensor { return x.Mul(0.2).Add(0.5).Clip(0, 1) }
 
 // countFromZero renumbers the uses of layers. Keras 2 counts those of some nested
 // models from 1, and those of a shared layer may go on from another model.

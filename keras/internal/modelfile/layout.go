@@ -20,11 +20,15 @@ import (
 type layout struct {
 	root   layers.Layer
 	graphs map[layers.Layer]*graph.Graph // as files have them
+	// gapless gives no number to a shared layer where it is met again.
+	gapless bool
 }
 
 type sublayer = anatomy.Sublayer[layers.Layer]
 
-func newLayout(m layers.Layer) *layout { return &layout{m, map[layers.Layer]*graph.Graph{}} }
+func newLayout(m layers.Layer) *layout {
+	return &layout{root: m, graphs: map[layers.Layer]*graph.Graph{}}
+}
 
 func (l *layout) graphOf(m layers.Layer) *graph.Graph {
 	if l.graphs[m] == nil {
@@ -82,6 +86,9 @@ func (l *layout) places() (places []Place, keepers map[string]layers.AssetKeeper
 		}
 		slices.SortStableFunc(subs, func(a, b sublayer) int { return cmp.Compare(privateLast(a), privateLast(b)) })
 		for _, sub := range subs {
+			if l.gapless && seen[sub.Layer] {
+				continue
+			}
 			below, subName := path.Join(at, sub.Attribute), cmp.Or(layers.BaseOf(sub.Layer).Name, name)
 			if sub.Listed {
 				if lists[sub.Attribute] == nil {

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
+	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
 )
 
 func isLegacy(root *hdf5.Object) bool {
@@ -33,14 +35,14 @@ func textAttr(o *hdf5.Object, name string) (all []string, err error) {
 
 func (f *File) openLegacy() error {
 	texts := map[string]string{}
-	for _, name := range []string{"keras_version", "model_config", "training_config"} {
+	for _, name := range []string{"keras_version", "backend", "model_config", "training_config"} {
 		parts, err := textAttr(f.weights, name)
 		if err != nil {
 			return err
 		}
 		texts[name] = strings.Join(parts, "")
 	}
-	f.Version = texts["keras_version"]
+	f.Version, f.theano = texts["keras_version"], texts["backend"] == "theano"
 	if texts["model_config"] == "" {
 		return nil
 	}
@@ -52,10 +54,15 @@ func (f *File) openLegacy() error {
 	if err != nil {
 		return err
 	}
+	f.Model["compile_config"] = asCompileConfig(training)
+	return nil
+}
+
+// asCompileConfig renames a key of what the older formats call the training config, in place.
+func asCompileConfig(training config.Dict) config.Dict {
 	training["optimizer"] = training["optimizer_config"]
 	delete(training, "optimizer_config")
-	f.Model["compile_config"] = training
-	return nil
+	return training
 }
 
 // listed returns the children of a group that one of its attributes names.
@@ -88,14 +95,14 @@ func (f *File) ReadLegacy(places []Place, byName bool, values Values) error {
 		return err
 	}
 	var names []string
-	var weights [][]*hdf5.Object
+	var weights [][]storedValue
 	for i, group := range groups {
-		_, datasets, err := listed(group, "weight_names")
+		stored, err := listedWeights(group)
 		if err != nil {
 			return err
 		}
-		if len(datasets) > 0 {
-			names, weights = append(names, allNames[i]), append(weights, datasets)
+		if len(stored) > 0 {
+			names, weights = append(names, allNames[i]), append(weights, stored)
 		}
 	}
 	if len(weights) != len(places) {
@@ -114,13 +121,20 @@ func (f *File) ReadLegacy(places []Place, byName bool, values Values) error {
 	return nil
 }
 
-func (f *File) legacyOptimizer() ([]*hdf5.Object, error) {
+func (f *File) legacyOptimizer() ([]storedValue, error) {
 	group, err := f.weights.Child("optimizer_weights")
 	if errors.Is(err, hdf5.ErrNotFound) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
+	return listedWeights(group)
+}
+
+func listedWeights(group *hdf5.Object) ([]storedValue, error) {
 	_, datasets, err := listed(group, "weight_names")
-	return datasets, err
+	if err != nil {
+		return nil, err
+	}
+	return xslices.TryMap(datasets, storedDataset)
 }

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 )
 
@@ -47,25 +49,40 @@ func TakeSnapshot(m layers.Layer, c *Compiled, whole bool) (_ *Snapshot, err err
 	return snapshot, nil
 }
 
-// Build makes the file's layers, and has newModel make a model of each graph of them. The weights
-// have their initial values. If compile is set, it also returns the file's compile settings, if there are any.
-func (f *File) Build(newModel func(*graph.Graph) (layers.Layer, error), compile bool) (layers.Layer, *Compiled, error) {
-	if f.Model == nil {
-		return nil, nil, errors.New("it holds weights but no model: build the model, and give the file to LoadWeights")
+// Options are those of keras.LoadOptions that say how a model is made.
+type Options struct {
+	NoCompile bool
+	Loss      losses.Loss
+	Optimizer optimizers.Optimizer
+	Logger    *slog.Logger // not nil
+
+	// NewModel makes a model of a graph of layers.
+	NewModel func(*graph.Graph) (layers.Layer, error)
+}
+
+// Build makes the file's model, whose weights have their initial values, and returns its compile settings if there are any.
+func (f *File) Build(options Options) (layers.Layer, *Compiled, error) {
+	switch {
+	case f.Model == nil:
+		return nil, nil, fmt.Errorf("it holds weights but no model: %w", advice.New(
+			"give it as LoadOptions.Weights beside a JSON architecture, or build the model and give the file to LoadWeights",
+			"name the JSON architecture as the model, and this file with --weights"))
+	case !f.hasWeights():
+		return nil, nil, fmt.Errorf("it holds an architecture but no weights: name their file %w", advice.New("in LoadOptions.Weights", "with --weights"))
 	}
 	entry, err := Upgrade(f.Model, f.Version)
 	if err != nil {
 		return nil, nil, err
 	}
-	m, err := f.decodeModel(entry, newModel)
+	m, err := f.decodeModel(entry, options)
 	settings := config.Object(entry, "compile_config")
-	if err != nil || !compile || len(settings) == 0 {
+	if err != nil || options.NoCompile || len(settings) == 0 && options.Loss == nil {
 		return m, nil, err
 	}
-	c, err := decodeCompile(graph.Of(m), settings)
+	c, err := decodeCompile(graph.Of(m), settings, options)
 	if err != nil {
 		_ = m.Close()
-		return nil, nil, BlameCompile(err)
+		return nil, nil, err
 	}
 	// Under mixed precision, Keras records the optimizer without the loss scaling that it put around it.
 	if _, scales := c.Optimizer.(*optimizers.LossScaleOptimizer); f.Has(InnerOptimizerPath) && !scales && c.Optimizer != nil {
@@ -74,21 +91,22 @@ func (f *File) Build(newModel func(*graph.Graph) (layers.Layer, error), compile 
 	return m, &c, nil
 }
 
-// BlameCompile explains an error in a file's compile settings.
-func BlameCompile(err error) error {
-	return fmt.Errorf("compile settings: %w; LoadOptions.NoCompile leaves them out", err)
-}
+func (f *File) hasWeights() bool { return f.legacy || f.groups != nil }
 
-// Restore assigns the file's values, or none of them. C is nil for a model that is not compiled.
+// Restore assigns the file's values, or none of them. C is nil to leave the optimizer as it is.
 // If the model came from the same file, its names are the file's.
 func (f *File) Restore(ctx context.Context, m layers.Layer, c *Compiled, sameFile bool, logger *slog.Logger) (err error) {
+	if !f.hasWeights() {
+		return errors.New("it holds an architecture but no weights")
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	l, values := newLayout(m), Values{}
+	l.gapless = f.gapless
 	defer values.Close()
 	if f.IsLegacy() {
-		err = f.ReadLegacy(l.legacyPlaces(), sameFile, values)
+		err = f.ReadLegacy(l.legacyPlaces(), sameFile && !f.described, values)
 	} else {
 		places, _ := l.places()
 		err = f.Read(places, values)
@@ -105,7 +123,10 @@ func (f *File) Restore(ctx context.Context, m layers.Layer, c *Compiled, sameFil
 			cmp.Or(logger, slog.Default()).Warn("the optimizer starts afresh, since the state in the file does not fit it", "cause", skipped)
 		}
 	}
-	if err := ctx.Err(); err != nil {
+	if f.theano {
+		err = values.flipKernels(l.theanoKernels(m))
+	}
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	return values.Assign()

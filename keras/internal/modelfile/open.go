@@ -12,6 +12,8 @@ import (
 	"github.com/tfgopher/tfgopher/internal/attachments"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
+	"github.com/tfgopher/tfgopher/internal/naming"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 )
 
@@ -30,6 +32,7 @@ const (
 	maxExpansion  = 100
 	freeExpansion = 64 << 20
 	maxConfigSize = 128 << 20
+	maxAssetSize  = 2 << 30 // in a folder
 )
 
 // A File is an open model or weights file.
@@ -43,55 +46,71 @@ type File struct {
 	// Attachments are the files that travel with the model.
 	Attachments attachments.Files
 
-	file    *os.File
-	weights *hdf5.Object
-	legacy  bool
-	groups  map[string]*hdf5.Object // those named "vars", by the key of their parents
-	assets  map[string]*zip.File
+	closers   []io.Closer
+	weights   *hdf5.Object // the root of the last HDF5 file
+	legacy    bool
+	theano    bool                              // was the backend
+	gapless   bool                              // see closeGaps
+	described bool                              // by another file
+	groups    map[string][]*hdf5.Object         // those named "vars" in each shard, by the key of their parents
+	assets    map[string]func() ([]byte, error) // by key
 }
 
 // Open tells the format from the content, since Keras 2 gave the name .keras to both. Its errors name the file.
 func Open(path string) (*File, error) {
-	const format = "a Keras file"
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, filecheck.Explain(path, nil, format, err)
-	}
-	f := &File{file: file}
-	info, err := file.Stat()
-	switch found := filecheck.Detect(filecheck.Head(file)); {
-	case err != nil:
-	case found == filecheck.Zip:
-		err = f.openArchive(path, info.Size())
-	case found == filecheck.HDF5:
-		err = filecheck.ExplainPath(path, found, f.openWeights(file, info.Size()))
-	default:
-		err = filecheck.ExplainPath(path, format, errors.New("it is neither a zip archive nor an HDF5 file"))
-	}
-	if err != nil {
-		_ = file.Close()
+	f := &File{assets: map[string]func() ([]byte, error){}}
+	if err := f.open(path); err != nil {
+		_ = f.Close()
 		return nil, err
+	}
+	if f.gapless || parseVersion(f.Version).major == 2 {
+		f.closeGaps()
 	}
 	return f, nil
 }
 
-// Close closes the file.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) open(path string) error {
+	const format = "a Keras file"
+	file, err := os.Open(path)
+	if err != nil {
+		return filecheck.Explain(path, nil, format, err)
+	}
+	f.closers = append(f.closers, file)
+	info, err := file.Stat()
+	switch head := filecheck.Head(file); {
+	case err != nil:
+		return err
+	case info.IsDir():
+		return f.openFolder(path)
+	case filecheck.Detect(head) == filecheck.Zip:
+		return f.openArchive(path, file, info.Size())
+	case filecheck.Detect(head) == filecheck.HDF5:
+		return filecheck.ExplainPath(path, filecheck.HDF5, f.openWeights(file, info.Size()))
+	case bytes.HasPrefix(bytes.TrimLeft(head, "\ufeff \t\r\n"), []byte("{")):
+		return f.openJSON(path)
+	}
+	return filecheck.ExplainPath(path, format, errors.New("it is neither a zip archive nor an HDF5 file, nor JSON"))
+}
 
-func (f *File) openArchive(path string, size int64) error {
-	archive, err := zip.NewReader(f.file, size)
+// Close closes the file.
+func (f *File) Close() error {
+	return errors.Join(xslices.Map(f.closers, io.Closer.Close)...)
+}
+
+func (f *File) openArchive(path string, file io.ReaderAt, size int64) error {
+	archive, err := zip.NewReader(file, size)
 	if err != nil {
 		return filecheck.ExplainPath(path, filecheck.Zip, err)
 	}
-	if err := f.readArchive(archive, size); err != nil {
+	if err := f.readArchive(archive, file, size); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
 
-func (f *File) readArchive(archive *zip.Reader, size int64) error {
+func (f *File) readArchive(archive *zip.Reader, file io.ReaderAt, size int64) error {
 	entries, room := map[string]*zip.File{}, uint64(size)*maxExpansion+freeExpansion
-	f.assets, f.Attachments = map[string]*zip.File{}, attachments.Files{}
+	f.Attachments = attachments.Files{}
 	for _, entry := range archive.File {
 		if entry.UncompressedSize64 > room {
 			return fmt.Errorf("it claims to unpack to more than %d times its size", maxExpansion)
@@ -99,7 +118,7 @@ func (f *File) readArchive(archive *zip.Reader, size int64) error {
 		room -= entry.UncompressedSize64
 		entries[entry.Name] = entry
 		if name, ok := strings.CutPrefix(entry.Name, assetsFolder); ok && !entry.Mode().IsDir() {
-			f.assets[strings.ReplaceAll(name, `\`, "/")] = entry
+			f.assets[assetKey(name)] = func() ([]byte, error) { return readEntry(entry) }
 		}
 		if name, ok := strings.CutPrefix(entry.Name, attachmentsFolder); ok && !entry.Mode().IsDir() {
 			if err := f.Attachments.Read(name, int64(entry.UncompressedSize64), entry.Open); err != nil {
@@ -120,7 +139,7 @@ func (f *File) readArchive(archive *zip.Reader, size int64) error {
 	if f.Model, err = readObject(entries[configEntry]); err != nil {
 		return err
 	}
-	weights, err := f.randomAccess(entries[weightsEntry])
+	weights, err := randomAccess(file, entries[weightsEntry])
 	if err != nil {
 		return fmt.Errorf("%s: %w", weightsEntry, err)
 	}
@@ -129,7 +148,7 @@ func (f *File) readArchive(archive *zip.Reader, size int64) error {
 }
 
 // randomAccess checks an entry's checksum, and keeps it in memory only if it is compressed.
-func (f *File) randomAccess(entry *zip.File) (io.ReaderAt, error) {
+func randomAccess(file io.ReaderAt, entry *zip.File) (io.ReaderAt, error) {
 	if entry.Method != zip.Store {
 		data, err := readEntry(entry)
 		return bytes.NewReader(data), err
@@ -138,7 +157,7 @@ func (f *File) randomAccess(entry *zip.File) (io.ReaderAt, error) {
 		return nil, err
 	}
 	offset, err := entry.DataOffset()
-	return io.NewSectionReader(f.file, offset, int64(entry.UncompressedSize64)), err
+	return io.NewSectionReader(file, offset, int64(entry.UncompressedSize64)), err
 }
 
 func copyEntry(w io.Writer, entry *zip.File) error {
@@ -181,36 +200,30 @@ func (f *File) openWeights(r io.ReaderAt, size int64) (err error) {
 	if f.weights, err = hdf5.Open(r, size); err != nil {
 		return err
 	}
-	f.Size = int(size)
+	f.Size += int(size)
 	if f.legacy = isLegacy(f.weights); f.legacy {
 		return f.openLegacy()
 	}
-	f.groups = map[string]*hdf5.Object{}
+	if f.groups == nil {
+		f.groups = map[string][]*hdf5.Object{}
+	}
 	return f.weights.Walk(func(o *hdf5.Object) error {
 		if parent, ok := strings.CutSuffix(o.Path(), "/vars"); ok && o.IsGroup() {
-			f.groups[keyOf(parent)] = o
+			f.groups[keyOf(parent)] = append(f.groups[keyOf(parent)], o)
+			f.gapless = f.gapless || strings.Contains(parent, keras2Layers)
 		}
 		return nil
 	})
 }
 
-// keyOf evens out how versions and systems spell the path of a layer.
-func keyOf(path string) string {
-	path = strings.ReplaceAll("/"+strings.TrimPrefix(path, "/"), `\`, "/")
-	path = strings.ReplaceAll(path, "/_layer_checkpoint_dependencies/", "/layers/")
-	return strings.ReplaceAll(path, "/_", "/")
-}
-
 // Assets returns the files of the layer at a path.
-func (f *File) Assets(path string) (map[string][]byte, error) {
-	files := map[string][]byte{}
-	for name, entry := range f.assets {
-		if name, ok := strings.CutPrefix(name, path+"/"); ok {
-			data, err := readEntry(entry)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", entry.Name, err)
+func (f *File) Assets(path string) (files map[string][]byte, err error) {
+	files = map[string][]byte{}
+	for key, read := range f.assets {
+		if name, ok := strings.CutPrefix(key, assetKey(path)+"/"); ok {
+			if files[name], err = read(); err != nil {
+				return nil, fmt.Errorf("%s%s: %w", assetsFolder, naming.Printable(key[1:]), err)
 			}
-			files[name] = data
 		}
 	}
 	return files, nil

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/keras/internal/notes"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -45,21 +43,21 @@ func positions(variables []*tf.Variable) map[*tf.Variable]int {
 // ReadOptimizer adds the state of an optimizer to values, if the file has any.
 // State that belongs to other weights is left out, and skipped says why.
 func (f *File) ReadOptimizer(variables []*tf.Variable, values Values) (skipped, err error) {
-	var datasets []*hdf5.Object
+	var stored []storedValue
 	if f.legacy {
-		datasets, err = f.legacyOptimizer()
+		stored, err = f.legacyOptimizer()
 	} else {
-		datasets, err = f.datasets(OptimizerPath)
+		stored, err = f.stored(OptimizerPath)
 	}
-	if err != nil || len(datasets) == 0 {
+	if err != nil || len(stored) == 0 {
 		return nil, err
 	}
 	// A .weights.h5 file names no version.
-	if parseVersion(f.Version).major == 2 || f.Version == "" && len(datasets) == len(variables)-1 {
-		variables, datasets = asInKeras2(variables, datasets)
+	if parseVersion(f.Version).major == 2 || f.Version == "" && len(stored) == len(variables)-1 {
+		variables, stored = asInKeras2(variables, stored)
 	}
 	state := Values{}
-	if err = state.read(variables, datasets); err == nil {
+	if err = state.read(variables, stored); err == nil {
 		maps.Copy(values, state)
 		return nil, nil
 	}
@@ -67,38 +65,8 @@ func (f *File) ReadOptimizer(variables []*tf.Variable, values Values) (skipped, 
 	switch {
 	case !errors.As(err, &mismatch{}):
 		return nil, err
-	case slices.ContainsFunc(datasets, func(d *hdf5.Object) bool { return !isScalar(d) }):
+	case slices.ContainsFunc(stored, func(value storedValue) bool { return len(value.shape) > 0 }):
 		return err, nil
 	}
 	return nil, nil // it was saved before it was built
-}
-
-func isScalar(dataset *hdf5.Object) bool {
-	_, shape, _ := dataset.Describe()
-	return len(shape) == 0
-}
-
-// asInKeras2 pairs variables with values. Keras 2 keeps the learning rate in the config alone.
-func asInKeras2(variables []*tf.Variable, datasets []*hdf5.Object) ([]*tf.Variable, []*hdf5.Object) {
-	variables = slices.DeleteFunc(slices.Clone(variables), func(v *tf.Variable) bool { return strings.HasSuffix(v.Name(), "/learning_rate") })
-	if len(variables) == 1 { // SGD has slots there even without momentum
-		return variables, datasets[:1]
-	}
-	if path := datasets[0].Path(); strings.HasSuffix(path, "/0") || strings.HasSuffix(path, "/iteration:0") {
-		return variables, datasets
-	}
-	// Before 2.11, the first slots of all weights come before the second ones.
-	rank, count := map[*tf.Variable]int{}, map[*tf.Variable]int{}
-	for _, v := range variables {
-		if w := notes.WeightOf(v); w != nil {
-			count[w]++
-			rank[v] = count[w]
-		}
-	}
-	slices.SortStableFunc(variables, func(a, b *tf.Variable) int { return cmp.Compare(rank[a], rank[b]) })
-	// Before 2.4, Adam has a placeholder for each slot of AMSGrad.
-	if strings.HasPrefix(variables[0].Name(), "Adam/") && len(datasets) == len(variables)+len(count) {
-		datasets = datasets[:len(variables)]
-	}
-	return variables, datasets
 }

@@ -31,11 +31,37 @@ func IsModel(entry config.Dict) bool {
 // except that tensors are References and tuples among arguments are lists.
 func Upgrade(model config.Dict, kerasVersion string) (config.Dict, error) {
 	u := &upgrader{version: parseVersion(kerasVersion)}
+	if kerasVersion == "" {
+		u.version = versionOf(model)
+	}
 	if u.version.major < 2 {
 		return nil, fmt.Errorf("it was written by Keras %d; load it with Keras 2 and save it again", u.version.major)
 	}
-	upgraded, _ := u.tree(model).(config.Dict)
+	upgraded, _ := u.tree(withoutNumPy(model)).(config.Dict)
 	return upgraded, u.err
+}
+
+// withoutNumPy unwraps the numbers and lists that Keras before 2.3 writes as {"type": "ndarray", "value": …}.
+func withoutNumPy(tree any) any {
+	return config.MapTree(tree, func(value any) (any, bool) {
+		object, _ := value.(config.Dict)
+		return object["value"], len(object) == 2 && object["type"] == "ndarray"
+	})
+}
+
+// versionOf tells the version of a config that names none, by keys that later ones lack.
+func versionOf(model config.Dict) version {
+	v := written
+	config.MapTree(model, func(value any) (any, bool) {
+		switch settings, _ := value.(config.Dict); {
+		case settings["init"] != nil && (settings["output_dim"] != nil || settings["nb_filter"] != nil):
+			v = version{1, 0}
+		case settings["batch_input_shape"] != nil && v.major > 2:
+			v = version{2, 15}
+		}
+		return nil, false
+	})
+	return v
 }
 
 type upgrader struct {

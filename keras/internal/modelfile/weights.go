@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
-	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
@@ -29,22 +28,6 @@ type Place struct {
 	Adapter   *anatomy.Adapter // the layer's LoRA, which the file holds merged into its kernel
 }
 
-// Values are what a file has for variables.
-type Values map[*tf.Variable]*tf.Tensor
-
-// Assign gives each variable its value, between two steps.
-func (values Values) Assign() error {
-	list := slices.Collect(maps.Keys(values))
-	return stepwise.Assign(list, xslices.Map(list, func(v *tf.Variable) *tf.Tensor { return values[v] }))
-}
-
-// Close frees the values.
-func (values Values) Close() {
-	for _, value := range values {
-		value.Close()
-	}
-}
-
 // IsLegacy reports whether the file lists its weights by layer, for ReadLegacy, and not by place.
 func (f *File) IsLegacy() bool { return f.legacy }
 
@@ -57,9 +40,9 @@ func (f *File) Read(places []Place, values Values) error {
 	for i, place := range places {
 		values.restart(place.Adapter, int64(i))
 		delete(unused, keyOf(place.Path))
-		datasets, err := f.datasets(place.Path)
+		stored, err := f.stored(place.Path)
 		if err == nil {
-			err = values.read(place.Variables, datasets)
+			err = values.read(place.Variables, stored)
 		}
 		if err != nil {
 			return fmt.Errorf("layer %q (at %s): %w", place.Name, place.Path, err)
@@ -67,7 +50,7 @@ func (f *File) Read(places []Place, values Values) error {
 	}
 	for _, key := range slices.Sorted(maps.Keys(unused)) {
 		isState := strings.Contains(key, "optimizer") || strings.Contains(key, "metrics/")
-		if !isState && len(unused[key].Children()) > 0 {
+		if !isState && slices.ContainsFunc(unused[key], func(group *hdf5.Object) bool { return len(group.Children()) > 0 }) {
 			return fmt.Errorf("it has weights at %.200q, for which the model has no layer", key[1:])
 		}
 	}
@@ -82,67 +65,23 @@ func (values Values) restart(a *anatomy.Adapter, seed int64) {
 	}
 }
 
-// datasets lists the values at a path, which are named 0, 1 and so on.
-func (f *File) datasets(path string) (list []*hdf5.Object, err error) {
-	group := f.groups[keyOf(path)]
-	if group == nil {
-		return nil, nil
-	}
-	if named, err := group.Child(idfWeights); err == nil && len(group.Children()) == 1 {
-		return []*hdf5.Object{named}, nil
-	}
-	for i := range group.Children() {
-		dataset, err := group.Child(strconv.Itoa(i))
-		if err != nil {
-			return nil, err
+// stored lists the values at a path, which are named 0, 1 and so on, and may lie in several shards.
+func (f *File) stored(path string) (list []storedValue, err error) {
+	datasets := map[string]*hdf5.Object{}
+	for _, group := range f.groups[keyOf(path)] {
+		for _, name := range group.Children() {
+			if datasets[name], err = group.Child(name); err != nil {
+				return nil, err
+			}
 		}
-		list = append(list, dataset)
 	}
-	return list, nil
-}
-
-// A mismatch is the error for values that are sound, but belong to other variables.
-type mismatch struct{ error }
-
-func (values Values) read(variables []*tf.Variable, datasets []*hdf5.Object) error {
-	if len(variables) != len(datasets) {
-		return mismatch{fmt.Errorf("it has %d variables, and the file has %d for it", len(variables), len(datasets))}
+	if named := datasets[idfWeights]; named != nil && len(datasets) == 1 {
+		datasets = map[string]*hdf5.Object{"0": named}
 	}
-	for i, v := range variables {
-		value, err := readTensor(datasets[i], v)
-		if err != nil {
-			return err
+	return xslices.TryMap(xslices.Range(0, len(datasets)), func(i int) (storedValue, error) {
+		if dataset := datasets[strconv.Itoa(i)]; dataset != nil {
+			return storedDataset(dataset)
 		}
-		if old := values[v]; old != nil {
-			old.Close()
-		}
-		values[v] = value
-	}
-	return nil
-}
-
-func readTensor(dataset *hdf5.Object, v *tf.Variable) (*tf.Tensor, error) {
-	stored, shape, err := dataset.Describe()
-	if err != nil {
-		return nil, err
-	}
-	if !slices.Equal(shape, v.Shape()) {
-		return nil, mismatch{fmt.Errorf("%s has the shape %v, and the file has %v for it", v.Name(), v.Shape(), append(tf.Shape{}, shape...))}
-	}
-	dtype, err := tf.ParseDType(string(stored))
-	if stored == hdf5.Opaque16 {
-		dtype = tf.BFloat16
-	} else if err != nil || dtype == tf.String {
-		return nil, fmt.Errorf("%s: want numbers, got %s", dataset.Path(), stored)
-	}
-	array, err := dataset.Read()
-	if err != nil {
-		return nil, err
-	}
-	flat := tf.FromBytes(dtype, array.Data, v.Shape().Size())
-	defer flat.Close()
-	shaped := flat.Reshape(shape...)
-	defer shaped.Close()
-	value := shaped.Cast(v.DType())
-	return value, value.Err()
+		return storedValue{}, fmt.Errorf("the file has %d values for it, and none of them is number %d", len(datasets), i)
+	})
 }
