@@ -40,7 +40,7 @@ func (e *exchange) status(context.Context) error {
 }
 
 func parseOptions(call wire.Call) tensorjson.Options {
-	return tensorjson.Options{TensorBytes: call.TensorBytes, IgnoreTrailing: true}
+	return tensorjson.Options{TensorBytes: call.TensorBytes, IgnoreTrailing: true, Rows: call.Version.(*Version).rowRules}
 }
 
 func (e *exchange) predict(ctx context.Context, call wire.Call) error {

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
+	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
@@ -24,6 +25,7 @@ type Version struct {
 	partlyBroken bool   // some signature cannot run
 
 	saved    *saving.Model
+	rowRules *tensorjson.RowRules // nil unless the model asks for them
 	batchers map[*saving.Signature]*batcher
 	inFlight sync.WaitGroup
 }
@@ -88,6 +90,9 @@ func (v *Version) open(ctx context.Context) (err error) {
 		Tags: options.Tags, Name: v.folder.name, Engine: options.Engine, Quantize: options.Quantize,
 	})
 	if err != nil {
+		return err
+	}
+	if v.rowRules, err = tensorjson.RowRulesOf(v.saved.Attachment); err != nil {
 		return err
 	}
 	if err := v.checkSignatures(); err != nil {

@@ -15,6 +15,7 @@ import (
 type model interface {
 	// signature finds a function by its key. The empty key is the default one.
 	signature(key string) (signature, error)
+	Attachment(name string) ([]byte, bool)
 	Close() error
 }
 

@@ -88,7 +88,7 @@ func (f predictFlags) readRequest(m model, stdin io.Reader) (sig signature, inpu
 			return nil, signatureErr
 		}
 		return sig.Inputs(), nil
-	}, predictjson.Options{})
+	}, predictjson.Options{Model: m})
 	if signatureErr != nil {
 		return nil, nil, signatureErr
 	}

@@ -43,6 +43,11 @@ type Options struct {
 
 	// TensorBytes bounds the total size of the inputs. The default is no limit.
 	TensorBytes int64
+	// Model, such as a *saving.Model, is the one that the request is for. If it was exported by package
+	// tabular, null and a missing key are then missing values, as they are when it is served.
+	Model interface {
+		Attachment(name string) ([]byte, bool)
+	}
 }
 
 // ParseRequest parses one request. JSON does not say which dtypes it means, so it asks
@@ -52,7 +57,14 @@ func ParseRequest(text []byte, inputsOf func(signature string) ([]tf.Spec, error
 	if inputsOf == nil || options.TensorBytes < 0 {
 		return nil, tf.Errorf(tf.InvalidArgument, "ParseRequest needs a function that gives a signature's inputs, and a limit that is not negative")
 	}
-	request, err := tensorjson.ParsePredict(text, inputsOf, tensorjson.Options{TensorBytes: options.TensorBytes})
+	parsing := tensorjson.Options{TensorBytes: options.TensorBytes}
+	if options.Model != nil {
+		var err error
+		if parsing.Rows, err = tensorjson.RowRulesOf(options.Model.Attachment); err != nil {
+			return nil, err
+		}
+	}
+	request, err := tensorjson.ParsePredict(text, inputsOf, parsing)
 	if err != nil {
 		return nil, err
 	}

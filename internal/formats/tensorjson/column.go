@@ -68,6 +68,11 @@ func (c *column) nested(axis int) error {
 
 func (c *column) element() error {
 	s := c.scanner
+	if c.takesCells() {
+		if read, err := c.foreignCell(); read {
+			return err
+		}
+	}
 	start := s.at
 	var bits uint64
 	var f float64

@@ -14,6 +14,8 @@ type Options struct {
 	TensorBytes int64
 	// IgnoreTrailing accepts anything after the request's object, as TensorFlow Serving does.
 	IgnoreTrailing bool
+	// Rows, if set, are the rules of a model that takes the rows of a table.
+	Rows *RowRules
 }
 
 // StringOverhead is what a string counts against a limit, besides its bytes.

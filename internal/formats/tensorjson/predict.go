@@ -114,7 +114,7 @@ func (p *predictParser) item(named bool, row int) error {
 	_, err := p.object(func(key []byte) error {
 		i := slices.IndexFunc(p.specs, func(spec tf.Spec) bool { return spec.Name == string(key) })
 		switch {
-		case i < 0 && p.Format == Columnar: // TensorFlow Serving allows these.
+		case i < 0 && p.options.Rows.ignores(key), i < 0 && p.Format == Columnar && p.options.Rows == nil: // TensorFlow Serving allows those.
 			return p.skip()
 		case i < 0:
 			return invalid("instance %d has the unknown input %.64q; the signature has %s", row, key, names(p.specs))
@@ -124,7 +124,11 @@ func (p *predictParser) item(named bool, row int) error {
 		return p.columns[i].read()
 	})
 	for i := 0; err == nil && i < len(p.columns); i++ {
-		if p.columns[i].reads == row {
+		filled := p.columns[i].reads > row
+		if !filled {
+			filled, err = p.fillMissing(&p.columns[i])
+		}
+		if !filled {
 			err = invalid("the object that ends at byte %d of the JSON lacks the input %q; the signature has %s",
 				p.at, p.specs[i].Name, names(p.specs))
 		}
