@@ -66,8 +66,12 @@ func (l *StringLookup) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) 
 }
 
 // Adapt sets Vocabulary, the commonest first, and IDFWeights from a dataset,
-// which is as for [Normalization.Adapt]. Call it before the layer's first use.
+// which is as for [Normalization.Adapt]. Call it before the layer's first use, unless
+// that was with an empty vocabulary, as in a file that Python saved before adapt.
 func (l *StringLookup) Adapt(ctx context.Context, batches *data.Dataset) error {
+	if l.built() != nil && !l.Adapted() {
+		return l.index.adaptBuilt(ctx, l, batches, l.index.asTokens)
+	}
 	return adaptSettings(l, func() error {
 		index := l.newIndex()
 		return index.adapt(ctx, batches, index.asTokens, &l.Vocabulary, &l.IDFWeights)
@@ -135,6 +139,9 @@ func (l *IntegerLookup) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error)
 
 // Adapt is like [StringLookup.Adapt].
 func (l *IntegerLookup) Adapt(ctx context.Context, batches *data.Dataset) error {
+	if l.built() != nil && !l.Adapted() {
+		return l.index.adaptBuilt(ctx, l, batches, l.index.asTokens)
+	}
 	return adaptSettings(l, func() error {
 		index := l.newIndex()
 		return index.adapt(ctx, batches, index.asTokens, &l.Vocabulary, &l.IDFWeights)

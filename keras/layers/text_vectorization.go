@@ -165,6 +165,9 @@ func (l *TextVectorization) Adapt(ctx context.Context, batches *data.Dataset) er
 			batches = batches.Batch(256) // since rows are padded to the longest
 		}
 	}
+	if l.built() != nil && !l.Adapted() {
+		return l.lookup.index.adaptBuilt(ctx, l, batches, l.tokenize)
+	}
 	return adaptSettings(l, func() error {
 		return l.newLookup().newIndex().adapt(ctx, batches, l.tokenize, &l.Vocabulary, &l.IDFWeights)
 	})
