@@ -13,6 +13,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/tabular"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -29,7 +30,8 @@ func newExportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export MODEL.keras DIR",
 		Short: "Write a Keras model as a SavedModel, for serving, or a model as a .tflite file",
-		Long: `Export writes a Keras model as a SavedModel in DIR.
+		Long: `Export writes a Keras model as a SavedModel in DIR. That of a model which train built for a
+table takes instances keyed by column name, and answers with prediction and probabilities.
 
 With --format tflite it writes a Keras model or a SavedModel as a .tflite file, whose path
 takes the place of DIR. The file's inputs have fixed sizes: one row, unless --shape says otherwise.`,
@@ -59,7 +61,16 @@ func (f exportFlags) run(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer m.Close()
-	return m.ExportWith(ctx, to, f.savedModel)
+	table, err := tabular.FromKeras(m.Model)
+	switch {
+	case err != nil && !errors.Is(err, tf.NotFound):
+		return err
+	case !table.Schema().TakesRows():
+		return m.ExportWith(ctx, to, f.savedModel)
+	case f.savedModel.InferenceOnly:
+		return errors.New("--inference-only is not for a model that was built for a table; leave it out")
+	}
+	return table.Export(ctx, to)
 }
 
 func (f exportFlags) writeTFLite(ctx context.Context, from, to string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,10 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/keras/tabular"
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
@@ -24,6 +27,7 @@ type trainFlags struct {
 	data                 dataFlags
 	out, optimizer, loss string
 	epochs, batchSize    int
+	patience             int
 	validationSplit      float64
 	shuffle, xla         bool
 	seed                 int64
@@ -34,18 +38,20 @@ type trainFlags struct {
 func newTrainCommand() *cobra.Command {
 	var f trainFlags
 	cmd := &cobra.Command{
-		Use:   "train MODEL.keras (--x X.npy --y Y.npy | --x TABLE.csv --label COLUMN | --x IMAGES/) --out OUT.keras",
-		Short: "Train a Keras model as its file was compiled",
-		Long: `Train loads a .keras or .h5 file, goes on training it, and saves it with the optimizer's state.
+		Use:   "train [MODEL.keras] (--x TABLE --label COLUMN | --x X.npy --y Y.npy | --x IMAGES/) --out OUT.keras",
+		Short: "Build and train a model for a table, or train a Keras model as its file was compiled",
+		Long: `With no MODEL, train builds one for the table, and prints what it took each column for. It chooses the
+epochs, the batch size and the part to hold out, stops early, and ends with the scores.
+
+With a .keras or .h5 file, it goes on training that, and saves it with the optimizer's state. The model
+remembers the names of its columns and classes, and the next training matches by them.
 
 Repeat --x and --y for a model with several inputs or outputs, in the model's order or as NAME=FILE.
 A folder of images has a subfolder for each class. Ctrl-C stops after the current step and saves.
 
 With TF_CONFIG, the same command on each worker trains one model, which the chief saves.`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return f.run(cmd, args[0])
-		},
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return withFlagNames(f.run(cmd, args)) },
 	}
 	flags := cmd.Flags()
 	f.data.register(flags)
@@ -55,6 +61,7 @@ With TF_CONFIG, the same command on each worker trains one model, which the chie
 	flags.BoolVar(&f.shuffle, "shuffle", true, "take the samples in a new order in each epoch")
 	flags.Int64Var(&f.seed, "seed", 0, "make shuffling and dropout repeatable with this `NUMBER`")
 	flags.Float64Var(&f.validationSplit, "validation-split", 0, "hold out this `SHARE` of the samples, and evaluate them after each epoch")
+	flags.IntVar(&f.patience, "patience", 0, "stop after `N` epochs without a better loss on the held-out samples, and keep the best weights")
 	flags.StringVar(&f.optimizer, "optimizer", "", "start a new optimizer: a Keras `NAME` such as adam, or its JSON")
 	flags.StringVar(&f.loss, "loss", "", "use this loss: a Keras `NAME` such as mse, or its JSON")
 	flags.StringSliceVar(&f.devices, "devices", nil, "share each batch among this `LIST` of devices, such as GPU:0,GPU:1")
@@ -63,7 +70,8 @@ With TF_CONFIG, the same command on each worker trains one model, which the chie
 	return cmd
 }
 
-func (f trainFlags) run(cmd *cobra.Command, path string) error {
+// run chooses how to train by the kind of MODEL.
+func (f trainFlags) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case f.out == "":
 		return errors.New("say where to save the model, with --out OUT.keras")
@@ -72,17 +80,34 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 	case !(f.validationSplit >= 0 && f.validationSplit < 1):
 		return fmt.Errorf("--validation-split must be from 0 to below 1, got %v", f.validationSplit)
 	}
-	worker, err := distribute.Self()
-	if err != nil {
-		return err
+	switch {
+	case len(args) == 0:
+		return f.trainNew(cmd)
+	default:
+		return f.trainKerasFile(cmd, args[0])
 	}
-	// Workers, and a run that resumes, must shuffle a folder of images alike.
-	if !cmd.Flags().Changed("seed") && worker.Count == 1 && f.backup == "" {
-		f.seed = rand.Int64()
+}
+
+// options returns the settings that the flags give any kind of model.
+func (f trainFlags) options(cmd *cobra.Command) (tabular.TrainOptions, error) {
+	options := tabular.TrainOptions{
+		Epochs: f.epochs, BatchSize: f.batchSize, ValidationSplit: f.validationSplit, Patience: f.patience,
+		Seed: f.seed, NoShuffle: !f.shuffle, SkipUnreadable: f.data.skipUnreadable, Distribute: distribute.Options{Devices: f.devices},
+		Progress: cmd.ErrOrStderr(), Logger: loggerOf(cmd),
 	}
-	ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-	logger := slog.New(slog.NewTextHandler(stderr, nil))
-	m, err := keras.LoadWith(ctx, path, keras.LoadOptions{NoCompile: f.optimizer != "" && f.loss != "", Logger: logger})
+	if f.backup != "" {
+		options.Callbacks = append(options.Callbacks, callbacks.BackupAndRestore{Dir: f.backup})
+	}
+	err := f.data.columns.apply(&options)
+	return options, err
+}
+
+func loggerOf(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}
+
+func (f trainFlags) trainKerasFile(cmd *cobra.Command, path string) error {
+	m, err := keras.LoadWith(cmd.Context(), path, keras.LoadOptions{NoCompile: f.optimizer != "" && f.loss != "", Logger: loggerOf(cmd)})
 	if err != nil {
 		return err
 	}
@@ -90,38 +115,65 @@ func (f trainFlags) run(cmd *cobra.Command, path string) error {
 	if err := f.compile(m, cmd.Flags().Changed("xla")); err != nil {
 		return err
 	}
-	if err := m.Reseed(f.seed); err != nil {
+	if worker, err := distribute.Self(); err != nil {
+		return err
+	} else if worker.Chief() {
+		if err := cmp.Or(checkOutputPath(f.out), m.CheckSave(f.out)); err != nil {
+			return err
+		}
+	}
+	history, err := f.fit(cmd, m)
+	if err != nil && cmd.Context().Err() == nil {
 		return err
 	}
-	options := keras.FitOptions{
-		Epochs: f.epochs, BatchSize: f.batchSize, NoShuffle: !f.shuffle, ValidationSplit: f.validationSplit, Progress: stderr, Logger: logger,
-		Distribute: distribute.Options{Devices: f.devices},
-	}
-	if f.backup != "" {
-		options.Callbacks = append(options.Callbacks, callbacks.BackupAndRestore{Dir: f.backup})
-	}
-	samples, err := f.data.open(m, &options, f.seed, stderr)
+	return f.save(cmd, m, len(history.Epochs), err)
+}
+
+// fit trains a compiled model on the data that the flags name.
+func (f trainFlags) fit(cmd *cobra.Command, m *keras.Model) (keras.History, error) {
+	worker, err := distribute.Self()
 	if err != nil {
+		return keras.History{}, err
+	}
+	// Workers, and a run that resumes, must shuffle a folder of images alike.
+	if !cmd.Flags().Changed("seed") && worker.Count == 1 && f.backup == "" {
+		f.seed = rand.Int64()
+	}
+	options, err := f.options(cmd)
+	if err = cmp.Or(err, m.Reseed(f.seed)); err != nil {
+		return keras.History{}, err
+	}
+	return f.data.fit(cmd.Context(), m, options)
+}
+
+// save has the chief write a model that has trained for so many epochs, and was then interrupted if that error is set.
+func (f trainFlags) save(cmd *cobra.Command, m *keras.Model, epochs int, interrupted error) error {
+	if worker, err := distribute.Self(); err != nil || !worker.Chief() {
+		return cmp.Or(err, interrupted)
+	}
+	if err := m.Save(context.WithoutCancel(cmd.Context()), f.out); err != nil {
 		return err
 	}
-	if !worker.Chief() {
-		_, err := m.Fit(ctx, samples, options)
-		return err
-	}
-	if err := checkOutput(ctx, m, f.out); err != nil {
-		return err
-	}
-	history, err := m.Fit(ctx, samples, options)
-	if err != nil && ctx.Err() == nil {
-		return err
-	}
-	if err := m.Save(context.WithoutCancel(ctx), f.out); err != nil {
-		return err
-	}
-	if len(history.Epochs) < f.epochs {
-		_, _ = fmt.Fprintf(stderr, "Stopped in epoch %d of %d, and saved %s\n", len(history.Epochs)+1, f.epochs, f.out)
+	if interrupted != nil {
+		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Stopped in epoch %d, and saved %s\n", epochs+1, f.out)
 	}
 	return nil
+}
+
+// flagNames has the flag that follows each piece of the library's advice.
+var flagNames = strings.NewReplacer(
+	"choose the features from", "choose them with --features from",
+	"list the classes", "list the classes in --classes,",
+	"have the model forget its names", "have the model forget its names with --forget-names",
+	"set the date order", "set --date-order",
+)
+
+// withFlagNames words an error of the library for the command's user.
+func withFlagNames(err error) error {
+	if err == nil || flagNames.Replace(err.Error()) == err.Error() {
+		return err
+	}
+	return errors.New(flagNames.Replace(err.Error()))
 }
 
 // compile puts the optimizer, the loss and the choice of XLA of the flags in place of the file's.
@@ -160,18 +212,10 @@ func nameOrJSON(text string) []byte {
 	return quoted
 }
 
-// checkOutput finds out before the training whether its result can be saved.
-func checkOutput(ctx context.Context, m *keras.Model, out string) error {
+// checkOutputPath finds out before the training whether its result can be written there.
+func checkOutputPath(out string) error {
 	if info, err := os.Stat(out); filepath.Ext(out) != ".keras" || err == nil && info.IsDir() {
 		return fmt.Errorf("--out must name a file that ends in .keras, got %s", out)
 	}
-	if err := os.MkdirAll(filepath.Dir(out), 0o777); err != nil {
-		return err
-	}
-	dir, err := os.MkdirTemp(filepath.Dir(out), ".tfgopher-")
-	if err != nil {
-		return err
-	}
-	err = m.Save(ctx, filepath.Join(dir, filepath.Base(out)))
-	return errors.Join(err, os.RemoveAll(dir))
+	return atomicfs.CheckFile(out)
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -11,35 +12,27 @@ import (
 	"github.com/tfgopher/tfgopher/internal/formats/table"
 )
 
-// missingSpellings stand for a missing value in a column of any kind.
-var missingSpellings = []string{"", "?", "NA", "na", "N/A", "n/a", "N/a", "#N/A", "<NA>", "NULL", "null", "Null", "NaN", "nan", "NAN", `\N`}
-
-// blankSpellings do so only among numbers and dates, since they could name a category.
-var blankSpellings = []string{"-", "--", "–", "—", ".", "None", "none", "nil", "NaT", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!"}
-
-func isMissing(cell string) bool { return len(cell) <= 4 && slices.Contains(missingSpellings, cell) }
+// blankSpellings stand for a missing value only among numbers and dates, since they could name a category.
+var blankSpellings = []string{"-", "--", "–", "—", ".", "None", "none", "nil", "NaT"}
 
 // isBlank reports whether a cell of a column of numbers or dates has no value.
 func isBlank(cell string) bool {
 	if cell != "" && '0' <= cell[0] && cell[0] <= '9' {
 		return false
 	}
-	return isMissing(cell) || slices.Contains(blankSpellings, cell)
+	return table.IsMissing(cell) || slices.Contains(blankSpellings, cell)
 }
 
 // The spellings of truth values, in lower case.
-var (
-	trueSpellings  = []string{"true", "yes", "t", "y", "1"}
-	falseSpellings = []string{"false", "no", "f", "n", "0"}
-)
+var truthSpellings = map[bool][]string{true: {"true", "yes", "t", "y", "1"}, false: {"false", "no", "f", "n", "0"}}
 
 func truthOf(cell string) (value, ok bool) {
 	if len(cell) > len("false") {
 		return false, false
 	}
 	word := strings.ToLower(plainInteger(cell))
-	value = slices.Contains(trueSpellings, word)
-	return value, value || slices.Contains(falseSpellings, word)
+	value = slices.Contains(truthSpellings[true], word)
+	return value, value || slices.Contains(truthSpellings[false], word)
 }
 
 // plainInteger drops from a whole number the zeros that programs add or remove, as in 007 and 7.0.
@@ -65,15 +58,28 @@ func categoryKey(cell string) string {
 	return strings.ToLower(strings.Join(strings.Fields(cell), " "))
 }
 
-// readNumber reads a finite number. A truth value counts as 1 or 0.
-func readNumber(row table.Row, column int) (float64, error) {
-	x, err := row.Float(column)
-	if err != nil {
-		if truth, ok := truthOf(row.Cells[column]); ok {
+func isInfinity(cell string) bool {
+	cell = strings.TrimLeft(cell, "+-")
+	return strings.EqualFold(cell, "inf") || strings.EqualFold(cell, "infinity")
+}
+
+func isCurrency(unit string) bool {
+	return strings.ContainsFunc(unit, func(r rune) bool { return unicode.Is(unicode.Sc, r) })
+}
+
+// readNumber reads a finite number of a column that had this unit in training, if any. A truth value counts as 1 or 0.
+func readNumber(row table.Row, column int, unit string) (float64, error) {
+	cell := row.Cells[column]
+	x, written, err := row.Quantity(column)
+	switch {
+	case err != nil:
+		if truth, ok := truthOf(cell); ok {
 			return boolToFloat(truth), nil
 		}
-	} else if math.IsNaN(x) || math.IsInf(x, 0) {
-		err = row.Errorf(column, "%.80q would spoil every weight; fill in a number, or remove the row", row.Cells[column])
+	case written != "" && written != unit && (unit != "" || !isCurrency(written)):
+		err = row.Errorf(column, "%.80q has a unit that the model does not know for this column; convert it, and write it like -12.5%s", cell, unit)
+	case math.IsNaN(x) || math.IsInf(x, 0):
+		err = row.Errorf(column, "%.80q would spoil every weight; fill in a number, or remove the row", cell)
 	}
 	return x, err
 }

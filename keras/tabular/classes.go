@@ -58,14 +58,14 @@ func newLabelReader(label Label, t *Table, name string) (labelReader, error) {
 func (r labelReader) read(row table.Row) (value float64, known bool, err error) {
 	cell := row.Cells[r.column]
 	if r.Task == Regression {
-		if isBlank(cell) {
+		if isBlank(cell) || slices.Contains(r.Missing, cell) {
 			return 0, false, nil
 		}
-		value, err = readNumber(row, r.column)
+		value, err = readNumber(row, r.column, r.Unit)
 		return value, err == nil, err
 	}
 	class, ok := r.find(cell)
-	if !ok && !isMissing(cell) {
+	if !ok && !table.IsMissing(cell) {
 		err = row.Errorf(r.column, "%w", r.unknown(cell))
 	}
 	return float64(class), ok, err
@@ -73,6 +73,13 @@ func (r labelReader) read(row table.Row) (value float64, known bool, err error) 
 
 // unknown is the error for a class that the model lacks.
 func (c classIndex) unknown(name string) error {
-	return invalid("%.80q is a new class: the model has %d, such as %.40q; correct or remove it, or train a new model on data with all of the classes",
-		name, len(c.classes), c.classes[:min(len(c.classes), 10)])
+	return invalid("%.80q is a new class: the model has %d, such as %.40q; correct or remove it, or train a new model on data that has all classes. "+
+		"To train this one, if its output has room, list the classes with the new ones last", name, len(c.classes), firstFew(c.classes))
+}
+
+func (c classIndex) checkDistinct() error {
+	if len(c.exact) < len(c.classes) || len(c.classes) == 0 {
+		return invalid("want classes that differ, got %.40q", firstFew(c.classes))
+	}
+	return nil
 }

@@ -27,13 +27,21 @@ type boundInput struct {
 // A boundColumn is a column of a schema, as one table has it.
 type boundColumn struct {
 	Column
-	index int                       // in the table
-	order func() (DateOrder, error) // of its dates, which is looked for only when one needs it
+	index   int // in the table
+	missing map[string]bool
+	order   func() (DateOrder, error) // of its dates, which is looked for only when one needs it
 }
 
 // newRowEncoder finds the columns in the table by name. The inputs are the model's.
 func newRowEncoder(ctx context.Context, columns []Column, inputs []tf.Spec, t *Table) (*rowEncoder, error) {
-	var bound []boundColumn
+	bound, err := bindColumns(ctx, columns, t)
+	if err != nil {
+		return nil, err
+	}
+	return encoderOf(bound, inputs)
+}
+
+func bindColumns(ctx context.Context, columns []Column, t *Table) (bound []boundColumn, err error) {
 	for _, c := range columns {
 		index, err := t.source.Column(c.Name)
 		if err != nil {
@@ -41,11 +49,15 @@ func newRowEncoder(ctx context.Context, columns []Column, inputs []tf.Spec, t *T
 		}
 		bound = append(bound, bindColumn(ctx, c, t, index))
 	}
-	return encoderOf(bound, inputs)
+	return bound, nil
 }
 
 func bindColumn(ctx context.Context, c Column, t *Table, index int) boundColumn {
-	return boundColumn{c, index, sync.OnceValues(func() (DateOrder, error) {
+	missing := map[string]bool{}
+	for _, word := range c.Missing {
+		missing[word] = true
+	}
+	return boundColumn{c, index, missing, sync.OnceValues(func() (DateOrder, error) {
 		order, err := t.dateOrder(ctx, index)
 		return cmp.Or(order, c.DateOrder), err
 	})}
@@ -137,13 +149,13 @@ func collect[T tf.Element](in boundInput, rows []table.Row, add func(boundColumn
 // lacks reports whether a row has no number or date in a column that may lack them.
 func (c boundColumn) lacks(row table.Row) bool {
 	cell := row.Cells[c.index]
-	return c.Optional && (isBlank(cell) || slices.Contains(c.Missing, cell))
+	return c.Optional && (isBlank(cell) || c.missing[cell])
 }
 
 func (c boundColumn) appendString(values []string, row table.Row) ([]string, error) {
 	cell := row.Cells[c.index]
 	switch {
-	case c.Kind == Date && c.lacks(row), c.Optional && isMissing(cell):
+	case c.Kind == Date && c.lacks(row), c.Optional && table.IsMissing(cell):
 		cell = ""
 	case c.Kind == Date:
 		d, err := c.date(row)
@@ -167,7 +179,7 @@ func appendFloats[T float32 | float64](c boundColumn, values []T, row table.Row)
 	if c.lacks(row) {
 		return append(values, T(math.NaN())), nil
 	}
-	x, err := readNumber(row, c.index)
+	x, err := readNumber(row, c.index, c.Unit)
 	if c.Optional && math.IsInf(x, 0) {
 		err = nil // The model clips it like any other number beyond those of its training.
 	}

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/tfgopher/tfgopher/keras"
@@ -59,6 +60,8 @@ type Column struct {
 	Optional bool `json:"optional,omitempty"`
 	// Missing lists the words that stood for a missing number or date in training, besides the usual ones.
 	Missing []string `json:"missing,omitempty"`
+	// Unit is what stood beside the numbers in training, such as "$" or "kg". They count as they are written.
+	Unit string `json:"unit,omitempty"`
 	// DateOrder is how the training table wrote dates such as 03/04/2024, if it had any.
 	DateOrder DateOrder `json:"date_order,omitempty"`
 }
@@ -75,6 +78,9 @@ type Label struct {
 	Classes []string `json:"classes,omitempty"`
 	// Logits says that the output holds logits, and not probabilities.
 	Logits bool `json:"logits,omitempty"`
+	// Missing and Unit are as in a [Column], for a regression.
+	Missing []string `json:"missing,omitempty"`
+	Unit    string   `json:"unit,omitempty"`
 }
 
 // Training is the record of a training.
@@ -85,6 +91,9 @@ type Training struct {
 	Curves map[string][]float64 `json:"curves,omitempty"`
 	// BestEpoch is the one whose weights were kept, counting from 1, or 0 without early stopping.
 	BestEpoch int `json:"best_epoch,omitempty"`
+	// Scores and Baseline are those of [Train] on the rows that it held out, as in an [Evaluation].
+	Scores   map[string]float64 `json:"scores,omitempty"`
+	Baseline map[string]float64 `json:"baseline,omitempty"`
 }
 
 const (
@@ -163,4 +172,7 @@ func (s Schema) features() []Column {
 	return slices.DeleteFunc(slices.Clone(s.Columns), func(c Column) bool { return !c.Kind.used() })
 }
 
-func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgument, format, args...) }
+// invalid is the error for a bad setting or table. It names no line of the caller's code, since the cause is seldom there.
+func invalid(format string, args ...any) error {
+	return &tf.Error{Code: tf.InvalidArgument, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,69 @@
+package tabular
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tfgopher/tfgopher/internal/naming"
+)
+
+// report tells the user what each column was taken for.
+func (f *Features) report(t *Table, s *survey, o TrainOptions) {
+	var text strings.Builder
+	lines := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	columns, label := f.schema.Columns, f.schema.Labels[0]
+	for i, name := range t.Header() {
+		if len(columns) == 0 || columns[0].Name != name {
+			continue
+		}
+		c := columns[0]
+		columns = columns[1:]
+		_, _ = fmt.Fprintf(lines, "  %s\t%s\t%s\n", naming.Printable(name), c.Kind, strings.Join(f.remarks(c, s, i), "; "))
+	}
+	_ = lines.Flush()
+	o.noteSkippedLines(t)
+	o.notef("Read %d rows, and took the columns for:", s.rows+s.unlabelled)
+	for line := range strings.Lines(text.String()) {
+		o.notef("%s", strings.TrimRight(line, " \n"))
+	}
+	if label.Task == Regression {
+		o.notef("Task: regression, to estimate %q", label.Name)
+	} else {
+		o.notef("Task: classification of %q into %s", label.Name, describeClasses(label.Classes))
+	}
+}
+
+func (o TrainOptions) noteSkippedLines(t *Table) {
+	for _, note := range t.Notes() {
+		o.notef("%s", note)
+	}
+}
+
+func describeClasses(classes []string) string {
+	if few := firstFew(classes); len(few) < len(classes) {
+		return fmt.Sprintf("%d classes, such as %.40q", len(classes), few)
+	}
+	return fmt.Sprintf("%d classes: %.40q", len(classes), classes)
+}
+
+func (f *Features) remarks(c Column, s *survey, index int) (remarks []string) {
+	found := s.columns[index]
+	add := func(when bool, format string, args ...any) {
+		if when {
+			remarks = append(remarks, fmt.Sprintf(format, args...))
+		}
+	}
+	add(!c.Kind.used(), "left out")
+	if v := f.vocabularies[c.Input]; v != nil {
+		add(c.Kind == Category, "%d values", v.size-firstCode)
+		add(c.Kind == Text, "%d words", v.size-firstCode)
+	}
+	add(c.Unit != "", "in %s", naming.Printable(c.Unit))
+	add(c.DateOrder != "", "%s", c.DateOrder)
+	add(c.Kind.used() && found.filled < s.rows && (c.Kind == Number || c.Kind == Date), "%d missing", s.rows-found.filled)
+	if strays := map[Kind]tally{Number: found.notNumbers, Date: found.notDates}[c.Kind]; len(strays) > 0 {
+		add(true, "%d cells that are no %s count as missing: %.40q", strays.total(), c.Kind, strays.commonestFirst()[:min(len(strays), 3)])
+	}
+	return remarks
+}
