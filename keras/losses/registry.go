@@ -30,6 +30,7 @@ var registry = config.NewRegistry("loss", "keras.losses", []config.Class[Loss]{
 	{Value: Dice{}},
 	{Value: Tversky{}},
 	{Value: Circle{}},
+	{Value: Contrastive{}},
 	{Value: CTC{}},
 }...)
 

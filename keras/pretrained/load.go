@@ -118,7 +118,7 @@ func loadRepo(ctx context.Context, repo *hub.Repo, options LoadOptions) (m *Mode
 		return nil, err
 	}
 	// The small files come first, so that a model which cannot be used costs no long download.
-	m = &Model{manifest: b.manifest}
+	m = &Model{manifest: b.manifest, untrained: b.newHead}
 	if err := m.chooseModality(b.files); err != nil {
 		return nil, err
 	}

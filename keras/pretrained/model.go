@@ -46,6 +46,8 @@ type Model struct {
 	whole, backbone, head *keras.Model
 	saved                 *saving.Signature
 
+	untrained bool // it has a new head
+
 	holder  attachmentHolder
 	release func() error // nil if the caller owns the network
 }

@@ -66,13 +66,13 @@ func checkTasks(t *testing.T, m *Model, want textAnswers) {
 		agree(t, "texts", logitsOf(must(m.Classify(ctx, want.Texts))(t)), slices.Concat(want.Outputs...))
 		agree(t, "pairs", logitsOf(must(m.ClassifyPairs(ctx, want.Questions, want.Texts))(t)), slices.Concat(want.Paired...))
 	case TokenClassification:
-		checkSpans(t, must(m.Entities(ctx, want.Texts))(t), want)
+		compareSpans(t, must(m.Entities(ctx, want.Texts))(t), want)
 	case QuestionAnswering:
-		checkSpans(t, slices.Collect(slices.Chunk(must(m.Answer(ctx, want.Questions, want.Texts))(t), 1)), want)
+		compareSpans(t, slices.Collect(slices.Chunk(must(m.Answer(ctx, want.Questions, want.Texts))(t), 1)), want)
 	}
 }
 
-func checkSpans(t *testing.T, got [][]Span, want textAnswers) {
+func compareSpans(t *testing.T, got [][]Span, want textAnswers) {
 	t.Helper()
 	for i, text := range want.Texts {
 		same := func(a, b Span) bool {
