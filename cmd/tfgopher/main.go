@@ -54,6 +54,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newBenchCommand(),
+		newEvaluateCommand(),
 		newExportCommand(),
 		newDoctorCommand(),
 		newInspectCommand(),

@@ -19,16 +19,20 @@ import (
 
 type predictFlags struct {
 	model                      modelFlags
+	scoring                    scoringFlags
 	request, x, out, signature string
 }
 
 func newPredictCommand() *cobra.Command {
 	var f predictFlags
 	cmd := &cobra.Command{
-		Use:   "predict MODEL (--json REQUEST.json | --x X.npy [--out Y.npy])",
-		Short: "Run a model on a JSON request or a NumPy file",
-		Long: `Predict runs one signature of a model and prints {"outputs": {KEY: VALUE}}.
+		Use:   "predict MODEL (--x (TABLE | FOLDER | X.npy) [--out FILE] | --json REQUEST.json)",
+		Short: "Run a model on a table, a folder of images, a NumPy file or a JSON request",
+		Long: `Predict scores each row of a table, and writes its columns, then "prediction" and, for classes,
+"probability_CLASS". Columns are matched by name. A table is CSV, JSON Lines or Parquet, of any
+size. A folder of images gives a row for each. Without --out, CSV goes to standard output.
 
+Given a request or an array, it runs one signature and prints {"outputs": {KEY: VALUE}}.
 A request has TensorFlow Serving's form: {"signature_name": ..., "inputs": {KEY: VALUE}},
 with strings plain or as {"b64": ...}. A model with one input also takes a .npy file,
 and one with one output can write one.`,
@@ -36,7 +40,9 @@ and one with one output can write one.`,
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	f.registerInput(cmd.Flags())
-	cmd.Flags().StringVar(&f.out, "out", "", "write the only output to the .npy `FILE`")
+	cmd.Flags().StringVar(&f.out, "out", "", "write the scored table to `FILE`, which ends in .csv, .tsv, .jsonl, .json or .parquet; or an array's only output to a .npy file")
+	f.scoring.register(cmd.Flags())
+	cmd.Flags().Lookup("x").Usage = "read a table, a folder of images or a .npy file from `PATH`, or a table from standard input for -"
 	return cmd
 }
 
@@ -49,13 +55,16 @@ func (f *predictFlags) registerInput(flags *pflag.FlagSet) {
 
 func (f predictFlags) run(cmd *cobra.Command, path string) error {
 	if (f.request == "") == (f.x == "") {
-		return errors.New("give the input with either --json REQUEST.json or --x X.npy")
+		return errors.New("give the input with either --json REQUEST.json or --x, which takes a table, a folder of images or X.npy")
 	}
 	m, err := openModel(cmd.Context(), path, f.model)
 	if err != nil {
 		return err
 	}
 	defer m.Close()
+	if f.scoresRows(m) {
+		return f.score(cmd, m)
+	}
 	var sig signature
 	var inputs tf.Named
 	if f.x != "" {

@@ -31,6 +31,9 @@ func newClassIndex(classes []string) classIndex {
 
 // find returns the place of the class that a cell or a folder's name spells.
 func (c classIndex) find(name string) (int, bool) {
+	if i, ok := c.exact[name]; ok || len(c.classes) == 0 {
+		return i, ok
+	}
 	if i, ok := c.exact[norm.NFC.String(name)]; ok {
 		return i, true
 	}

@@ -165,7 +165,7 @@ func (f *Features) describeColumns(ctx context.Context, t *Table, s *survey, lab
 				}
 			}
 		case Category:
-			f.vocabularies[c.Input] = categoryVocabulary(s.cells(i))
+			f.vocabularies[c.Input], c.Values = categoryVocabulary(s.cells(i)), categoriesOf(s.cells(i))
 		case Text:
 			f.vocabularies[c.Input] = textVocabulary(s.cells(i))
 		default:

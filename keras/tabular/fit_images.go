@@ -76,7 +76,6 @@ func FitImages(ctx context.Context, model *keras.Model, dir string, o TrainOptio
 }
 
 func (o TrainOptions) openImages(dir string, size tf.Shape) (images *data.Dataset, folders []string) {
-	const mostListed = 20
 	skipped := 0
 	images, folders = data.FromImageFolder(dir, data.ImageOptions{
 		Height: size[1], Width: size[2], Channels: size[3], SkipUnreadable: o.SkipUnreadable,

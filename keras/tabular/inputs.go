@@ -29,6 +29,7 @@ type boundColumn struct {
 	Column
 	index   int // in the table
 	missing map[string]bool
+	values  classIndex
 	order   func() (DateOrder, error) // of its dates, which is looked for only when one needs it
 }
 
@@ -57,7 +58,7 @@ func bindColumn(ctx context.Context, c Column, t *Table, index int) boundColumn 
 	for _, word := range c.Missing {
 		missing[word] = true
 	}
-	return boundColumn{c, index, missing, sync.OnceValues(func() (DateOrder, error) {
+	return boundColumn{c, index, missing, newClassIndex(c.Values), sync.OnceValues(func() (DateOrder, error) {
 		order, err := t.dateOrder(ctx, index)
 		return cmp.Or(order, c.DateOrder), err
 	})}
@@ -161,6 +162,9 @@ func (c boundColumn) appendString(values []string, row table.Row) ([]string, err
 		d, err := c.date(row)
 		return append(values, d.String()), err
 	case c.Kind == Category || c.Optional:
+		if value, known := c.values.find(cell); known {
+			cell = c.Values[value] // The model lists only the likely spellings.
+		}
 		cell = norm.NFC.String(cell)
 	}
 	return append(values, cell), nil

@@ -26,6 +26,7 @@ type Model struct {
 
 	keras *keras.Model // or else:
 	saved *saving.Model
+	plain *plainModel
 }
 
 // Load opens a .keras file or the folder of an export.
@@ -82,7 +83,7 @@ func (m *Model) checked() (*Model, error) {
 }
 
 func (m *Model) unmade() error {
-	if m == nil || m.keras == nil && m.saved == nil {
+	if m == nil || m.keras == nil && m.saved == nil && m.plain == nil {
 		return invalid("the model is nil, or was not made by package tabular")
 	}
 	return nil
@@ -106,7 +107,7 @@ func (m *Model) Keras() *keras.Model {
 
 // Close frees the model.
 func (m *Model) Close() error {
-	if err := m.unmade(); err != nil {
+	if err := m.unmade(); err != nil || m.plain != nil {
 		return err
 	}
 	if m.keras != nil {
@@ -152,6 +153,9 @@ func (m *Model) answer(ctx context.Context, inputs []*tf.Tensor) ([]answers, err
 }
 
 func (m *Model) run(ctx context.Context, inputs []*tf.Tensor) (tf.Named, error) {
+	if m.plain != nil {
+		return m.plain.Predict(ctx, byName(m.inputs, inputs))
+	}
 	if m.saved != nil {
 		return m.saved.Predict(ctx, byName(m.inputs, inputs))
 	}

@@ -60,6 +60,8 @@ type Column struct {
 	Optional bool `json:"optional,omitempty"`
 	// Missing lists the words that stood for a missing number or date in training, besides the usual ones.
 	Missing []string `json:"missing,omitempty"`
+	// Values lists the categories that training saw, unless there were more than 1,000.
+	Values []string `json:"values,omitempty"`
 	// Unit is what stood beside the numbers in training, such as "$" or "kg". They count as they are written.
 	Unit string `json:"unit,omitempty"`
 	// DateOrder is how the training table wrote dates such as 03/04/2024, if it had any.

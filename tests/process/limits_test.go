@@ -63,6 +63,7 @@ var provedElsewhere = map[string]string{
 	"Silence of the model hub, in each of 4 tries":                                    "internal/hub.TestABrokenDownloadResumes",
 	"Nesting of a row in JSON Lines, and a key with those around it":                  "internal/formats/tablefile.TestRefusals",
 	"A page of a Parquet file, unpacked":                                              "internal/formats/parquettable.TestAPageCannotClaimTooMuch",
+	"Classes in an evaluation that the model lacks":                                   "keras/tabular.TestEvaluationMatchesClassesByName",
 	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
 	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
 	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",

@@ -6,10 +6,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/imagefiles"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/image"
 )
 
 // ImageOptions are the settings of [FromImageFolder].
@@ -81,33 +80,10 @@ func (f imageFile) load(ctx context.Context, o ImageOptions) ([]*tf.Tensor, erro
 	inputs := []*tf.Tensor{tf.Scalar(string(data)), tf.Scalar(f.label)}
 	defer tensorlist.CloseAll(inputs)
 	tensors, err := compute(ctx, inputs, func(_ *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-		var pixels *tf.Tensor
-		if filecheck.Detect(data) == filecheck.WebP { // Its decoder gives only the file's own channels.
-			pixels = withChannels(image.Decode(in[0], image.DecodeOptions{}), o.Channels)
-		} else {
-			pixels = image.Decode(in[0], image.DecodeOptions{Channels: o.Channels})
-		}
-		if o.Height > 0 {
-			pixels = image.Resize(pixels, o.Height, o.Width, image.ResizeOptions{})
-		}
-		return []*tf.Tensor{pixels.Cast(tf.Float32), in[1]}, nil
+		return []*tf.Tensor{imagefiles.Pixels(in[0], data, o.Height, o.Width, o.Channels), in[1]}, nil
 	})
 	if err != nil && ctx.Err() == nil {
-		// A damaged image is no other format than the one that it starts as.
-		want := filecheck.Detect(data)
-		if want != filecheck.PNG && want != filecheck.JPEG && want != filecheck.GIF && want != filecheck.WebP {
-			want = "a BMP, GIF, JPEG, PNG or WebP image"
-		}
-		err = locatedError{filecheck.Explain(f.path, data, want, err)}
+		err = locatedError{imagefiles.Explain(f.path, data, err)}
 	}
 	return tensors, err
-}
-
-// withChannels makes grey, RGB or RGBA of uint8 pixels that are RGB or RGBA.
-func withChannels(pixels *tf.Tensor, channels int) *tf.Tensor {
-	if channels == 1 {
-		return image.RGBToGrayscale(withChannels(pixels, 3))
-	}
-	opaque := pixels.Pad([][2]int{{0, 0}, {0, 0}, {0, 1}}, tf.PadOptions{Value: 255})
-	return opaque.Slice(tf.Ellipsis, tf.Span(0, channels))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -13,15 +12,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/tfgopher/tfgopher/internal/imagefiles"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
-
-var imageExtensions = []string{".bmp", ".gif", ".jfif", ".jpe", ".jpeg", ".jpg", ".png", ".webp"}
-
-func hasImageExtension(name string) bool {
-	return slices.Contains(imageExtensions, strings.ToLower(filepath.Ext(name)))
-}
 
 // An imageList is what a folder holds.
 type imageList struct {
@@ -34,13 +29,7 @@ type skippedFile struct {
 	reason error
 }
 
-var (
-	errNoImageName  = errors.New("its name does not end in one of " + strings.Join(imageExtensions, " "))
-	errOutsideClass = errors.New("it is not in the subfolder of a class")
-	errLinkedFolder = errors.New("it is a link to a folder, which is followed only as a class")
-)
-
-func isHidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+var errOutsideClass = errors.New("it is not in the subfolder of a class")
 
 func (l *imageList) findClasses(dir string, wanted []string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
@@ -49,7 +38,7 @@ func (l *imageList) findClasses(dir string, wanted []string) ([]string, error) {
 	}
 	var found []string
 	for _, entry := range entries {
-		if isHidden(entry.Name()) {
+		if imagefiles.IsHidden(entry.Name()) {
 			continue
 		}
 		info, err := os.Stat(filepath.Join(dir, entry.Name())) // It may be a link.
@@ -58,7 +47,7 @@ func (l *imageList) findClasses(dir string, wanted []string) ([]string, error) {
 		}
 		if info.IsDir() {
 			found = append(found, entry.Name())
-		} else if hasImageExtension(entry.Name()) {
+		} else if imagefiles.HasExtension(entry.Name()) {
 			l.skipped = append(l.skipped, skippedFile{filepath.Join(dir, entry.Name()), errOutsideClass})
 		}
 	}
@@ -80,33 +69,15 @@ func (l *imageList) findClasses(dir string, wanted []string) ([]string, error) {
 }
 
 func (l *imageList) addClass(folder string, label int32, o ImageOptions) error {
-	// With a separator at its end, a root that is a link is followed.
 	root := folder + string(filepath.Separator)
-	var files []imageFile
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && isHidden(entry.Name()):
-			return fs.SkipDir
-		case entry.IsDir() || isHidden(entry.Name()):
-		case hasImageExtension(path):
-			files = append(files, imageFile{path, label})
-		default:
-			reason := errNoImageName
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
-				reason = errLinkedFolder
-			}
-			l.skipped = append(l.skipped, skippedFile{path, reason})
-		}
-		return nil
-	})
+	paths, err := imagefiles.List(folder, func(path string, reason error) { l.skipped = append(l.skipped, skippedFile{path, reason}) })
+	files := xslices.Map(paths, func(path string) imageFile { return imageFile{path, label} })
 	if err != nil {
 		return err
 	}
 	if len(files) == 0 {
 		return tf.Errorf(tf.NotFound, "%s has no file that ends in %s; remove the folder, or list the others in Classes",
-			root, strings.Join(imageExtensions, ", "))
+			root, strings.Join(imagefiles.Extensions, ", "))
 	}
 	failures, before := make([]error, len(files)), len(l.files)
 	if o.SkipUnreadable {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/formats/table"
 )
 
@@ -30,6 +31,8 @@ type layout struct {
 // separators is in order of preference: a comma is often a decimal mark or part
 // of a text, and a pipe often joins a list within one cell.
 const separators = "\t;,|"
+
+var errSetSeparator = advice.New("set the separator", "set the separator with --separator")
 
 var separatorLine = regexp.MustCompile(`^(?i)"?sep=([\t;,|:])"?[\t;,| ]*\r?\n`)
 
@@ -92,7 +95,7 @@ func findLayout(sample []byte, cut bool, o Options) (layout, error) {
 		}
 		return best, best.checkHeader(o)
 	case rival != 0 && o.NoHeader:
-		return best, fmt.Errorf("both %q and %q could separate its cells; set the separator", best.separator, rival)
+		return best, fmt.Errorf("both %q and %q could separate its cells; %w", best.separator, rival, errSetSeparator)
 	case !o.NoHeader && o.FirstLine == 0:
 		best.records = best.records[best.titleRows():]
 	}
@@ -173,8 +176,8 @@ func (l layout) checkHeader(o Options) error {
 		slices.ContainsFunc(cells, func(cell string) bool { return !table.IsNumber(cell) }) {
 		return nil
 	}
-	return fmt.Errorf("line %d should be the header, but holds only numbers; say that the file has no header, "+
-		"or set its first line, or set the separator if it is not %q", header.line, l.separator)
+	return fmt.Errorf("line %d should be the header, but holds only numbers; %w, or %w if it is not %q",
+		header.line, advice.New("say that the file has no header, or set its first line", "give --no-header or --first-line"), errSetSeparator, l.separator)
 }
 
 func numberedColumns(n int) []string {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/table"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -146,7 +147,7 @@ func (r *Reader) Read() (Row, error) {
 	case r.err != nil:
 	case len(cells) > len(r.header):
 		r.err = r.at(r.line, fmt.Errorf("%d cells, but the table has %d columns; name every column, put quotes around "+
-			"cells that hold %q, or set the separator or the first line", len(cells), len(r.header), r.csv.Comma))
+			"cells that hold %q, or %w", len(cells), len(r.header), r.csv.Comma, advice.New("set the separator or the first line", "give --separator or --first-line")))
 	case !r.keepHeaders && r.IsHeader(cells):
 		r.err = r.at(r.line, errors.New("the header is repeated; remove this line"))
 	}

@@ -8,10 +8,14 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/tfgopher/tfgopher/internal/advice"
 )
 
 // pointNumber matches a number with a decimal point. Its thousands may be grouped.
 var pointNumber = regexp.MustCompile(`^[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[ '’\x{a0}\x{202f}]\d{3})+))(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?$`)
+
+var errSetMark = advice.New("set the decimal mark", "set the decimal mark with --decimal")
 
 var errNotNumber = errors.New("is not a number; write it like -12.5, with no unit")
 
@@ -131,13 +135,13 @@ func (n Notation) read(text string) (string, error) {
 	case !point && !comma:
 		return "", errNotNumber
 	case point && comma && withPoint != withComma:
-		return "", fmt.Errorf("could mean %s or %s; set the decimal mark", withPoint, withComma)
+		return "", fmt.Errorf("could mean %s or %s; %w", withPoint, withComma, errSetMark)
 	case point && (n.mark != ',' || n.assumed):
 		return withPoint, nil
 	case n.mark == 0 || n.mark == ',' && n.assumed:
 		return withComma, nil
 	}
-	return "", fmt.Errorf("does not fit the column's decimal mark %q; correct it, or set the decimal mark", n.mark)
+	return "", fmt.Errorf("does not fit the column's decimal mark %q; correct it, or %w", n.mark, errSetMark)
 }
 
 func (n Notation) float(text string) (float64, error) {

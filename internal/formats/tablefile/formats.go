@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/csvtable"
 	"github.com/tfgopher/tfgopher/internal/formats/jsontable"
@@ -81,7 +82,7 @@ func (s *Source) newCSVReader(text io.Reader) (table.Reader, error) {
 
 func withEncodingHint(err error) error {
 	if errors.Is(err, csvtable.ErrEncoding) {
-		return fmt.Errorf("%w, or set the encoding, such as windows-1252", err)
+		return fmt.Errorf("%w, or %w", err, advice.New("set the encoding, such as windows-1252", "name its encoding, as in --encoding windows-1252"))
 	}
 	return err
 }
