@@ -47,6 +47,8 @@ type Traits struct {
 	CuDNN bool
 	// Packs says that it lays out weights for another op, which is worth keeping between calls at any size.
 	Packs bool
+	// Arithmetic says that it only computes its outputs from its inputs, where no rule of axes says so.
+	Arithmetic bool
 	// Custom says that it comes from an op library or cgo/kernels, and so may not be registered.
 	Custom bool
 }
@@ -165,6 +167,17 @@ func Of(op string) *Traits {
 
 // All yields the ops that the table lists.
 func All() iter.Seq2[string, *Traits] { return maps.All(byName) }
+
+// OnlyComputes reports whether an op is known to do nothing but compute plain tensors from its inputs.
+// Having no state is not enough for that: MatchingFiles and ImmutableConst have none, and read the disk.
+func OnlyComputes(def *tfpb.OpDef) bool {
+	traits := Of(def.GetName())
+	isOpaque := func(arg *tfpb.OpDef_ArgDef) bool {
+		return arg.GetIsRef() || arg.GetType() == tfpb.DataType_DT_RESOURCE || arg.GetType() == tfpb.DataType_DT_VARIANT
+	}
+	return (traits.Arithmetic || traits.Axes != Mixes || traits.Cost == Spatial) && traits.Control == NotControl &&
+		!HasState(def) && !slices.ContainsFunc(slices.Concat(def.GetInputArg(), def.GetOutputArg()), isOpaque)
+}
 
 // HasState reports whether an op's [Effect] applies: it is stateful, or takes a TensorFlow 1 reference.
 func HasState(def *tfpb.OpDef) bool {

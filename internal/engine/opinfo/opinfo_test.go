@@ -39,3 +39,15 @@ func TestNamesThatLookAlikeShareNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyOpsThatAreKnownToComputeAreSaidTo(t *testing.T) {
+	for op, want := range map[string]bool{
+		"AddV2": true, "Conv2D": true, "ScatterNd": true, "ReadFile": false, "WriteFile": false, "MatchingFiles": false, "ImmutableConst": false,
+		"GenerateVocabRemapping": false, "DebugIdentity": false, "PyFuncStateless": false, "PartitionedCall": false, "ResourceGather": false,
+		"TensorListReserve": false, "Enter": false,
+	} {
+		if def, err := engine.OpDef(op); err != nil || opinfo.OnlyComputes(def) != want {
+			t.Errorf("%s: want %v, got the opposite or %v", op, want, err)
+		}
+	}
+}

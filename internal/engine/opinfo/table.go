@@ -159,4 +159,13 @@ var table = []row{
 	{Traits{Axes: SpaceToBatch}, "SpaceToBatchND"},
 	{Traits{Axes: BatchToSpace}, "BatchToSpaceND"},
 	{Traits{Axes: ParsesExamples}, "ParseExample ParseExampleV2"},
+
+	// Other ops that only compute.
+	{Traits{Arithmetic: true}, `Where Unique UniqueV2 ListDiff LinSpace Bitcast BroadcastArgs Cross L2Loss InTopKV2 NthElement LowerBound UpperBound
+		ScatterNd TensorScatterAdd TensorScatterSub TensorScatterMax TensorScatterMin TensorScatterUpdate DynamicStitch DynamicPartition
+		SegmentSum SegmentMean SegmentMax SegmentMin SegmentProd UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd
+		Diag DiagPart MatrixDiag MatrixDiagV2 MatrixDiagV3 MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3 MatrixSetDiag MatrixSetDiagV2
+		MatrixSetDiagV3 MatrixSolve MatrixTriangularSolve LogMatrixDeterminant SelfAdjointEigV2 Qr Svd BesselI0e BesselI1e
+		SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits AdjustContrastv2 AdjustHue AdjustSaturation CropAndResize
+		ImageProjectiveTransformV2 ImageProjectiveTransformV3 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5 CombinedNonMaxSuppression`},
 }
