@@ -188,7 +188,7 @@ func (d *definition) setByteLevelBPE(merges []byte, c *config) error {
 	}
 	if family == "Roberta" {
 		c.setDefaults("<s>", "</s>", "<unk>", "</s>", "<pad>", "<s>", "<mask>")
-		c.postProcessing = "RobertaProcessing"
+		c.postProcessing, c.Mask.StripLeft = "RobertaProcessing", true
 	} else {
 		c.setDefaults("<|endoftext|>", "<|endoftext|>", "<|endoftext|>")
 		c.postProcessing = "ByteLevel"
