@@ -79,12 +79,10 @@ func (m *Manager) Receive(read func() error) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
-	limits := m.options.Limits
-	const most = 1 << 30 // keeps the product from overflowing
-	limit := min(limits.Requests, most) * max(len(*m.models.Load()), 1)
-	if !takeSlot(&m.requests, limit) {
-		return wire.Errorf(tf.Unavailable, "the server has reached its limit of %d requests at once; try again", limit)
+	if err := m.beginReceiving(); err != nil {
+		return err
 	}
+	limits := m.options.Limits
 	defer m.requests.Add(-1)
 	done, timer := make(chan error, 1), time.NewTimer(limits.TransferTimeout)
 	defer timer.Stop()
@@ -95,6 +93,16 @@ func (m *Manager) Receive(read func() error) error {
 	case <-timer.C:
 		return wire.WithCode(tf.DeadlineExceeded, slowUpload(limits.TransferTimeout))
 	}
+}
+
+// beginReceiving counts a request whose model is not known yet. The caller takes it off m.requests again.
+func (m *Manager) beginReceiving() error {
+	const most = 1 << 30 // keeps the product from overflowing
+	limit := min(m.options.Limits.Requests, most) * max(len(*m.models.Load()), 1)
+	if !takeSlot(&m.requests, limit) {
+		return wire.Errorf(tf.Unavailable, "the server has reached its limit of %d requests at once; try again", limit)
+	}
+	return nil
 }
 
 // slowUpload is the error for a request that did not arrive in this time.

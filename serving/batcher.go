@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"slices"
@@ -14,13 +15,16 @@ import (
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 )
 
 // batcher queues the requests to one signature of one version.
 type batcher struct {
 	Batching
 	version         *Version
-	signature       *saving.Signature
+	signature       typed.Signature
+	counter         TokenCounter // nil if a batch is measured in rows
+	capacity        int          // of a batch, in those units
 	inputs, outputs []tf.Spec
 	workers         chan struct{}
 	queued          prometheus.Gauge
@@ -34,7 +38,7 @@ type batcher struct {
 
 type batch struct {
 	tasks []*task
-	rows  int
+	size  int
 	left  int // tasks whose callers have gone
 	full  chan struct{}
 }
@@ -44,19 +48,20 @@ type task struct {
 	ctx    context.Context
 	inputs []host.Tensor
 	rows   int
+	size   int           // rows or tokens
 	answer chan tf.Named // nil: run alone
 }
 
 // batchErr returns why a signature's requests must run singly, or nil.
-func batchErr(s *saving.Signature, vouched bool) error {
-	if vouched && hasBatchAxis(s) && !s.Stateful() {
+func batchErr(s typed.Signature, vouched bool) error {
+	if saved, ok := s.(*saving.Signature); vouched && hasBatchAxis(s) && (!ok || !saved.Stateful()) {
 		return nil
 	}
-	return s.BatchErr()
+	return wire.BatchErr(s)
 }
 
 // hasBatchAxis reports whether the inputs and outputs are dense, and may all begin with an axis of any length.
-func hasBatchAxis(s *saving.Signature) bool {
+func hasBatchAxis(s typed.Signature) bool {
 	def, err := wire.SignatureDef(s)
 	if err != nil || len(s.Inputs()) == 0 {
 		return false
@@ -67,29 +72,43 @@ func hasBatchAxis(s *saving.Signature) bool {
 	})
 }
 
-// addBatcher has a signature's requests merged, or logs why they cannot be.
-func (v *Version) addBatcher(s *saving.Signature, options Batching) {
-	if err := batchErr(s, slices.Contains(options.IndependentRows, v.Name())); err != nil {
-		v.logRunsSingly(s, err)
-		return
+// addBatchers has each signature's requests merged if that is asked for, or logs why they cannot be.
+func (v *Version) addBatchers() {
+	asked := v.model.manager.options.Batching
+	options := *cmp.Or(asked, new(Batching{}.withDefaults()))
+	v.batchers = map[typed.Signature]*batcher{}
+	for _, s := range v.allSignatures() {
+		_, takesText := s.(TokenCounter)
+		if err := brokenBy(s); err != nil {
+			v.model.log.Warn("a signature cannot run", "version", v.number, "signature", wire.Key(s), "error", err)
+		} else if asked == nil && !takesText {
+			continue
+		} else if err := batchErr(s, slices.Contains(options.IndependentRows, v.Name())); err == nil {
+			v.batchers[s] = newBatcher(v, s, options)
+		} else if asked != nil {
+			v.logRunsSingly(s, err)
+		}
 	}
-	v.batchers[s] = newBatcher(v, s, options)
 }
 
-func (v *Version) logRunsSingly(s *saving.Signature, reason error) {
+func (v *Version) logRunsSingly(s typed.Signature, reason error) {
 	v.model.log.Warn("a signature's requests run singly, since merging them is not shown to be safe",
-		"version", v.number, "signature", s.Key(), "reason", reason)
+		"version", v.number, "signature", wire.Key(s), "reason", reason)
 }
 
-func newBatcher(v *Version, s *saving.Signature, options Batching) *batcher {
+func newBatcher(v *Version, s typed.Signature, options Batching) *batcher {
 	metrics := v.model.manager.metrics
-	return &batcher{
-		Batching: options, version: v, signature: s, inputs: s.Inputs(), outputs: s.Outputs(),
+	b := &batcher{
+		Batching: options, version: v, signature: s, capacity: options.MaxSize, inputs: s.Inputs(), outputs: s.Outputs(),
 		workers:   make(chan struct{}, options.Workers),
 		queued:    metrics.queued.WithLabelValues(v.Name()),
 		batchRows: metrics.batchRows.WithLabelValues(v.Name()),
 		open:      map[string]*batch{},
 	}
+	if counter, ok := s.(TokenCounter); ok {
+		b.counter, b.capacity = counter, options.MaxTokens
+	}
+	return b
 }
 
 func (b *batcher) predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
@@ -108,7 +127,7 @@ func (b *batcher) predict(ctx context.Context, inputs tf.Named) (tf.Named, error
 			return nil, wire.WithCode(wire.Code(ctx.Err()), ctx.Err())
 		}
 	}
-	return b.signature.Predict(ctx, inputs)
+	return b.version.run(ctx, b.signature, inputs)
 }
 
 // newTask returns nil for a request that must run alone, if only to get its error.
@@ -124,7 +143,7 @@ func (b *batcher) newTask(ctx context.Context, inputs tf.Named) (*task, string) 
 			return nil, ""
 		}
 		shape := input.Shape()
-		if shape[0] < 1 || shape[0] > b.MaxSize || i > 0 && shape[0] != t.rows {
+		if shape[0] < 1 || shape[0] > b.capacity || i > 0 && shape[0] != t.rows {
 			return nil, ""
 		}
 		value, err := host.Read(input)
@@ -137,6 +156,12 @@ func (b *batcher) newTask(ctx context.Context, inputs tf.Named) (*task, string) 
 			key = binary.AppendVarint(key, int64(dim))
 		}
 	}
+	if t.size = t.rows; b.counter != nil {
+		tokens, _, err := b.counter.CountTokens(ctx, inputs)
+		if t.size = max(tokens, t.rows); err != nil || t.size > b.capacity {
+			return nil, ""
+		}
+	}
 	return t, string(key)
 }
 
@@ -144,7 +169,7 @@ func (b *batcher) enqueue(t *task, key string) (*batch, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	next := b.open[key]
-	if next == nil || next.rows+t.rows > b.MaxSize {
+	if next == nil || next.size+t.size > b.capacity {
 		if b.waiting == b.MaxQueue {
 			return nil, wire.Errorf(tf.Unavailable, "model %q has reached its limit of %d waiting batches; try again", b.version.Name(), b.MaxQueue)
 		}
@@ -156,7 +181,7 @@ func (b *batcher) enqueue(t *task, key string) (*batch, error) {
 	}
 	next.tasks = append(next.tasks, t)
 	b.queued.Inc()
-	if next.rows += t.rows; next.rows == b.MaxSize {
+	if next.size += t.size; next.size == b.capacity {
 		b.seal(key, next)
 	}
 	return next, nil

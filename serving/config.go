@@ -23,9 +23,9 @@ type ModelConfig struct {
 	// Name is what requests call the model: any UTF-8 text but "", "." and "..", as a
 	// label is. It is never used as a path.
 	Name string
-	// Path is a folder with one numbered subfolder for each version, or else a
-	// single SavedModel, which is version 1. With neither Path nor FS, versions
-	// come only from [Manager.Publish].
+	// Path is a folder with one numbered subfolder for each version, or else a single
+	// SavedModel, or what one of [Options.Formats] holds, which is version 1. With
+	// neither Path nor FS, versions come only from [Manager.Publish].
 	Path string
 	// FS, if not nil, holds Path. An empty Path is then its root.
 	FS fs.FS
@@ -62,7 +62,7 @@ func unreachable(name string) bool {
 	return name == "" || name == "." || name == ".." || !utf8.ValidString(name)
 }
 
-func (c ModelConfig) check() error {
+func (c ModelConfig) check(all formats) error {
 	var problem string
 	p, labels := c.Policy, slices.Sorted(maps.Keys(c.Labels))
 	badLabel := slices.IndexFunc(labels, unreachable)
@@ -71,7 +71,7 @@ func (c ModelConfig) check() error {
 		problem = "no request could reach it: " + reachableNames
 	case badLabel >= 0:
 		problem = fmt.Sprintf("no request could reach the label %q: %s", labels[badLabel], reachableNames)
-	case c.FS == nil && strings.Contains(c.Path, "://"):
+	case c.FS == nil && strings.Contains(c.Path, "://") && all.of(Source{Path: c.Path}) == nil:
 		problem = fmt.Sprintf("%s is not a local folder; mount or copy it, or give package serving an fs.FS for it", c.Path)
 	case c.FS != nil && !fs.ValidPath(cmp.Or(c.Path, ".")):
 		problem = fmt.Sprintf("%q is not a path inside an fs.FS", c.Path)

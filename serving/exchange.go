@@ -26,11 +26,15 @@ type exchange struct {
 	target    Target
 	admission *admission // nil until the request has a slot
 	body      bytes.Buffer
+	bodyRead  bool
 
-	// The answer is JSON text, or else the outputs, whose text is sent as it is made.
+	// The answer is JSON text, or else the outputs or a stream, whose text is sent as it is made.
 	answer  []byte
 	outputs tf.Named
 	format  tensorjson.Format
+	stream  func(*bufio.Writer)
+
+	appendError errorForm // nil for TensorFlow Serving's
 
 	response response
 	buffer   *bufio.Writer // before response
@@ -98,6 +102,7 @@ func (limit bodyTooLarge) Error() string {
 
 func (e *exchange) readBody(r *http.Request) (err error) {
 	limits, w, body := e.manager.options.Limits, e.response.writer, r.Body
+	e.bodyRead = true
 	end := e.limitTransfer((*http.ResponseController).SetReadDeadline)
 	if strings.EqualFold(r.Header.Get("Content-Encoding"), "gzip") {
 		body, err = gzip.NewReader(http.MaxBytesReader(w, body, limits.BodyBytes))
@@ -123,7 +128,7 @@ func (e *exchange) readBody(r *http.Request) (err error) {
 func (e *exchange) refuse(r *http.Request, cause error) {
 	controller := http.NewResponseController(e.response.writer)
 	limit := e.manager.Limits().BodyBytes
-	drains := limit > 0 && r.ContentLength != 0 && r.ContentLength <= limit && r.Header.Get("Expect") == "" && controller.EnableFullDuplex() == nil
+	drains := !e.bodyRead && limit > 0 && r.ContentLength != 0 && r.ContentLength <= limit && r.Header.Get("Expect") == "" && controller.EnableFullDuplex() == nil
 	e.sendError(r, cause)
 	if drains && controller.Flush() == nil {
 		defer e.limitTransfer((*http.ResponseController).SetReadDeadline)()
@@ -133,7 +138,9 @@ func (e *exchange) refuse(r *http.Request, cause error) {
 
 // send writes the answer. It fails only if it has written nothing.
 func (e *exchange) send() error {
-	if e.outputs == nil {
+	if e.stream != nil {
+		e.stream(e.buffer)
+	} else if e.outputs == nil {
 		_, _ = e.buffer.Write(e.answer) // If this fails, there is nobody left to tell.
 	} else if err := tensorjson.WriteOutputs(e.buffer, e.outputs, e.format); err != nil && !e.response.started {
 		return err
@@ -156,8 +163,18 @@ func (e *exchange) sendError(r *http.Request, err error) {
 		e.manager.options.Logger.Error("a request failed", "path", r.URL.Path, "error", err)
 	}
 	host.Close(e.outputs)
-	e.outputs, e.answer = nil, append(tensorjson.AppendString(append(e.answer[:0], `{"error":`...), wire.Message(err)), '}')
+	if e.appendError == nil {
+		e.appendError = appendServingError
+	}
+	e.outputs, e.stream, e.answer = nil, nil, e.appendError(e.answer[:0], wire.Message(err), e.response.status)
 	_ = e.send() // Text cannot fail.
+}
+
+// An errorForm writes an error's body as the clients of one API expect it.
+type errorForm func(dst []byte, message string, status int) []byte
+
+func appendServingError(dst []byte, message string, _ int) []byte {
+	return append(tensorjson.AppendString(append(dst, `{"error":`...), message), '}')
 }
 
 // A response sends its header with the first bytes. An answer that overflows the buffer goes

@@ -13,6 +13,11 @@ import (
 //	GET  /v1/models/NAME[/versions/N|/labels/LABEL][/metadata]
 //	POST /v1/models/NAME[/versions/N|/labels/LABEL]:(predict|classify|regress)
 //
+// For text models it has OpenAI's and Text Embeddings Inference's routes. Each may also follow the path of a model:
+//
+//	POST /v1/embeddings
+//	POST /embed, /rerank and /predict
+//
 // It also answers /healthz, and /readyz with [Manager.Ready]. The time that a client
 // may take to send a request's header is for the caller's http.Server to bound.
 func NewHandler(m *Manager) http.Handler { return &handler{m} }
@@ -27,7 +32,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		e.refuse(r, err)
 		return
 	}
-	if e.admission != nil && r.Method == http.MethodPost {
+	if e.admission != nil && !e.bodyRead && r.Method == http.MethodPost {
 		err = e.readBody(r)
 	}
 	if err == nil {
@@ -41,7 +46,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// admit does all that needs only the request's header.
+// admit does all that needs only the request's header, unless the model is named in its body.
 func (e *exchange) admit(r *http.Request) (routeHandler, error) {
 	if answer := serverRoutes[r.URL.Path]; answer != nil {
 		return answer, nil
@@ -50,19 +55,31 @@ func (e *exchange) admit(r *http.Request) (routeHandler, error) {
 		return nil, err
 	}
 	route, target, err := findRoute(r)
-	if e.target = target; err != nil || !route.limited {
+	if e.target, e.appendError = target, route.appendError; err != nil || !route.limited {
 		return route.answer, err
 	}
 	if limit := e.manager.options.Limits.BodyBytes; r.ContentLength > limit {
 		return nil, bodyTooLarge(limit)
 	}
-	e.admission, err = e.manager.admit(target.Model)
+	if route.task != nil {
+		models, err := e.manager.modelsThat(route.task)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(models) > 1 && route.namesModel:
+			return route.answer, e.admitByBody(r, models)
+		case len(models) > 1:
+			return nil, wire.Errorf(tf.InvalidArgument, "each of %q %s; choose one with /v1/models/NAME%s", models, route.task.does, route.suffix)
+		}
+		e.target.Model = models[0]
+	}
+	e.admission, err = e.manager.admit(e.target.Model)
 	return route.answer, err
 }
 
 // httpStatus maps codes as TensorFlow Serving does.
 func httpStatus(err error) int {
-	if _, ok := errors.AsType[bodyTooLarge](err); ok {
+	if _, ok := errors.AsType[bodyTooLarge](err); ok || errors.Is(err, tooManyTokens{}) {
 		return http.StatusRequestEntityTooLarge
 	}
 	if _, ok := errors.AsType[slowUpload](err); ok {

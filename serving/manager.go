@@ -59,7 +59,7 @@ func (m *Manager) Configure(ctx context.Context, configs ...ModelConfig) error {
 	}
 	models := map[string]*model{}
 	for _, config := range configs {
-		if err := config.check(); err != nil {
+		if err := config.check(m.options.Formats); err != nil {
 			return err
 		}
 		if _, twice := models[config.Name]; twice {
@@ -111,7 +111,8 @@ func (m *Manager) Refresh(ctx context.Context) error {
 
 // Publish serves a new version of a configured model, numbered after all that it has
 // had, and returns the number. It calls export, such as a Keras model's Export
-// method, to write a SavedModel into a temporary folder, so training may go on.
+// method, to write a SavedModel, or what one of [Options.Formats] holds, into a
+// temporary folder, so training may go on.
 //
 // The version is lost when the program ends. To keep versions, export them into the
 // model's folder instead.

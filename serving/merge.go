@@ -72,7 +72,7 @@ func (b *batcher) run(ctx context.Context, tasks []*task) ([]tf.Named, error) {
 		return nil, err
 	}
 	defer host.Close(inputs)
-	outputs, err := b.signature.Predict(ctx, inputs)
+	outputs, err := b.version.run(ctx, b.signature, inputs)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,9 @@ type Options struct {
 	// Engine and Quantize are as in [saving.LoadOptions].
 	Engine   saving.Engine
 	Quantize tf.DType
-	// Batching, if not nil, merges requests.
+	// Formats load what is not a plain SavedModel or .tflite file. The first that holds a version loads it.
+	Formats []Format
+	// Batching, if not nil, merges requests. Those to a text model are merged in any case.
 	Batching *Batching
 	// Limits bounds requests.
 	Limits Limits
@@ -70,6 +72,8 @@ type Batching struct {
 
 	// MaxSize is the most rows in a batch. A larger request runs alone. The default is 32.
 	MaxSize int
+	// MaxTokens takes the place of MaxSize for a text model: see [TokenCounter]. The default is 4,096.
+	MaxTokens int
 	// Delay is how long a batch waits to fill. With none, requests merge only
 	// while all workers are busy.
 	Delay time.Duration
@@ -105,17 +109,26 @@ func (o Options) withDefaults() (Options, error) {
 	}
 	o.Limits.TransferTimeout = cmp.Or(l.TransferTimeout, max(o.Limits.Timeout, 10*time.Second))
 	if b := o.Batching; b != nil {
-		if b.MaxSize < 0 || b.Delay < 0 || b.MaxQueue < 0 || b.Workers < 0 {
+		if b.MaxSize < 0 || b.MaxTokens < 0 || b.Delay < 0 || b.MaxQueue < 0 || b.Workers < 0 {
 			return o, wire.Errorf(tf.InvalidArgument, "a batching setting is negative: %+v", *b)
 		}
-		o.Batching = &Batching{
-			MaxSize:  cmp.Or(b.MaxSize, 32),
-			Delay:    b.Delay,
-			MaxQueue: cmp.Or(b.MaxQueue, 64),
-			Workers:  cmp.Or(b.Workers, runtime.GOMAXPROCS(0)),
-
-			IndependentRows: slices.Clone(b.IndependentRows),
-		}
+		o.Batching = new(b.withDefaults())
+	}
+	o.Formats = slices.Clone(o.Formats)
+	if slices.Contains(o.Formats, nil) {
+		return o, wire.Errorf(tf.InvalidArgument, "one of the Formats is nil")
 	}
 	return o, nil
+}
+
+func (b Batching) withDefaults() Batching {
+	return Batching{
+		MaxSize:   cmp.Or(b.MaxSize, 32),
+		MaxTokens: cmp.Or(b.MaxTokens, 4096),
+		Delay:     b.Delay,
+		MaxQueue:  cmp.Or(b.MaxQueue, 64),
+		Workers:   cmp.Or(b.Workers, runtime.GOMAXPROCS(0)),
+
+		IndependentRows: slices.Clone(b.IndependentRows),
+	}
 }

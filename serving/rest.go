@@ -9,9 +9,9 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/host"
-	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
 )
 
@@ -44,9 +44,9 @@ func parseOptions(call wire.Call) tensorjson.Options {
 }
 
 func (e *exchange) predict(ctx context.Context, call wire.Call) error {
-	var signature *saving.Signature
+	var signature typed.Signature
 	request, err := tensorjson.ParsePredict(e.body.Bytes(), func(key string) (_ []tf.Spec, err error) {
-		if signature, err = call.Version.Model().Signature(key); err != nil {
+		if signature, err = wire.Find(call.Version, key, func() []string { return tensorjson.InputNames(e.body.Bytes()) }); err != nil {
 			return nil, wire.WithCode(tf.InvalidArgument, err)
 		}
 		return signature.Inputs(), nil

@@ -18,6 +18,7 @@ type routeHandler func(e *exchange, ctx context.Context) error
 // serverRoutes are the paths that are about no model. They take any method.
 var serverRoutes = map[string]routeHandler{
 	"/healthz": (*exchange).health,
+	"/health":  (*exchange).readiness, // Text Embeddings Inference's
 	"/readyz":  (*exchange).readiness,
 }
 
@@ -27,6 +28,38 @@ type route struct {
 	suffix  string // of the path, after the model and its version or label
 	limited bool   // it takes one of the model's slots
 	answer  routeHandler
+
+	appendError errorForm
+	task        *textTask // by which the model is found, if the path names none
+	namesModel  bool      // in the body, which decides if several models do the task
+}
+
+var (
+	embeddingsRoute = onText("/embeddings", (*exchange).openAIEmbeddings, appendOpenAIError)
+	embedRoute      = onText("/embed", (*exchange).teiEmbed, appendTEIError)
+	rerankRoute     = onText("/rerank", (*exchange).teiRerank, appendTEIError)
+	classesRoute    = onText("/predict", (*exchange).teiPredict, appendTEIError)
+)
+
+// unnamedRoutes are the paths of other APIs that name no model.
+var unnamedRoutes = map[string]route{
+	"/v1/models":     {method: http.MethodGet, answer: (*exchange).openAIModels},
+	"/v1/embeddings": embeddingsRoute.forAnyModel(&embedding, true),
+	"/embeddings":    embeddingsRoute.forAnyModel(&embedding, true),
+	"/embed":         embedRoute.forAnyModel(&embedding, false),
+	"/rerank":        rerankRoute.forAnyModel(&reranking, false),
+	"/predict":       classesRoute.forAnyModel(&classification, false),
+}
+
+func onText(suffix string, answer func(*exchange, context.Context, wire.Call) error, form errorForm) route {
+	r := onVersion(http.MethodPost, suffix, answer)
+	r.appendError = form
+	return r
+}
+
+func (r route) forAnyModel(task *textTask, namesModel bool) route {
+	r.task, r.namesModel = task, namesModel
+	return r
 }
 
 // The first of the modelRoutes whose suffix fits is taken.
@@ -35,12 +68,13 @@ var modelRoutes = []route{
 	onVersion(http.MethodPost, ":predict", (*exchange).predict),
 	onVersion(http.MethodPost, ":classify", (*exchange).classify),
 	onVersion(http.MethodPost, ":regress", (*exchange).regress),
-	{http.MethodGet, "", false, (*exchange).status},
+	embeddingsRoute, embedRoute, rerankRoute, classesRoute,
+	{method: http.MethodGet, answer: (*exchange).status},
 }
 
 // onVersion makes a route that answers from the version that the request names, under the manager's limits.
 func onVersion(method, suffix string, answer func(*exchange, context.Context, wire.Call) error) route {
-	return route{method, suffix, true, func(e *exchange, ctx context.Context) error {
+	return route{method: method, suffix: suffix, limited: true, answer: func(e *exchange, ctx context.Context) error {
 		return e.admission.use(ctx, e.target, func(ctx context.Context, v *Version) error { return answer(e, ctx, v.call()) })
 	}}
 }
@@ -54,12 +88,17 @@ func (v *Version) call() wire.Call {
 // findRoute ignores the case of all but names and labels, as TensorFlow Serving does.
 func findRoute(r *http.Request) (route, Target, error) {
 	path, method := r.URL.EscapedPath(), r.Method
+	if method == http.MethodHead {
+		method = http.MethodGet
+	}
+	if route, ok := unnamedRoutes[path]; ok && route.method == method {
+		return route, Target{}, nil
+	} else if ok {
+		return route, Target{}, wire.Errorf(tf.InvalidArgument, "Malformed request: %s takes %s, not %.20s", path, route.method, r.Method)
+	}
 	const root = "/v1/"
 	if len(path) < len(root) || !strings.EqualFold(path[:len(root)], root) {
 		return route{}, Target{}, wire.Errorf(tf.NotFound, "there is nothing at %.200s; models are at /v1/models/NAME", path)
-	}
-	if method == http.MethodHead {
-		method = http.MethodGet
 	}
 	path = path[len(root):]
 	// A name may hold a colon, but a path that ends in :predict is that route whatever the method.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
-	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/typed"
@@ -37,7 +36,7 @@ func (m *Manager) Signature(target Target, key string) (*Signature, error) {
 }
 
 // present returns the signature of the version that the target selects, which may be unloaded at any time.
-func (s *Signature) present() (*saving.Signature, error) {
+func (s *Signature) present() (typed.Signature, error) {
 	if err := s.unmade(); err != nil {
 		return nil, err
 	}
@@ -50,7 +49,7 @@ func (s *Signature) present() (*saving.Signature, error) {
 		return nil, err
 	}
 	defer version.inFlight.Done()
-	return version.saved.Signature(s.key)
+	return wire.Find(version, s.key, nil)
 }
 
 func (s *Signature) unmade() error {
@@ -62,14 +61,18 @@ func (s *Signature) unmade() error {
 
 // Inputs describes the inputs of the present version, sorted by name. It returns nil if there is none.
 func (s *Signature) Inputs() []tf.Spec {
-	present, _ := s.present()
-	return present.Inputs()
+	if present, err := s.present(); err == nil {
+		return present.Inputs()
+	}
+	return nil
 }
 
 // Outputs describes the outputs of the present version, sorted by name. It returns nil if there is none.
 func (s *Signature) Outputs() []tf.Spec {
-	present, _ := s.present()
-	return present.Outputs()
+	if present, err := s.present(); err == nil {
+		return present.Outputs()
+	}
+	return nil
 }
 
 // Predict is [Manager.Predict] on this signature.
@@ -86,7 +89,7 @@ func (s *Signature) Use(ctx context.Context, use func(ctx context.Context, prese
 		return err
 	}
 	return s.manager.Use(ctx, s.target, func(ctx context.Context, v *Version) error {
-		present, err := v.saved.Signature(s.key)
+		present, err := wire.Find(v, s.key, nil)
 		if err != nil {
 			return wire.WithCode(tf.InvalidArgument, err)
 		}
@@ -96,10 +99,10 @@ func (s *Signature) Use(ctx context.Context, use func(ctx context.Context, prese
 
 // A lentSignature predicts through its version, which may batch the call.
 type lentSignature struct {
-	*saving.Signature
+	typed.Signature
 	version *Version
 }
 
 func (s lentSignature) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
-	return s.version.Predict(ctx, s.Key(), inputs)
+	return s.version.Predict(ctx, wire.Key(s.Signature), inputs)
 }

@@ -75,7 +75,7 @@ func (m *model) update(ctx context.Context) error {
 		return nil
 	}
 	loaded := m.loaded()
-	folders, err := m.config.folders()
+	folders, err := m.config.folders(m.manager.options.Formats)
 	numbers := slices.AppendSeq(slices.Collect(maps.Keys(folders)), maps.Keys(loaded))
 	slices.Sort(numbers)
 	m.logFolderProblem(err, len(folders))
@@ -123,7 +123,7 @@ func (m *model) logFolderProblem(err error, found int) {
 	if err != nil {
 		folderProblem = err.Error()
 	} else if found == 0 && (m.config.Path != "" || m.config.FS != nil) {
-		folderProblem = "it holds neither a SavedModel nor numbered folders"
+		folderProblem = "it holds neither a model nor numbered folders"
 	}
 	if folderProblem != "" && folderProblem != m.folderProblem {
 		m.log.Warn("no versions in the model's folder", "folder", m.config.Path, "error", folderProblem)
@@ -187,7 +187,7 @@ func (m *model) publish(ctx context.Context, export func(context.Context, string
 	case number < 0 || !m.config.Policy.allows(number):
 		return 0, wire.Errorf(tf.FailedPrecondition, "its policy would not serve version %d", number)
 	}
-	f := folder{fsys: os.DirFS(dir), name: dir}
+	f := onDisk(dir)
 	v, err := m.load(ctx, number, f, f.fingerprint())
 	if err != nil {
 		return 0, err

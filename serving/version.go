@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
@@ -12,6 +15,7 @@ import (
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 )
 
 // Version is one loaded version of a model, as [Manager.Use] lends it.
@@ -24,9 +28,9 @@ type Version struct {
 	tempDir      string // that holds it, if it was published
 	partlyBroken bool   // some signature cannot run
 
-	saved    *saving.Model
+	servable Servable
 	rowRules *tensorjson.RowRules // nil unless the model asks for them
-	batchers map[*saving.Signature]*batcher
+	batchers map[typed.Signature]*batcher
 	inFlight sync.WaitGroup
 }
 
@@ -46,12 +50,37 @@ func (v *Version) Number() int64 {
 	return v.number
 }
 
-// Model returns the loaded model, which the manager will close.
+// Model returns the loaded model, which the manager will close. It is nil if a [Format] gave no SavedModel.
 func (v *Version) Model() *saving.Model {
 	if v == nil {
 		return nil
 	}
-	return v.saved
+	return v.servable.Saved
+}
+
+// Signatures returns those that a [Format] gave, as [Servable.Signatures]. A plain SavedModel has its own in [Version.Model].
+func (v *Version) Signatures() []typed.Signature {
+	if v == nil {
+		return nil
+	}
+	return slices.Clone(v.servable.Signatures)
+}
+
+// allSignatures lists the format's signatures and the SavedModel's.
+func (v *Version) allSignatures() []typed.Signature {
+	all := v.Signatures()
+	for _, s := range v.servable.Saved.Signatures() {
+		all = append(all, s)
+	}
+	return all
+}
+
+// brokenBy returns why a signature cannot run, or nil.
+func brokenBy(s typed.Signature) error {
+	if saved, ok := s.(*saving.Signature); ok {
+		return saved.Err()
+	}
+	return nil
 }
 
 // Predict runs a signature, or the default one if signature is empty, as part of a
@@ -60,12 +89,20 @@ func (v *Version) Predict(ctx context.Context, signature string, inputs tf.Named
 	if err := v.unmade(); err != nil {
 		return nil, err
 	}
-	s, err := v.saved.Signature(signature)
+	s, err := wire.Find(v, signature, func() []string { return slices.Collect(maps.Keys(inputs)) })
 	if err != nil {
 		return nil, wire.WithCode(tf.InvalidArgument, err)
 	}
 	if b := v.batchers[s]; b != nil {
 		return b.predict(ctx, inputs)
+	}
+	return v.run(ctx, s, inputs)
+}
+
+// run calls a signature on the model's own threads.
+func (v *Version) run(ctx context.Context, s typed.Signature, inputs tf.Named) (tf.Named, error) {
+	if _, remembersThem := s.(*saving.Signature); !remembersThem {
+		ctx = runtime.WithTenant(ctx, v.model.tenant)
 	}
 	return s.Predict(ctx, inputs)
 }
@@ -86,13 +123,15 @@ func (v *Version) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	v.saved, err = v.folder.load(runtime.WithTenant(ctx, m.tenant), saving.LoadOptions{
-		Tags: options.Tags, Name: v.folder.name, Engine: options.Engine, Quantize: options.Quantize,
+	ctx = runtime.WithTenant(ctx, m.tenant)
+	servable, err := v.folder.load(ctx, options.Formats, saving.LoadOptions{
+		Tags: options.Tags, Name: v.folder.source.Path, Engine: options.Engine, Quantize: options.Quantize,
 	})
 	if err != nil {
 		return err
 	}
-	if v.rowRules, err = tensorjson.RowRulesOf(v.saved.Attachment); err != nil {
+	v.servable = servable
+	if v.rowRules, err = tensorjson.RowRulesOf(v.Model().Attachment); err != nil {
 		return err
 	}
 	if err := v.checkSignatures(); err != nil {
@@ -106,27 +145,23 @@ func (v *Version) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	v.batchers = map[*saving.Signature]*batcher{}
-	for _, s := range v.saved.Signatures() {
-		if s.Err() != nil {
-			m.log.Warn("a signature cannot run", "version", v.number, "signature", s.Key(), "error", s.Err())
-		} else if options.Batching != nil {
-			v.addBatcher(s, *options.Batching)
-		}
-	}
+	v.addBatchers()
 	return nil
 }
 
 // checkSignatures refuses a version that cannot answer, or that would fail calls
 // which succeed now.
 func (v *Version) checkSignatures() error {
-	signatures := v.saved.Signatures()
+	signatures := v.allSignatures()
 	if len(signatures) == 0 {
 		return wire.Errorf(tf.FailedPrecondition, "it has no signatures")
 	}
 	var broken []error
 	for _, s := range signatures {
-		if err := s.Err(); err != nil {
+		if !reflect.ValueOf(s).Comparable() || s == nil {
+			return wire.Errorf(tf.InvalidArgument, "its format gave the signature %T, which is nil or cannot be compared; give a pointer", s)
+		}
+		if err := brokenBy(s); err != nil {
 			broken = append(broken, err)
 		}
 	}
@@ -139,26 +174,31 @@ func (v *Version) checkSignatures() error {
 	}
 	// Going back, or naming the version or a new folder, shows that a loss is meant.
 	mayDrop := v.number < current.number || v.generation != current.generation || len(v.model.config.Policy.Specific) > 0
-	for _, working := range current.saved.Signatures() {
-		switch s, missing := v.saved.Signature(working.Key()); {
-		case working.Err() != nil:
-		case missing == nil && s.Err() != nil:
-			return fmt.Errorf("it breaks the signature %q of version %d: %w", working.Key(), current.number, s.Err())
+	if len(current.servable.Signatures) > 0 && len(v.servable.Signatures) == 0 && !mayDrop {
+		return wire.Errorf(tf.FailedPrecondition, "it is a plain SavedModel, and version %d takes %v; %s",
+			current.number, current.servable.Signatures[0].Inputs(), dropAdvice)
+	}
+	for _, working := range current.allSignatures() {
+		key := wire.Key(working)
+		switch s, missing := wire.Find(v, key, nil); {
+		case brokenBy(working) != nil:
+		case missing == nil && brokenBy(s) != nil:
+			return fmt.Errorf("it breaks the signature %q of version %d: %w", key, current.number, brokenBy(s))
 		case missing != nil && !mayDrop:
-			return wire.Errorf(tf.FailedPrecondition,
-				"it lacks the signature %q of version %d; to serve it all the same, name it in a specific version policy",
-				working.Key(), current.number)
+			return wire.Errorf(tf.FailedPrecondition, "it lacks the signature %q of version %d; %s", key, current.number, dropAdvice)
 		}
 	}
 	return nil
 }
 
+const dropAdvice = "to serve it all the same, name it in a specific version policy"
+
 // close waits for the version's requests, and frees it.
 func (v *Version) close() {
 	v.inFlight.Wait()
 	var err error
-	if v.saved != nil {
-		err = v.saved.Close()
+	if v.servable.Close != nil {
+		err = v.servable.Close()
 	}
 	if err = errors.Join(err, os.RemoveAll(v.tempDir)); err != nil {
 		v.model.log.Warn("a version was not wholly freed", "version", v.number, "error", err)

@@ -27,15 +27,18 @@ const (
 
 // compile prepares each signature for one row. Other shapes are compiled as they prove common.
 func (v *Version) compile(ctx context.Context) error {
-	for _, s := range v.saved.Signatures() {
-		if s.Err() != nil || v.model.manager.options.Engine == saving.TensorFlow {
+	for _, s := range v.allSignatures() {
+		preparer, ok := s.(interface {
+			Prepare(ctx context.Context, inputs tf.Named) (saving.Placement, error)
+		})
+		if !ok || brokenBy(s) != nil || v.model.manager.options.Engine == saving.TensorFlow {
 			continue
 		}
-		placement, err := s.Prepare(ctx, nil)
+		placement, err := preparer.Prepare(ctx, nil)
 		if err != nil {
 			return err
 		}
-		v.model.log.Debug("a signature is prepared", "version", v.number, "signature", s.Key(), "engine", placement.String())
+		v.model.log.Debug("a signature is prepared", "version", v.number, "signature", wire.Key(s), "engine", placement.String())
 	}
 	return nil
 }
@@ -50,7 +53,7 @@ func (v *Version) warmUp(ctx context.Context) error {
 		return err
 	}
 	defer file.Close()
-	name := path.Join(v.folder.name, warmupFile)
+	name := path.Join(v.folder.source.Path, warmupFile)
 	reader := bufio.NewReader(file)
 	head, _ := reader.Peek(filecheck.HeadSize) // An error comes again at the next read.
 	head = bytes.Clone(head)

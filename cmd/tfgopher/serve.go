@@ -16,14 +16,17 @@ func newServeCommand() *cobra.Command {
 		Short: "Serve models over TensorFlow Serving's REST and gRPC APIs",
 		Long: `Serve answers TensorFlow Serving's clients, and takes its flags and config files.
 
-MODEL is a SavedModel, a .tflite file, or a folder of numbered versions, which is watched for new
-ones. It is served under the folder's name, with REST on port 8501 and gRPC on 8500.
+MODEL is a SavedModel, a .keras, .h5 or .tflite file, hf://OWNER/NAME or a folder like the hub's,
+or a folder of numbered versions, which is watched for new ones. It is served under the last part
+of that name, with REST on port 8501 and gRPC on 8500. A text model also answers OpenAI's
+/v1/embeddings, and /embed, /rerank and /predict as Text Embeddings Inference does.
 Only this machine can connect, unless you give --address.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				settings.Model = args[0]
 			}
+			settings.Progress = cmd.ErrOrStderr()
 			return serve.Run(cmd.Context(), &settings, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
 		},
 	}

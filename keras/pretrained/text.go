@@ -160,7 +160,7 @@ func (t *textModality) prepare(ctx context.Context, in inputs) (samples, error) 
 		if err != nil {
 			return nil, err
 		}
-		s.tokens[i] = tokens{e.IDs, e.TypeIDs}
+		s.tokens[i], s.truncated = tokens{e.IDs, e.TypeIDs}, s.truncated || e.Truncated
 	}
 	if !t.PoolsNoPrompt || prompt == "" {
 		return s, nil

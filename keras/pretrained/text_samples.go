@@ -28,7 +28,8 @@ type tokens struct{ ids, types []int32 }
 type textSamples struct {
 	*textModality
 	tokens       []tokens
-	promptTokens int // at the start of each text, which are not pooled
+	truncated    bool // some text was cut
+	promptTokens int  // at the start of each text, which are not pooled
 }
 
 func (t *textModality) samplesOf(encodings []tokenizers.Encoding) *textSamples {

@@ -43,7 +43,7 @@ var layoutRows = [][]string{
 	{"keras"},
 	{"keras/tabular"},
 	{"keras/pretrained"},
-	{"serving", "serving/grpc", "serving/predictjson", "keras/plot", "keras/applications"},
+	{"serving", "serving/grpc", "serving/predictjson", "serving/kerasformat", "keras/plot", "keras/applications"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},
 }
@@ -116,6 +116,8 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 				faults = append(faults, name+" depends on the higher "+dep)
 			case dep == "google.golang.org/grpc" && !mayUseGRPC:
 				faults = append(faults, name+" depends on gRPC")
+			case inTree(dep, modulePath+"/keras") && inTree(name, "serving") && name != "serving/kerasformat":
+				faults = append(faults, name+" depends on Keras")
 			case mustBeLight && !light:
 				faults = append(faults, name+" depends on the heavy "+dep)
 			}
@@ -138,6 +140,7 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 		{"keras", modulePath + "/internal/testing/zoo", "higher"},
 		{"internal/engine/stray", modulePath + "/cgo/libtf", "no row"},
 		{"serving", "google.golang.org/grpc", "gRPC"},
+		{"serving", modulePath + "/keras", "Keras"},
 		{"saving", "gonum.org/v1/plot", "heavy"},
 		{"stray", modulePath + "/tf", "no row"},
 	} {

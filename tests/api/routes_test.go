@@ -14,18 +14,25 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/testing/promise"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/tinymodels"
 	"github.com/tfgopher/tfgopher/serving"
 	servinggrpc "github.com/tfgopher/tfgopher/serving/grpc"
+	"github.com/tfgopher/tfgopher/serving/kerasformat"
 )
 
 func TestPromisedRoutesAnswer(t *testing.T) {
 	versions := t.TempDir()
 	succeed(t, os.CopyFS(filepath.Join(versions, "1"), os.DirFS(filepath.Join(reference.Model(t, "half_plus_two_tf1"), "model"))))
-	manager, err := serving.NewManager(serving.Options{Logger: slog.New(slog.DiscardHandler)})
+	manager, err := serving.NewManager(serving.Options{Formats: []serving.Format{kerasformat.Format{}}, Logger: slog.New(slog.DiscardHandler)})
 	succeed(t, err)
 	defer manager.Close()
-	succeed(t, manager.Configure(t.Context(), serving.ModelConfig{Name: "m", Path: versions, Labels: map[string]int64{"stable": 1}}))
+	var models []serving.ModelConfig
+	for name, path := range map[string]string{"m": versions, "embedder": tinymodels.Dir(t, "bert-sentences"), "reranker": tinymodels.Dir(t, "bert-reranker")} {
+		models = append(models, serving.ModelConfig{Name: name, Path: path, Labels: map[string]int64{"stable": 1}})
+	}
+	succeed(t, manager.Configure(t.Context(), models...))
 	bodies := map[string]string{
+		"":         `{"input": "a", "inputs": "a", "query": "a", "texts": ["b"]}`, // for the text routes
 		"predict":  `{"instances": [1]}`,
 		"classify": `{"signature_name": "classify_x_to_y", "examples": [{"x": 1.0}]}`,
 		"regress":  `{"signature_name": "regress_x_to_y", "examples": [{"x": 1.0}]}`,

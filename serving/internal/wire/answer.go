@@ -10,22 +10,23 @@ import (
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 )
 
 // Run calls a signature for a client, and returns the wanted outputs, or all for nil.
 // They are within the limit on answers, and the caller closes them.
-func (c Call) Run(ctx context.Context, signature *saving.Signature, inputs tf.Named, wanted []string) (tf.Named, error) {
+func (c Call) Run(ctx context.Context, signature typed.Signature, inputs tf.Named, wanted []string) (tf.Named, error) {
 	inputs, made := fitShapes(signature, inputs)
 	defer host.Close(made)
 	unwanted := func(name string) bool { return wanted != nil && !slices.Contains(wanted, name) }
-	specs := slices.DeleteFunc(signature.Outputs(), func(spec tf.Spec) bool { return unwanted(spec.Name) })
+	specs := slices.DeleteFunc(slices.Clone(signature.Outputs()), func(spec tf.Spec) bool { return unwanted(spec.Name) })
 	// Inference takes about as long as loading the graph, so it is only for requests that look too large.
 	if leastBytes(specs)*variableSize(signature, inputs) > float64(c.AnswerBytes) {
 		if err := c.checkAnswer(leastBytes(inferOutputs(signature, inputs, specs))); err != nil {
 			return nil, err
 		}
 	}
-	outputs, err := c.Version.Predict(ctx, signature.Key(), inputs)
+	outputs, err := c.Version.Predict(ctx, Key(signature), inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +80,7 @@ func leastElements(shape tf.Shape) float64 {
 }
 
 // variableSize returns the product of the axes that the signature leaves open, for the input where it is greatest.
-func variableSize(signature *saving.Signature, inputs tf.Named) float64 {
+func variableSize(signature typed.Signature, inputs tf.Named) float64 {
 	size := 1.0
 	for _, spec := range signature.Inputs() {
 		size = max(size, leastElements(inputs[spec.Name].Shape())/leastElements(spec.Shape))
@@ -87,9 +88,27 @@ func variableSize(signature *saving.Signature, inputs tf.Named) float64 {
 	return size
 }
 
+// byRows is inferOutputs for a signature with no graph. One that may be batched has a row of output for each row of input.
+func byRows(s typed.Signature, inputs tf.Named, outputs []tf.Spec) []tf.Spec {
+	if BatchErr(s) != nil || len(s.Inputs()) == 0 {
+		return nil
+	}
+	rows := inputs[s.Inputs()[0].Name].Shape().Dim(0)
+	return xslices.Map(outputs, func(spec tf.Spec) tf.Spec {
+		if spec.Shape.Rank() > 0 {
+			spec.Shape = append(tf.Shape{rows}, spec.Shape[1:]...)
+		}
+		return spec
+	})
+}
+
 // inferOutputs returns the specs that some outputs would have for these inputs, without running
 // anything. It returns none for a model in a session, or for inputs that the call will refuse.
-func inferOutputs(signature *saving.Signature, inputs tf.Named, outputs []tf.Spec) []tf.Spec {
+func inferOutputs(served typed.Signature, inputs tf.Named, outputs []tf.Spec) []tf.Spec {
+	signature, ok := served.(*saving.Signature)
+	if !ok {
+		return byRows(served, inputs, outputs)
+	}
 	var specs []tf.Spec
 	for name, input := range inputs {
 		specs = append(specs, tf.Spec{Name: name, DType: input.DType(), Shape: input.Shape()})

@@ -8,12 +8,12 @@ import (
 	"maps"
 	"slices"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -23,6 +23,7 @@ type Version interface {
 	Name() string
 	Number() int64
 	Model() *saving.Model
+	Signatures() []typed.Signature
 	Predict(ctx context.Context, signature string, inputs tf.Named) (tf.Named, error)
 }
 
@@ -47,16 +48,6 @@ func signatureKey(spec *servingpb.ModelSpec) string {
 	return cmp.Or(spec.GetSignatureName(), saving.DefaultSignature)
 }
 
-// SignatureDef returns a signature as the SavedModel declares it.
-func SignatureDef(s *saving.Signature) (*tfpb.SignatureDef, error) {
-	data, err := s.MarshalBinary()
-	if err != nil {
-		return nil, err
-	}
-	def := &tfpb.SignatureDef{}
-	return def, proto.Unmarshal(data, def)
-}
-
 // Signatures returns the version's metadata.
 func (c Call) Signatures() (all *servingpb.SignatureDefMap, err error) {
 	all = &servingpb.SignatureDefMap{SignatureDef: map[string]*tfpb.SignatureDef{}}
@@ -65,13 +56,16 @@ func (c Call) Signatures() (all *servingpb.SignatureDefMap, err error) {
 			return nil, err
 		}
 	}
-	return all, nil
+	if own := c.Version.Signatures(); len(own) > 0 {
+		all.SignatureDef[saving.DefaultSignature], err = SignatureDef(own[0])
+	}
+	return all, err
 }
 
 // Predict answers a predict request.
 func (c Call) Predict(ctx context.Context, request *servingpb.PredictRequest) (*servingpb.PredictResponse, error) {
 	key := signatureKey(request.GetModelSpec())
-	signature, err := c.Version.Model().Signature(key)
+	signature, err := Find(c.Version, key, func() []string { return slices.Collect(maps.Keys(request.GetInputs())) })
 	if err != nil {
 		return nil, WithCode(tf.FailedPrecondition, err)
 	}
@@ -102,7 +96,7 @@ func (c Call) Predict(ctx context.Context, request *servingpb.PredictRequest) (*
 	return response, nil
 }
 
-func filterOutputs(signature *saving.Signature, filter []string) ([]string, error) {
+func filterOutputs(signature typed.Signature, filter []string) ([]string, error) {
 	taken := map[string]bool{}
 	for _, spec := range signature.Outputs() {
 		taken[spec.Name] = false

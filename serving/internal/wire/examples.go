@@ -29,7 +29,7 @@ func (c Call) serialize(input *servingpb.Input) ([]string, error) {
 		var own []byte
 		own, err = proto.Marshal(examples[i])
 		if total += int64(len(shared) + len(own) + tensorjson.StringOverhead); total > c.TensorBytes {
-			return nil, c.tooLarge()
+			return nil, c.TooLarge()
 		}
 		serialized = append(serialized, string(shared)+string(own))
 	}
@@ -42,7 +42,7 @@ func (c Call) serialize(input *servingpb.Input) ([]string, error) {
 // runExamples runs a signature on examples, and returns the named outputs that it
 // has. Each has a row for every example; the others are zero values.
 func (c Call) runExamples(ctx context.Context, key string, input *servingpb.Input, wanted ...tf.Spec) ([]host.Tensor, error) {
-	signature, err := c.Version.Model().Signature(key)
+	signature, err := Find(c.Version, key, func() []string { return []string{"inputs"} })
 	if err != nil {
 		return nil, WithCode(tf.InvalidArgument, err)
 	}

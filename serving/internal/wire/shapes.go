@@ -6,16 +6,18 @@ import (
 
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 )
 
 // fitShapes gives inputs the rank that the signature wants, where they differ from it only by
 // last axes of length 1. TensorFlow Serving checks no shapes, so its clients may send ["a", "bc"]
 // for [?, 1]. The caller closes made, which holds the tensors that are new.
-func fitShapes(signature *saving.Signature, inputs tf.Named) (fitted, made tf.Named) {
+func fitShapes(signature typed.Signature, inputs tf.Named) (fitted, made tf.Named) {
+	saved, isSaved := signature.(*saving.Signature)
 	for name, input := range inputs {
-		if shape := input.Shape(); !signature.AcceptsShape(name, shape) {
+		if shape := input.Shape(); !isSaved || !saved.AcceptsShape(name, shape) {
 			specs := signature.Inputs()
-			if i := slices.IndexFunc(specs, func(spec tf.Spec) bool { return spec.Name == name }); i >= 0 {
+			if i := slices.IndexFunc(specs, func(spec tf.Spec) bool { return spec.Name == name }); i >= 0 && (isSaved || !specs[i].Shape.Compatible(shape)) {
 				if shape, ok := withRankOf(specs[i].Shape, shape); ok {
 					if made == nil {
 						made = tf.Named{}

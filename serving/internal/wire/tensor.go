@@ -13,7 +13,8 @@ import (
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
-func (c Call) tooLarge() error {
+// TooLarge is the error for inputs over their limit.
+func (c Call) TooLarge() error {
 	return Errorf(tf.InvalidArgument, "the request's tensors exceed the limit of %d bytes", c.TensorBytes)
 }
 
@@ -21,7 +22,7 @@ func (c Call) decode(messages map[string]*tfpb.TensorProto) (tf.Named, error) {
 	var total float64
 	for _, message := range messages {
 		if total += decodedSize(message); total > float64(c.TensorBytes) {
-			return nil, c.tooLarge()
+			return nil, c.TooLarge()
 		}
 	}
 	inputs := make(tf.Named, len(messages))

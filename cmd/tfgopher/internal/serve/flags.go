@@ -5,7 +5,9 @@ package serve
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -14,14 +16,17 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
+	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/hub"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/serving/grpc"
 )
 
 // Settings is the command line.
 type Settings struct {
-	Model   string       // the argument, if any
-	LoadOps func() error // loads custom ops, which starts the runtime
+	Model    string       // the argument, if any
+	Progress io.Writer    // shows downloads
+	LoadOps  func() error // loads custom ops, which starts the runtime
 
 	flags                                             *pflag.FlagSet
 	address, socket, channelArguments                 string
@@ -31,7 +36,7 @@ type Settings struct {
 	pollSeconds, configPollSeconds                    int32
 	timeoutMillis                                     uint32
 	retryMicros                                       int64
-	threads, intraThreads, interThreads               int
+	threads, intraThreads, interThreads, batchTokens  int
 	batching, warmup, cors                            bool
 	tags, independentRows                             []string
 	engine                                            engineflags.Choice
@@ -58,6 +63,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.BoolVar(&s.warmup, "enable_model_warmup", true, "replay a version's warm-up requests before serving it")
 	f.BoolVar(&s.batching, "enable_batching", false, "merge requests into batches")
 	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")
+	f.IntVar(&s.batchTokens, "max-batch-tokens", 0, "with --enable_batching, the most tokens in a text model's batch (default 4096)")
 	f.StringArrayVar(&s.independentRows, "independent-rows", nil, "batch the model `NAME` without proof that it treats each row on its own; may be repeated")
 	f.StringVar(&s.sslFile, "ssl_config_file", "", "an SSLConfig `FILE`, for TLS on the gRPC port")
 	f.StringVar(&s.monitoringFile, "monitoring_config_file", "", "a MonitoringConfig `FILE`, to move or turn off /metrics")
@@ -129,6 +135,18 @@ func isOff(text string) bool {
 	return text == "" || strings.EqualFold(text, "false") || err == nil && number == 0
 }
 
+// modelName is the last part of a model's path, without a file's extension or the hub's revision.
+func modelName(source, base string) string {
+	if hub.IsName(source) {
+		name, _, _ := strings.Cut(source, "@")
+		return path.Base(name)
+	}
+	if filecheck.NamesKerasFile(base) || filecheck.NamesTFLiteFile(base) {
+		return strings.TrimSuffix(base, filepath.Ext(base))
+	}
+	return base
+}
+
 // check refuses what cannot be done, and settles the flags that depend on others.
 func (s *Settings) check(log *slog.Logger) error {
 	for _, group := range unsupportedFlags {
@@ -147,7 +165,7 @@ func (s *Settings) check(log *slog.Logger) error {
 			return err
 		}
 		if s.basePath = s.Model; !s.flags.Changed("model_name") {
-			s.name = strings.TrimSuffix(filepath.Base(absolute), ".tflite")
+			s.name = modelName(s.Model, filepath.Base(absolute))
 		}
 		if !s.flags.Changed("rest_api_port") {
 			s.restPort = 8501
@@ -160,6 +178,8 @@ func (s *Settings) check(log *slog.Logger) error {
 		return fmt.Errorf("--port and --rest_api_port are both %d; they must differ", s.grpcPort)
 	case s.batchingFile != "" && !s.batching:
 		return errors.New("--batching_parameters_file needs --enable_batching")
+	case s.batchTokens != 0 && !s.batching:
+		return errors.New("--max-batch-tokens needs --enable_batching")
 	}
 	for _, group := range ignoredFlags {
 		for _, name := range group.names {

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/serving/kerasformat"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -80,7 +81,7 @@ func (s *Settings) serve(ctx context.Context, m *serving.Manager, models []servi
 	case err != nil && (s.Model != "" || !onlyAwaitsFolders(m, models, err)):
 		return err
 	case s.Model != "":
-		return fmt.Errorf("%s holds neither saved_model.pb, nor a .tflite file, nor numbered folders of versions", s.Model)
+		return fmt.Errorf("%s holds neither saved_model.pb, nor a .keras, .h5 or .tflite file, nor a pretrained model's config.json, nor numbered folders of versions", s.Model)
 	}
 	failed := make(chan error, 3)
 	if err := s.listen(rest, rpc, models, failed, log); err != nil {
@@ -109,6 +110,7 @@ func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (
 		Tags:          s.tags,
 		Engine:        s.engine.Engine,
 		Quantize:      s.engine.Quantize,
+		Formats:       []serving.Format{kerasformat.Format{Progress: s.Progress}},
 		Limits:        s.limits,
 	}
 	options.Limits.Timeout = time.Duration(s.timeoutMillis) * time.Millisecond
@@ -116,7 +118,7 @@ func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (
 		if options.Batching, err = readBatching(s.batchingFile, log); err != nil {
 			return nil, err
 		}
-		options.Batching.IndependentRows = s.independentRows
+		options.Batching.IndependentRows, options.Batching.MaxTokens = s.independentRows, s.batchTokens
 	}
 	return serving.NewManager(options)
 }

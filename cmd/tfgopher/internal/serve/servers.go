@@ -27,7 +27,7 @@ func (s *Settings) restServer(m *serving.Manager, metrics prometheus.Gatherer, l
 		if s.cors {
 			w.Header().Set("Access-Control-Allow-Origin", "*")
 			w.Header().Set("Access-Control-Allow-Methods", "POST, GET")
-			w.Header().Set("Access-Control-Allow-Headers", "Content-Type")
+			w.Header().Set("Access-Control-Allow-Headers", "Content-Type, Authorization")
 		}
 		switch {
 		case s.cors && r.Method == http.MethodOptions:
