@@ -158,6 +158,10 @@ func (s *specializer) shortcut(n *engine.Node, inputs []*engine.Tensor) (outputs
 				return integers(n.Type("out_type"), []int{len(t.Shape())}, t.Shape()...)
 			}), true
 		}
+	case "ZerosLike": // A model of layers gets indices for each sample from it.
+		if x := inputs[0]; isSmall(x) && (x.DType().IsFloat() || x.DType().IsInteger()) {
+			return []*engine.Tensor{engine.FromBytes(x.DType(), x.Shape(), make([]byte, x.Shape().Size()*x.DType().Size()))}, true
+		}
 	case "Size":
 		return []*engine.Tensor{integers(n.Type("out_type"), nil, inputs[0].Shape().Size())}, shaped
 	case "Rank":
