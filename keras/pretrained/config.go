@@ -77,6 +77,9 @@ func (b *builder) readConfig() (err error) {
 	if b.config, err = b.readSettings(configFile); err != nil {
 		return err
 	}
+	if err := b.translateTimm(); err != nil {
+		return err
+	}
 	shared := config.Dict{}
 	maps.DeleteFunc(b.config, func(key string, value any) bool {
 		if slices.Contains(commonKeys, key) {

@@ -48,6 +48,12 @@ var families = map[string]family{
 	"mpnet":       mpnet,
 	"roberta":     roberta,
 	"xlm-roberta": xlmRoberta,
+
+	"dinov2":                dinov2,
+	"dinov2_with_registers": dinov2WithRegisters,
+	"resnet":                resNet,
+	timmType:                timm,
+	"vit":                   vit,
 }
 
 func familyOf(modelType string, settings config.Dict) (family, error) {

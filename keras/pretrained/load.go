@@ -238,6 +238,10 @@ func fromAttachments(holder attachmentHolder) (*Model, error) {
 }
 
 func (m *Model) chooseModality(files *folder) (err error) {
+	if m.manifest.Image != nil {
+		m.modality, err = newImageModality(m)
+		return err
+	}
 	if m.manifest.Text == nil {
 		return tf.Errorf(tf.DataLoss, "%s does not say what the model takes", manifestAttachment)
 	}

@@ -31,7 +31,8 @@ type manifest struct {
 	// Columns are those of the table that the model was trained on, by their part in it.
 	Columns map[string]string `json:"columns,omitempty"`
 
-	Text *textSettings `json:"text,omitempty"` // nil unless the model takes text
+	Text  *textSettings  `json:"text,omitempty"`  // nil unless the model takes text
+	Image *imageSettings `json:"image,omitempty"` // nil unless it takes images
 
 	Weights []binding `json:"weights"`
 }

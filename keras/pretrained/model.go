@@ -168,7 +168,7 @@ func (m *Model) run(ctx context.Context, task Task, in inputs) ([][]float32, err
 		return nil, err
 	}
 	outputs, err := prepared.run(ctx, false)
-	if want := len(m.manifest.Labels); task == Classification && len(outputs) > 0 && len(outputs[0]) != want {
+	if want := len(m.manifest.Labels); err == nil && task == Classification && len(outputs) > 0 && len(outputs[0]) != want {
 		return nil, tf.Errorf(tf.DataLoss, "the model has %d labels, and its network gives %d logits", want, len(outputs[0]))
 	}
 	return outputs, err

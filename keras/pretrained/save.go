@@ -137,17 +137,20 @@ func (m *Model) writeFiles(dir string, floats tf.DType) (err error) {
 
 // configChanges are what config.json must say in place of what it was published with.
 func (m *manifest) configChanges(floats tf.DType) config.Dict {
-	changes := config.Dict{columnsKey: nil}
+	changes := config.Dict{columnsKey: nil, "problem_type": nil}
 	if m.Columns != nil {
 		changes[columnsKey] = m.Columns
 	}
 	maps.Copy(changes, m.Config)
+	if m.Problem != "" {
+		changes["problem_type"] = m.Problem
+	}
 	if m.Architecture == "" {
 		return changes
 	}
 	maps.Copy(changes, config.Dict{
 		"architectures": []string{m.Architecture}, "dtype": floats.String(),
-		"torch_dtype": nil, "num_labels": nil, "_num_labels": nil, "id2label": nil, "label2id": nil, "problem_type": nil,
+		"torch_dtype": nil, "num_labels": nil, "_num_labels": nil, "id2label": nil, "label2id": nil,
 	})
 	if m.Labels != nil {
 		names, numbers := map[string]string{}, map[string]int{}
@@ -155,9 +158,6 @@ func (m *manifest) configChanges(floats tf.DType) config.Dict {
 			names[strconv.Itoa(i)], numbers[label] = label, i
 		}
 		changes["id2label"], changes["label2id"] = names, numbers
-	}
-	if m.Problem != "" {
-		changes["problem_type"] = m.Problem
 	}
 	return changes
 }

@@ -71,6 +71,8 @@ var provedElsewhere = map[string]string{
 	"What a tokenizer's steps make of a text":                                         "keras/tokenizers.TestFilesAndTextsAreBounded",
 	"Texts in a request to a text route, and token ids in one of them":                "serving.TestTextRoutes",
 	"A text for a served pretrained model":                                            "serving/kerasformat.TestConcurrentRequestsKeepTheirOwnPrompts",
+	"An image for a pretrained model":                                                 "internal/imaging.TestBadImagesAreRefusedWithTheirCause",
+	"A side of the images that a pretrained model takes":                              "keras/pretrained.TestSettingsOfImageModelsThatAreNotImplementedAreNamed",
 	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
 	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
 	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",
