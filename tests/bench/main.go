@@ -39,7 +39,7 @@ var rows = append([]row{
 	{"start", compareStart}, {"memory", compareTrainingMemory},
 	{"rest", compareREST}, {"batching", compareBatching}, {"swap", measureSwap}, {"fairness", measureFairness},
 	{"cluster", compareCluster}, {"scaling", measureScaling}, {"gomlx", compareGoMLX},
-}, peerRows...)
+}, slices.Concat(peerRows, textRows)...)
 
 func rowNames() (names []string) {
 	for _, r := range rows {

@@ -23,7 +23,7 @@ func printHeading() error {
 	if err != nil {
 		return err
 	}
-	if torch, err := versionsIn(*torchPython, "torch"); err == nil {
+	if torch, err := versionsIn(*torchPython, "torch", "transformers", "sentence_transformers"); err == nil {
 		versions += "; " + torch
 	}
 	fmt.Printf("%s, %d cores, %s/%s. Ours: %s, libtensorflow %s. Peers: %s.\n\n", cpuInfo("model name"),

@@ -5,7 +5,7 @@ import sys
 from importlib import metadata
 
 PEERS = {"tensorflow", "tensorflow_cpu", "keras", "fastapi", "uvicorn"}
-PEERS |= {"onnxruntime", "tf2onnx", "ai_edge_litert", "openvino"}
+PEERS |= {"onnxruntime", "tf2onnx", "ai_edge_litert", "openvino", "tokenizers"}
 WANTED = set(sys.argv[1:]) or PEERS
 
 found = {d.name.replace("-", "_"): d.version for d in metadata.distributions()}

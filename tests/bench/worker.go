@@ -50,6 +50,7 @@ var preparers = map[string]func(job) (runner, error){
 	"fit": prepareFit, "turns": prepareTurns, "trace": prepareTrace, "export": prepareExport,
 	"predict": preparePredict, "callers": prepareCallers, "session": prepareSession,
 	"add": prepareAdd, "tape": prepareTape, "matmul": prepareMatMul,
+	"embed": prepareEmbed, "first": prepareFirst, "tune": prepareTune,
 }
 
 // answer is our side's worker. It prepares each job once, off the clock.
