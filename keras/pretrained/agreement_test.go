@@ -107,7 +107,7 @@ func checkGradients(t *testing.T, m *Model, inputs []*tf.Tensor, mask *tf.Tensor
 	t.Helper()
 	tape := gradients.NewTape(tf.NewScope(t.Context()))
 	defer tape.Close()
-	output := layers.NewCall(tape.Scope(), false).Apply(m.Keras(), inputs...)
+	output := layers.NewCall(tape.Scope(), false).Apply(m.Keras(), inputs...).Cast(tf.Float32)
 	terms := output.Mul(tf.Range(0, output.Shape().Size(), 1).Cast(tf.Float32).Cos().Reshape(output.Shape()...))
 	if mask != nil {
 		terms = terms.Mul(mask)

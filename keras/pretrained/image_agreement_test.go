@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -16,6 +17,8 @@ type imageAnswers struct {
 	Images, Labels []string
 	// Pixels are some of those that Python made of the images, at even steps.
 	Pixels, Outputs []float32
+	// Float64 says how the gradients were computed. They are of the last two images.
+	Float64 bool
 }
 
 func readImages(t testing.TB, names ...string) [][]byte {
@@ -41,7 +44,10 @@ func TestImageFamiliesAgreeWithPyTorch(t *testing.T) {
 		some := pixels.Reshape(-1).Slice(tf.All.Step(pixels.Shape().Size()/200 | 1))
 		agree(t, "pixels", must(tf.Values[float32](some))(t), want.Pixels)
 		agree(t, "outputs", imageOutputs(t, m, images), want.Outputs)
-		checkGradients(t, m, []*tf.Tensor{pixels}, nil, want.recorded)
+		if want.Float64 {
+			m.Keras().Policy = layers.Float64
+		}
+		checkGradients(t, m, []*tf.Tensor{pixels.Slice(tf.From(-2))}, nil, want.recorded)
 	})
 }
 

@@ -94,13 +94,20 @@ def record(source: str) -> Answers:
     images = [ImageOps.exif_transpose(Image.open(file)).convert("RGB") for file in files]
     pixels = torch.stack([preprocess(image) for image in images])
     model.eval()
-    outputs = run(pixels)
+    with torch.no_grad():
+        outputs = run(pixels)
+    # Of a real ResNet's millions of ReLUs, rounding opens a few and closes others, so that in float32
+    # PyTorch's gradients are 1e-3 from its own in float64. In float64 there is one answer.
+    float64 = not os.path.isdir(source) and "resnet" in source
+    dtype = torch.float64 if float64 else torch.float32
+    model.to(dtype)
     return {
         "images": [file.name for file in files],
         "labels": labels,
         "pixels": numbers(pixels.permute(0, 2, 3, 1).flatten()[:: pixels.numel() // 200 | 1]),
         "outputs": numbers(outputs),
-        "gradients": gradients(as_stored(model), outputs),
+        "float64": float64,
+        "gradients": gradients(as_stored(model), run(pixels[-2:].to(dtype))),
     }
 
 
