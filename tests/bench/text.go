@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/tfgopher/tfgopher/internal/hub"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
 )
 
 var sentences = flag.String("sentences", "", "BANKING77's test set as a .csv.gz `file`, with the columns text and category, for the rows of text")
@@ -219,7 +220,7 @@ func compareTextStart(t textBench) error {
 	if _, err := idle.ask(job{Work: "add"}, 1, 0); err != nil {
 		return err
 	}
-	idleBytes, err := idle.peakBytes()
+	idleBytes, err := idle.memory(meter.ResidentOf) // Its peak, in loading the library, would hide most of the weights.
 	if err != nil {
 		return err
 	}
