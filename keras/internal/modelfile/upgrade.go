@@ -1,10 +1,12 @@
 package modelfile
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 )
 
@@ -130,6 +132,30 @@ func (u *upgrader) model(model config.Dict) {
 		})
 	}
 	countFromZero(settings, entries)
+	if u.version.major == 3 && u.version.minor <= 3 {
+		u.err = cmp.Or(u.err, checkUses(settings, entries))
+	}
+}
+
+// checkUses refuses a model with a use of a layer that nothing refers to. Keras 3.2
+// writes each reference to a shared layer as one to its first use, and nothing tells which was meant.
+func checkUses(settings config.Dict, entries map[string]config.Dict) error {
+	used := map[Reference]bool{}
+	config.MapLeaves([]any{settings["output_layers"], xslices.Map(slices.Collect(maps.Values(entries)), func(entry config.Dict) any {
+		return entry["inbound_nodes"]
+	})}, func(r Reference) any {
+		used[Reference{Layer: r.Layer, Node: r.Node}] = true
+		return r
+	})
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		for node := 1; node < len(config.List(entries[name], "inbound_nodes")); node++ {
+			if !used[Reference{Layer: name, Node: node}] {
+				return fmt.Errorf("it does not say where the shared layer %.100q leads, which is a fault of Keras 3.2: "+
+					"build the model again, load these weights into it, and save that", name)
+			}
+		}
+	}
+	return nil
 }
 
 // Freeze marks a layer's entry, and those of all layers in it, as not trainable.

@@ -97,6 +97,8 @@ def repeats():
     x = layers.LSTM(2)(layers.Bidirectional(layers.GRU(1, return_sequences=True))(x))
     shared = layers.Dense(2, "tanh")
     for _ in range(2):
+        if VERSION == (3, 2):  # which cannot write a shared layer
+            shared = layers.Dense(2, "tanh")
         x = k.Sequential([k.Input((2,)), layers.Dense(2), layers.Dense(2, "tanh")])(shared(x))
     inner = k.Input((2,))
     x = k.Model(inner, layers.Dense(2)(layers.Dense(2)(inner)))(x)
@@ -151,6 +153,9 @@ def since_2_12():
     record("apart", *chain(), apart("model.weights.h5"))
     if VERSION == (2, 15):
         hub_layers()
+    if VERSION == (3, 2):
+        x, shared = k.Input((3,)), layers.Dense(3)
+        record("refused", k.Model(x, layers.ReLU()(shared(shared(x)))), [normal(3)], archive)
     if VERSION >= (3, 5):
         record("unzipped", *chain(), lambda model, folder: model.save(folder + "model", zipped=False), k.optimizers.Adam(0.01))
     if VERSION >= (3, 10):
