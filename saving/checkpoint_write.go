@@ -67,7 +67,13 @@ func writeBundle(prefix string, names []string, values []*tf.Tensor) error {
 	if err != nil {
 		return err
 	}
-	own := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice(keys), tf.FromSlice(make([]string, len(keys))), tf.Scalar(string(data))}
+	tree := tf.Scalar(string(data))
+	defer tree.Close()
+	return saveTensors(prefix, keys, append([]*tf.Tensor{tree}, values...))
+}
+
+func saveTensors(prefix string, keys []string, values []*tf.Tensor) error {
+	own := []*tf.Tensor{tf.Scalar(prefix), tf.FromSlice(keys), tf.FromSlice(make([]string, len(keys)))}
 	defer tensorlist.CloseAll(own)
-	return op.SaveV2(nil, own[0], own[1], own[2], slices.Concat(own[3:], values))
+	return op.SaveV2(nil, own[0], own[1], own[2], values)
 }

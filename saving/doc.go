@@ -3,7 +3,7 @@
 //
 // [Export] writes traced functions, with the variables, tables and assets that
 // they use, as a SavedModel that Python, TensorFlow Serving and the TFLite
-// converter accept. [Load] reads one back, whoever wrote it.
+// converter accept. [Load] reads one back, whoever wrote it, and [Model.Export] writes that again.
 //
 // # Two kinds of model
 //

@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
+	"github.com/tfgopher/tfgopher/internal/savedobjects"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
@@ -40,13 +41,16 @@ type objectLoader struct {
 	traces    map[string]string // From the name that users see to the one in the library.
 	mu        sync.Mutex        // Guards functions, and life.own once the load is over.
 	functions map[string]*Signature
+
+	exporting sync.Mutex // Guards loaded.
+	loaded    stamp
 }
 
 func loadObjects(ctx context.Context, src *source) (*Model, error) {
 	l := &objectLoader{
 		source: src, life: &lifetime{tenant: runtime.TenantOf(ctx)}, nodes: src.meta.ObjectGraphDef.Nodes,
 		resources: map[int32]*resource{}, captures: map[int32]*engine.Tensor{}, problems: map[int32]error{},
-		functions: map[string]*Signature{},
+		functions: map[string]*Signature{}, loaded: stampOf(src.dir),
 	}
 	m := &Model{lifetime: l.life, objects: l}
 	restoreVariables := func() error { return l.restoreVariables(ctx) }
@@ -63,6 +67,7 @@ func loadObjects(ctx context.Context, src *source) (*Model, error) {
 		}
 		m.signatures = append(m.signatures, sig)
 	}
+	savedobjects.Set(m, l.objectGraph())
 	return m, nil
 }
 

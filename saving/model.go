@@ -22,6 +22,7 @@ type Model struct {
 	isTFLite   bool // It then has neither.
 
 	attachments attachments.Files
+	objectsHolder
 }
 
 // Signatures returns the model's signatures, sorted by key.
