@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 
-	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/internal/modelfile"
@@ -19,17 +16,20 @@ import (
 
 // LoadOptions are the settings of [LoadWith].
 type LoadOptions struct {
-	_ compat.Growable
-
 	// Weights names the file of weights for a JSON architecture: any that
 	// [Model.LoadWeights] reads. For a whole model, it replaces the model's own.
 	Weights string
+	// SavedModels has the folder of the SavedModel that each TFSMLayer or hub.KerasLayer runs. A key
+	// is the layer's name, or the path or address that the file has for it, or "" for all others.
+	// What the file has is never opened by itself, since a SavedModel is a program.
+	SavedModels map[string]string
 
 	// NoCompile leaves out the compile settings and the optimizer's state, which prediction does not need.
 	NoCompile bool
 	// Loss replaces that of every output, and Optimizer the file's optimizer and its state.
 	// What they replace is not read, so it may be a class that only Python has.
-	// With a Loss, the model is compiled even if the file was not.
+	// With a Loss, the model is compiled even if the file was not. With both, none
+	// of the file's compile settings is read.
 	Loss      losses.Loss
 	Optimizer optimizers.Optimizer
 
@@ -39,36 +39,36 @@ type LoadOptions struct {
 	Logger *slog.Logger
 }
 
-// Load reads a model of Keras 2 or 3: a .keras file or its unzipped folder, or a legacy .h5
-// file. The model is compiled if the file was, and training goes on where it stopped.
+// Load reads a model of Keras 2 or 3: a .keras file or its unzipped folder, a legacy .h5
+// file, or a SavedModel that Keras 2 wrote. The model is compiled if the file was, and
+// training goes on where it stopped.
 //
-// No code from the file runs. Classes of your own must first be given to the
-// Register function of their package.
+// No Python code from the file runs. Classes of your own must first be given to the
+// Register function of their package. In a SavedModel they need not be: there a layer
+// that cannot be made from its config runs the functions that Python traced, and the
+// model can then be exported but not saved. Load only SavedModels that you trust.
 func Load(ctx context.Context, path string) (*Model, error) {
 	return LoadWith(ctx, path, LoadOptions{})
 }
 
 // LoadWith is like Load, with options.
 func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, error) {
-	f, err := modelfile.Open(path)
+	f, err := modelfile.Open(ctx, path)
 	if err != nil {
-		if _, absent := os.Stat(filepath.Join(path, "saved_model.pb")); absent == nil {
-			err = fmt.Errorf("%w; it is a SavedModel, which saving.Load opens and layers.Signature builds on", err)
-		}
 		return nil, err
 	}
 	defer f.Close()
 	if options.Weights != "" {
-		if f.Model == nil {
-			return nil, fmt.Errorf("%s: it holds no model for the weights in %s", path, options.Weights)
-		}
-		weights, err := modelfile.Open(options.Weights)
+		weights, err := modelfile.Open(ctx, options.Weights)
 		if err != nil {
 			return nil, err
 		}
 		defer weights.Close()
-		weights.Describe(f)
-		f, path = weights, path+" with "+options.Weights
+		path += " with " + options.Weights
+		if err := weights.Describe(f); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		f = weights
 	}
 	m, err := load(ctx, f, options)
 	if err != nil {
@@ -78,8 +78,9 @@ func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, er
 }
 
 func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, error) {
-	layer, c, err := f.Build(modelfile.Options{
-		NoCompile: options.NoCompile, Loss: options.Loss, Optimizer: options.Optimizer, Logger: cmp.Or(options.Logger, slog.Default()),
+	layer, c, err := f.Build(ctx, modelfile.Options{
+		SavedModels: options.SavedModels,
+		NoCompile:   options.NoCompile, Loss: options.Loss, Optimizer: options.Optimizer, Logger: cmp.Or(options.Logger, slog.Default()),
 		NewModel: func(g *graph.Graph) (layers.Layer, error) { return newModel(g) },
 	})
 	if err != nil {
@@ -115,7 +116,7 @@ func (m *Model) LoadWeights(ctx context.Context, path string) error {
 	if err := m.unmade(); err != nil {
 		return err
 	}
-	f, err := modelfile.Open(path)
+	f, err := modelfile.Open(ctx, path)
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 // printDrift says how far the outputs of a call are from those of the model on TensorFlow, unquantized.
 func printDrift(ctx context.Context, path string, flags modelFlags, sig signature, inputs tf.Named, out io.Writer) error {
 	flags.engine.Engine, flags.engine.Quantize = saving.TensorFlow, 0
-	m, err := formatOf(path).open(ctx, path, flags)
+	m, err := formatOf(path, flags).open(ctx, path, flags)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func driftOf(got, want *tf.Tensor) (string, error) {
 func printPlacements(ctx context.Context, path string, flags modelFlags, summaries []saving.Summary, out io.Writer) error {
 	for _, summary := range summaries {
 		flags.tags = summary.Tags
-		m, err := formatOf(path).open(ctx, path, flags)
+		m, err := formatOf(path, flags).open(ctx, path, flags)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
-	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/tabular"
@@ -20,6 +20,7 @@ import (
 
 type exportFlags struct {
 	format, signature string
+	keras             kerasflags.Files
 	shapes            []string
 	savedModel        keras.ExportOptions
 	tflite            saving.TFLiteOptions
@@ -43,6 +44,7 @@ takes the place of DIR. The file's inputs have fixed sizes: one row, unless --sh
 	flags.StringVar(&f.format, "format", "savedmodel", "write the `FORMAT` savedmodel or tflite")
 	flags.StringVar(&f.signature, "signature", "", "for tflite, take the SavedModel's signature with this `KEY`")
 	flags.StringArrayVar(&f.shapes, "shape", nil, "for tflite, give an input its sizes, as `NAME=8,128`; may be repeated")
+	f.keras.Bind(flags)
 	engineflags.BindQuantize(flags, &f.tflite.Quantize)
 	return command
 }
@@ -56,7 +58,7 @@ func (f exportFlags) run(ctx context.Context, from, to string) error {
 	case f.signature != "" || f.shapes != nil || f.tflite.Quantize != 0:
 		return errors.New("--signature, --shape and --quantize need --format tflite")
 	}
-	m, err := openKeras(ctx, from)
+	m, err := openKeras(ctx, from, f.keras)
 	if err != nil {
 		return err
 	}
@@ -83,8 +85,8 @@ func (f exportFlags) writeTFLite(ctx context.Context, from, to string) error {
 		}
 		f.tflite.Shapes[name] = shape
 	}
-	if filecheck.NamesKerasFile(from) {
-		m, err := openKeras(ctx, from)
+	if f.keras.IsKeras(from) {
+		m, err := openKeras(ctx, from, f.keras)
 		if err != nil {
 			return err
 		}

@@ -27,7 +27,7 @@ func newInspectCommand() *cobra.Command {
 			if err := flags.libraries.load(); err != nil {
 				return err
 			}
-			summaries, err := formatOf(args[0]).inspect(cmd.Context(), args[0])
+			summaries, err := formatOf(args[0], flags).inspect(cmd.Context(), args[0], flags)
 			if err != nil {
 				return err
 			}
@@ -44,6 +44,7 @@ func newInspectCommand() *cobra.Command {
 	cmd.Flags().TextVar(&flags.engine.Engine, "engine", saving.Auto, "also load the model, and say what would run where under this `ENGINE`")
 	cmd.MarkFlagsMutuallyExclusive("json", "engine")
 	flags.libraries.register(cmd.Flags())
+	flags.keras.Bind(cmd.Flags())
 	return cmd
 }
 

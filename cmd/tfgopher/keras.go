@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
@@ -15,7 +16,7 @@ const kerasSignature = "predict"
 
 var kerasFormat = modelFormat{
 	open: func(ctx context.Context, path string, flags modelFlags) (model, error) {
-		m, err := openKeras(ctx, path)
+		m, err := openKeras(ctx, path, flags.keras)
 		if err != nil {
 			return nil, err
 		}
@@ -29,8 +30,8 @@ var kerasFormat = modelFormat{
 
 type kerasModel struct{ *keras.Model }
 
-func openKeras(ctx context.Context, path string) (kerasModel, error) {
-	m, err := keras.LoadWith(ctx, path, keras.LoadOptions{NoCompile: true})
+func openKeras(ctx context.Context, path string, flags kerasflags.Files) (kerasModel, error) {
+	m, err := flags.Load(ctx, path, keras.LoadOptions{NoCompile: true})
 	return kerasModel{m}, err
 }
 
@@ -42,8 +43,8 @@ func (m kerasModel) signature(key string) (signature, error) {
 }
 
 // inspectKeras counts a model's layers in place of ops, and names its variables after them.
-func inspectKeras(ctx context.Context, path string) ([]saving.Summary, error) {
-	m, err := openKeras(ctx, path)
+func inspectKeras(ctx context.Context, path string, flags modelFlags) ([]saving.Summary, error) {
+	m, err := openKeras(ctx, path, flags.keras)
 	if err != nil {
 		return nil, err
 	}

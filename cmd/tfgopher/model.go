@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
-	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -30,7 +30,7 @@ type signature interface {
 // A modelFormat opens and describes one kind of model file.
 type modelFormat struct {
 	open    func(ctx context.Context, path string, flags modelFlags) (model, error)
-	inspect func(ctx context.Context, path string) ([]saving.Summary, error)
+	inspect func(ctx context.Context, path string, flags modelFlags) ([]saving.Summary, error)
 }
 
 var savedModelFormat = modelFormat{
@@ -38,7 +38,9 @@ var savedModelFormat = modelFormat{
 		m, err := saving.LoadWith(ctx, path, saving.LoadOptions{Tags: flags.tags, Engine: flags.engine.Engine, Quantize: flags.engine.Quantize})
 		return savedModel{m}, err
 	},
-	inspect: saving.Inspect,
+	inspect: func(ctx context.Context, path string, _ modelFlags) ([]saving.Summary, error) {
+		return saving.Inspect(ctx, path)
+	},
 }
 
 type savedModel struct{ *saving.Model }
@@ -46,8 +48,8 @@ type savedModel struct{ *saving.Model }
 func (m savedModel) signature(key string) (signature, error) { return m.Signature(key) }
 
 // formatOf leaves what is no Keras file to savedModelFormat, whose errors say what a file is instead.
-func formatOf(path string) modelFormat {
-	if filecheck.NamesKerasFile(path) {
+func formatOf(path string, flags modelFlags) modelFormat {
+	if flags.keras.IsKeras(path) {
 		return kerasFormat
 	}
 	return savedModelFormat
@@ -57,12 +59,14 @@ func formatOf(path string) modelFormat {
 type modelFlags struct {
 	tags      []string
 	libraries opLibraries
+	keras     kerasflags.Files
 	engine    engineflags.Choice
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.tags, "tags", nil, "take the SavedModel's graph with these `TAGS`, separated by commas (default: the only graph, or serve)")
 	f.libraries.register(flags)
+	f.keras.Bind(flags)
 	f.engine.Bind(flags)
 }
 
@@ -70,7 +74,7 @@ func openModel(ctx context.Context, path string, flags modelFlags) (model, error
 	if err := flags.libraries.load(); err != nil {
 		return nil, err
 	}
-	return formatOf(path).open(ctx, path, flags)
+	return formatOf(path, flags).open(ctx, path, flags)
 }
 
 // opLibraries are the paths of shared libraries with custom ops.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
@@ -25,7 +26,9 @@ import (
 
 type trainFlags struct {
 	data                 dataFlags
+	keras                kerasflags.Files
 	out, optimizer, loss string
+	signature            string
 	epochs, batchSize    int
 	patience             int
 	validationSplit      float64
@@ -46,6 +49,9 @@ epochs, the batch size and the part to hold out, stops early, and ends with the 
 With a .keras or .h5 file, it goes on training that, and saves it with the optimizer's state. The model
 remembers the names of its columns and classes, and the next training matches by them.
 
+With a SavedModel and a folder for --out, it fine-tunes one signature for --loss, and writes the model back with
+all of its signatures. One that Keras 2 wrote can also be trained as a Keras model, with --out OUT.keras.
+
 Repeat --x and --y for a model with several inputs or outputs, in the model's order or as NAME=FILE.
 A folder of images has a subfolder for each class. Ctrl-C stops after the current step and saves.
 
@@ -55,7 +61,9 @@ With TF_CONFIG, the same command on each worker trains one model, which the chie
 	}
 	flags := cmd.Flags()
 	f.data.register(flags)
-	flags.StringVar(&f.out, "out", "", "save the trained model as this .keras `FILE`")
+	f.keras.Bind(flags)
+	flags.StringVar(&f.signature, "signature", "", "train the SavedModel's signature with this `KEY`")
+	flags.StringVar(&f.out, "out", "", "save the trained model as this .keras `FILE`, or a SavedModel in this folder")
 	flags.IntVar(&f.epochs, "epochs", 1, "pass over the data `N` times")
 	flags.IntVar(&f.batchSize, "batch-size", 32, "take `N` samples in each step")
 	flags.BoolVar(&f.shuffle, "shuffle", true, "take the samples in a new order in each epoch")
@@ -83,6 +91,10 @@ func (f trainFlags) run(cmd *cobra.Command, args []string) error {
 	switch {
 	case len(args) == 0:
 		return f.trainNew(cmd)
+	case f.trainsSignature(args[0]):
+		return f.trainSavedModel(cmd, args[0])
+	case f.signature != "":
+		return errors.New("--signature is for a SavedModel")
 	default:
 		return f.trainKerasFile(cmd, args[0])
 	}
@@ -107,7 +119,11 @@ func loggerOf(cmd *cobra.Command) *slog.Logger {
 }
 
 func (f trainFlags) trainKerasFile(cmd *cobra.Command, path string) error {
-	m, err := keras.LoadWith(cmd.Context(), path, keras.LoadOptions{NoCompile: f.optimizer != "" && f.loss != "", Logger: loggerOf(cmd)})
+	options, err := f.loadOptions(cmd)
+	if err != nil {
+		return err
+	}
+	m, err := f.keras.Load(cmd.Context(), path, options)
 	if err != nil {
 		return err
 	}
@@ -148,10 +164,15 @@ func (f trainFlags) fit(cmd *cobra.Command, m *keras.Model) (keras.History, erro
 
 // save has the chief write a model that has trained for so many epochs, and was then interrupted if that error is set.
 func (f trainFlags) save(cmd *cobra.Command, m *keras.Model, epochs int, interrupted error) error {
+	return f.write(cmd, m.Save, epochs, interrupted)
+}
+
+// write is like save, for any way of writing a model.
+func (f trainFlags) write(cmd *cobra.Command, to func(ctx context.Context, path string) error, epochs int, interrupted error) error {
 	if worker, err := distribute.Self(); err != nil || !worker.Chief() {
 		return cmp.Or(err, interrupted)
 	}
-	if err := m.Save(context.WithoutCancel(cmd.Context()), f.out); err != nil {
+	if err := to(context.WithoutCancel(cmd.Context()), f.out); err != nil {
 		return err
 	}
 	if interrupted != nil {
@@ -176,31 +197,32 @@ func withFlagNames(err error) error {
 	return errors.New(flagNames.Replace(err.Error()))
 }
 
-// compile puts the optimizer, the loss and the choice of XLA of the flags in place of the file's.
-func (f trainFlags) compile(m *keras.Model, choosesXLA bool) (err error) {
-	options, compiled := m.CompileOptions()
-	if !compiled && f.loss == "" {
-		return errors.New("the model was saved without an optimizer and a loss: give --loss, and --optimizer for another than rmsprop")
-	}
-	if f.optimizer == "" && f.loss == "" && !choosesXLA {
-		return nil
-	}
-	if choosesXLA {
-		options.XLA, options.XLAFallback = f.xla, false
-	}
+// loadOptions has the loss and the optimizer of the flags, which take the place of a file's.
+func (f trainFlags) loadOptions(cmd *cobra.Command) (options keras.LoadOptions, err error) {
+	options.Logger = loggerOf(cmd)
 	if f.optimizer != "" {
 		if options.Optimizer, err = optimizers.Unmarshal(nameOrJSON(f.optimizer)); err != nil {
-			return fmt.Errorf("--optimizer: %w", err)
+			return options, fmt.Errorf("--optimizer: %w", err)
 		}
 	}
 	if f.loss != "" {
 		if options.Loss, err = losses.Unmarshal(nameOrJSON(f.loss)); err != nil {
-			return fmt.Errorf("--loss: %w", err)
-		}
-		for i := range options.Outputs {
-			options.Outputs[i].Loss = nil
+			return options, fmt.Errorf("--loss: %w", err)
 		}
 	}
+	return options, nil
+}
+
+// compile checks that a loaded model can train, and puts the choice of XLA of the flags in place of the file's.
+func (f trainFlags) compile(m *keras.Model, choosesXLA bool) error {
+	options, compiled := m.CompileOptions()
+	if !compiled {
+		return errors.New("the model was saved without an optimizer and a loss: give --loss, and --optimizer for another than rmsprop")
+	}
+	if !choosesXLA {
+		return nil
+	}
+	options.XLA, options.XLAFallback = f.xla, false
 	return m.Compile(options)
 }
 

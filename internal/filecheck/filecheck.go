@@ -105,13 +105,22 @@ func NamesKerasFile(path string) bool {
 	return slices.Contains([]string{".keras", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(path)))
 }
 
+// NamesJSONFile reports whether a path ends in .json, in any case.
+func NamesJSONFile(path string) bool { return strings.EqualFold(filepath.Ext(path), ".json") }
+
+// IsSavedModel reports whether dir has the file that describes a SavedModel.
+func IsSavedModel(dir string) bool {
+	return has(dir, "saved_model.pb") || has(dir, "saved_model.pbtxt")
+}
+
+func has(dir, name string) bool {
+	_, err := os.Stat(filepath.Join(dir, name))
+	return err == nil
+}
+
 // IsKerasFolder reports whether dir holds the parts of an unzipped .keras archive.
 func IsKerasFolder(dir string) bool {
-	has := func(name string) bool {
-		_, err := os.Stat(filepath.Join(dir, name))
-		return err == nil
-	}
-	return has("config.json") && (has("model.weights.h5") || has("model.weights.json"))
+	return has(dir, "config.json") && (has(dir, "model.weights.h5") || has(dir, "model.weights.json"))
 }
 
 // NamesTFLiteFile reports whether a path ends in .tflite, in any case.

@@ -90,6 +90,9 @@ func build(layer Layer, inherited Policy, inputs []tf.Spec, args Args) (*built, 
 		child.holders.Add(1)
 	}
 	b.made.publishParts()
+	if foreign := anatomy.Of(base).Foreign; foreign != nil {
+		b.made.tables = append(b.made.tables, foreign.Closer)
+	}
 	b.made.effective = freezeSettings(layer)
 	shared.built.Store(b.made)
 	return b.made, nil

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -148,7 +149,14 @@ func (c *Call) Losses() []*tf.Tensor {
 	for _, loss := range c.pass.losses {
 		losses = append(losses, widen(loss).Sum())
 	}
-	_, trainable := weightsOf(xslices.Map(c.pass.roots, Layer.base)...)
+	roots := xslices.Map(c.pass.roots, Layer.base)
+	order, frozen := walk(roots...)
+	for _, m := range order {
+		if foreign := anatomy.Of(m.owner.base()).Foreign; foreign != nil && !frozen[m] {
+			losses = append(losses, xslices.Map(foreign.Penalties(c.scope), widen)...)
+		}
+	}
+	_, trainable := weightsOf(roots...)
 	for _, w := range trainable {
 		if w.Regularizer != nil {
 			losses = append(losses, w.Regularizer.Penalty(widen(w.Variable.Read(c.scope))))

@@ -27,6 +27,9 @@ func encodeLayer(layer Layer) (any, error) {
 	if model := anatomy.Of(layer.base()).Model; model != nil && model.Layer == layer {
 		return model.Encode()
 	}
+	if foreign := anatomy.Of(layer.base()).Foreign; foreign != nil {
+		return foreign.Encode()
+	}
 	if _, ok := layer.(*Signature); ok {
 		return nil, errors.New("a Keras file cannot hold a loaded SavedModel: use Export, or SaveWeights")
 	}
@@ -48,6 +51,9 @@ func Register(name string, prototype Layer) error {
 func ClassName(layer Layer) string {
 	if isNil(layer) {
 		return "nil"
+	}
+	if foreign := anatomy.Of(layer.base()).Foreign; foreign != nil {
+		return foreign.Class
 	}
 	if class, ok := registry.ClassOf(layer); ok {
 		return class.Name

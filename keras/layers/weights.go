@@ -35,7 +35,7 @@ func weightsOf(roots ...*Base) (all, trainable []weight) {
 				continue
 			}
 			seen[w.Variable], all = true, append(all, w)
-			if !frozen[m] && w.Variable.Trainable() {
+			if !frozen[m] && w.Variable.Trainable() && w.Variable.DType().IsFloat() {
 				trainable = append(trainable, w)
 			}
 		}

@@ -15,7 +15,6 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
-	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/hub"
 	"github.com/tfgopher/tfgopher/keras"
@@ -30,15 +29,17 @@ import (
 //
 //   - hf://OWNER/NAME[@REVISION], or a folder like the hub's;
 //   - a .keras or .h5 file, a folder with one such file, or an unzipped .keras file;
+//   - a JSON architecture, whose weights Weights names;
 //   - a SavedModel, which is served as usual unless it was exported from a pretrained model.
 //
 // A pretrained model in any of these forms takes text or images, as its [pretrained.Signature]
 // does. Any other Keras model is served as its export would be, from a temporary folder.
 type Format struct {
-	_ compat.Growable
-
 	// Progress shows downloads. The default is os.Stderr; io.Discard turns it off.
 	Progress io.Writer
+	// Weights and SavedModels are those of [keras.LoadOptions], for every Keras model that is served.
+	Weights     string
+	SavedModels map[string]string
 }
 
 // A layout is what a source's names say that it holds.
@@ -57,7 +58,7 @@ func layoutOf(source serving.Source) (l layout) {
 		readDir = func(name string) ([]fs.DirEntry, error) { return fs.ReadDir(source.FS, name) }
 	}
 	entries, err := readDir(source.Path)
-	if err != nil && isKerasFile(source.Path) {
+	if err != nil && (isKerasFile(source.Path) || filecheck.NamesJSONFile(source.Path)) {
 		return layout{kerasFiles: []string{"."}}
 	}
 	has := func(name string) bool {
@@ -66,7 +67,7 @@ func layoutOf(source serving.Source) (l layout) {
 	switch {
 	case has("saved_model.pb"):
 		l.isSavedModel = true
-	case has("config.json") && has("model.weights.h5"):
+	case has("config.json") && (has("model.weights.h5") || has("model.weights.json")):
 		l.kerasFiles = []string{"."}
 	default:
 		for _, entry := range entries {
@@ -91,7 +92,7 @@ func (Format) Holds(source serving.Source) bool {
 
 // Load implements [serving.Format].
 func (f Format) Load(ctx context.Context, source serving.Source, options saving.LoadOptions) (serving.Servable, error) {
-	l := &loader{progress: f.Progress, options: options}
+	l := &loader{progress: f.Progress, keras: keras.LoadOptions{NoCompile: true, Weights: f.Weights, SavedModels: f.SavedModels}, options: options}
 	servable, err := l.load(ctx, source)
 	if err != nil {
 		return serving.Servable{}, errors.Join(err, l.close())
@@ -104,6 +105,7 @@ func (f Format) Load(ctx context.Context, source serving.Source, options saving.
 type loader struct {
 	progress io.Writer
 	options  saving.LoadOptions
+	keras    keras.LoadOptions
 	closers  []func() error
 }
 
@@ -197,7 +199,7 @@ func (l *loader) loadSavedModel(ctx context.Context, source serving.Source) (_ s
 }
 
 func (l *loader) loadKeras(ctx context.Context, file string) (serving.Servable, error) {
-	network, err := keras.LoadWith(ctx, file, keras.LoadOptions{NoCompile: true})
+	network, err := keras.LoadWith(ctx, file, l.keras)
 	if err != nil {
 		return serving.Servable{}, err
 	}

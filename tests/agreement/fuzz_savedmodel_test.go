@@ -3,6 +3,7 @@ package agreement
 import (
 	"flag"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -113,6 +115,7 @@ func FuzzSavedModel(f *testing.F) {
 	for _, name := range []string{"half_plus_two_tf1", "half_plus_two_tf2", "counter", "tfjs_multi_output"} {
 		sources = append(sources, filepath.Join(reference.Model(f, name), "model"))
 	}
+	sources = append(sources, filepath.Join(unpackRelease(f, "2.15.0"), "hub", "module"))
 	for i, source := range sources {
 		dirs, models = append(dirs, f.TempDir()), append(models, &tfpb.SavedModel{})
 		succeed(f, os.CopyFS(dirs[i], os.DirFS(source)))
@@ -145,6 +148,9 @@ func FuzzSavedModel(f *testing.F) {
 			return
 		}
 		defer model.Close()
+		if asKeras, err := keras.LoadWith(t.Context(), dir, keras.LoadOptions{Logger: slog.New(slog.DiscardHandler)}); err == nil {
+			succeed(t, asKeras.Close())
+		}
 		signatures := model.Signatures()
 		for _, name := range model.Functions() {
 			if function, err := model.Function(name); err == nil {

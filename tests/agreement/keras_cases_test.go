@@ -22,9 +22,9 @@ import (
 )
 
 // beyondKeras3 says why Keras 3 cannot open what we save of some cases.
-var beyondKeras3 = map[string]string{}
+var beyondKeras3 = map[string]string{"hub_keraslayer_h5": "KerasLayer"}
 
-var pendingCases = strings.Fields(`cudnnlstm_h5 densefeatures_h5 featurespace hub_keraslayer_h5 keras2_savedmodel_train lambda_python311 lambda_python312
+var pendingCases = strings.Fields(`cudnnlstm_h5 densefeatures_h5 featurespace lambda_python311 lambda_python312
 	lambda_python37 public_locally_connected public_tensorflow_op_layer randomheight_h5 tensorflowoplayer_h5 tfoplambda_resize`)
 
 // TestFilesThatOnceFailed takes each through all that a user does with a model.
@@ -54,14 +54,7 @@ func checkCase(t *testing.T, dir string) {
 
 	exported := filepath.Join(t.TempDir(), "exported")
 	succeed(t, model.Export(t.Context(), exported))
-	inputs, outputs := model.Specs()
-	feeds := tf.Named{}
-	for i, spec := range inputs {
-		feeds[spec.Name] = x[i]
-	}
-	served, err := fixture.LoadSavedModel(t, exported, saving.LoadOptions{}).Predict(t.Context(), feeds)
-	succeed(t, err)
-	reference.NearEach(t, "exported", xslices.Map(outputs, func(spec tf.Spec) *tf.Tensor { return served[spec.Name] }), want, 1e-5)
+	reference.NearEach(t, "exported", servedAnswers(t, model, exported, x), want, 1e-5)
 
 	trainCase(t, model, dir, x, want)
 	trained, saved := fixture.PredictAll(t, model, x), filepath.Join(t.TempDir(), "model.keras")
@@ -82,6 +75,18 @@ func checkCase(t *testing.T, dir string) {
 		reference.Call(t, kerasFilesScript, "resume", map[string]any{"path": saved, "x": x}, &inPython)
 		reference.NearEach(t, "in Keras 3", inPython, trained, 1e-5)
 	}
+}
+
+// servedAnswers runs the SavedModel that a model has exported.
+func servedAnswers(t *testing.T, model *keras.Model, dir string, x []*tf.Tensor) []*tf.Tensor {
+	inputs, outputs := model.Specs()
+	feeds := tf.Named{}
+	for i, spec := range inputs {
+		feeds[spec.Name] = x[i]
+	}
+	served, err := fixture.LoadSavedModel(t, dir, saving.LoadOptions{}).Predict(t.Context(), feeds)
+	succeed(t, err)
+	return xslices.Map(outputs, func(spec tf.Spec) *tf.Tensor { return served[spec.Name] })
 }
 
 // trainCase takes a step on the case's own samples, or else toward other answers than it gives.

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -34,6 +35,9 @@ func (dir recordedModel) open(t *testing.T) (path string, options keras.LoadOpti
 		return ""
 	}
 	options.Weights = find("weights.h5", "model.weights.h5", "model.weights.json")
+	if module := find("module"); module != "" {
+		options.SavedModels = map[string]string{"": module}
+	}
 	if path = find("model.keras", "model.h5", "model.json", "model.saved", "model"); path == "" {
 		t.Fatalf("%s holds no model", dir)
 	}
@@ -45,7 +49,7 @@ func (dir recordedModel) load(t *testing.T, warning string) *keras.Model {
 	t.Helper()
 	var log bytes.Buffer
 	path, options := dir.open(t)
-	options.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	options.Logger = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	model, err := keras.LoadWith(t.Context(), path, options)
 	succeed(t, err)
 	t.Cleanup(func() { _ = model.Close() })
@@ -70,7 +74,7 @@ func parseTensors(t *testing.T, specs []tf.Spec, values ...json.RawMessage) []*t
 }
 
 // unpackRelease writes out what scripts/record-keras-releases has recorded of a release.
-func unpackRelease(t *testing.T, release string) string {
+func unpackRelease(t testing.TB, release string) string {
 	archive, err := zip.OpenReader(filepath.Join("testdata", "keras_releases", release+".zip"))
 	succeed(t, err)
 	defer archive.Close()
@@ -95,6 +99,10 @@ func TestFilesOfEveryReleaseOfKeras(t *testing.T) {
 			succeed(t, err)
 			for _, folder := range folders {
 				t.Run(folder.Name(), func(t *testing.T) {
+					if folder.Name() == "refused" {
+						expect.Error(t, expect.ErrorOf(keras.Load(t.Context(), filepath.Join(root, "refused", "model.keras"))), "shared layer", "Keras 3.2")
+						return
+					}
 					checkRecordedAnswers(t, filepath.Join(root, folder.Name()), reference.Full() || slices.Contains(trainedReleases, release))
 				})
 			}

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,9 +17,12 @@ import (
 	"github.com/tfgopher/tfgopher/internal/formats/tfrecord"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/saving/safetensors"
+	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
@@ -48,6 +52,14 @@ func fileBreaches(t *testing.T) []breach {
 		{"The manifest of a training backup | 64 MiB", "67108864", func() error { return fixture.BackupStore.Read(summingDense(t), t.Context(), bomb) }},
 		{"What a `.keras` file unpacks to | 100 times its size, plus 64 MiB", "100 times", loadingKeras(t, archiveClaiming(t, 65<<20, 0))},
 		{"The config or metadata in a `.keras` file | 128 MiB", "134217728", loadingKeras(t, archiveClaiming(t, 128<<20+1, 1<<20))},
+		{"A JSON architecture, an index of Keras's shards, or a SavedModel's `keras_metadata.pb` | 128 MiB", "134217728",
+			loadingKeras(t, sparseFile(t, "model.json", "{", 128<<20+1))},
+		{"Shards of a Keras model's weights | 1,000", "1000", func() error {
+			index, err := json.Marshal(map[string]any{"weight_map": map[string][]string{"/vars": xslices.Map(xslices.Range(0, 1001), strconv.Itoa)}})
+			succeed(t, err)
+			return loadingKeras(t, sparseFile(t, "model.weights.json", string(index), 0))()
+		}},
+		{"An asset of an unzipped `.keras` file | 2 GiB", "2147483648", func() error { return loadingKeras(t, unzippedWithAsset(t, 2<<30+1))() }},
 		{"Elements of a loaded Keras model's variables, beyond what its file can hold | 16,777,216", "more than the file holds", loadingKeras(t, path)},
 		{"A row of a table in CSV, JSON Lines or Parquet | 4 MiB", "4194304", func() error { return csv("a\n" + strings.Repeat("1", 5<<20)) }},
 		{"Columns of such a table | 65,536", "65536", func() error { return csv(strings.Repeat("b,", 1<<16) + "a\n") }},
@@ -92,6 +104,23 @@ func zipOf(t *testing.T, file, piece string, times int, names ...string) string 
 
 func loadingKeras(t *testing.T, path string) func() error {
 	return func() error { return closed(keras.Load(t.Context(), path)) }
+}
+
+// unzippedWithAsset writes the folder of a model whose vocabulary has a size.
+func unzippedWithAsset(t *testing.T, size int64) string {
+	model, err := keras.Sequential(keras.InputWith(keras.InputOptions{DType: tf.String}), &layers.StringLookup{Vocabulary: []string{"a"}})
+	succeed(t, err)
+	defer model.Close()
+	dir, path := t.TempDir(), filepath.Join(t.TempDir(), "model.keras")
+	succeed(t, model.Save(t.Context(), path))
+	archive, err := zip.OpenReader(path)
+	succeed(t, err)
+	defer archive.Close()
+	succeed(t, os.CopyFS(dir, archive))
+	vocabulary := filepath.Join(dir, "assets/layers/string_lookup/vocabulary.txt")
+	succeed(t, os.MkdirAll(filepath.Dir(vocabulary), 0o700))
+	succeed(t, os.Rename(sparseFile(t, "vocabulary.txt", "a", size), vocabulary))
+	return dir
 }
 
 // archiveClaiming writes a .keras file whose metadata claims a size, and whose weights fill some room.

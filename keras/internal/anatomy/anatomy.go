@@ -4,6 +4,7 @@ package anatomy
 
 import (
 	"cmp"
+	"io"
 	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/tf"
@@ -28,6 +29,8 @@ type Record[L any] struct {
 	Initial func(variable tf.Spec) *tf.Tensor
 	// Model is set in a keras.Model alone.
 	Model *Model[L]
+	// Foreign is set before the build in a layer that runs the functions of a SavedModel.
+	Foreign *Foreign
 
 	parts atomic.Pointer[Parts[L]]
 }
@@ -60,4 +63,12 @@ type Model[L any] struct {
 
 	// ForgetTraces is for a caller, named in errors, that changes which weights the layers have. It also undoes Compile.
 	ForgetTraces func(caller string) error
+}
+
+// A Foreign describes a layer whose class is not a Go type.
+type Foreign struct {
+	Class     string
+	Encode    func() (any, error)          // gives its entry in a file
+	Penalties func(*tf.Scope) []*tf.Tensor // of its regularizers
+	Closer    io.Closer                    // is closed with the built layer
 }

@@ -2,6 +2,7 @@ package modelfile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"maps"
 	"path"
@@ -12,6 +13,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
+	"github.com/tfgopher/tfgopher/keras/internal/traced"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -22,21 +24,27 @@ const spareElements = 1 << 24
 
 // A decoder makes the layers of a config that Upgrade has returned.
 type decoder struct {
-	assets   func(path string) (map[string][]byte, error)
-	newModel func(*graph.Graph) (layers.Layer, error)
-	budget   int
-	made     []layers.Layer
-	shared   map[string]layers.Layer // by id, and by class and name
+	ctx     context.Context
+	file    *File
+	options Options
+	sources []*traced.Source // that it has opened
+	budget  int
+	made    []layers.Layer
+	shared  map[string]layers.Layer // by id, and by class and name
 }
 
 // decodeModel returns a model whose weights have their initial values, and take at most about the file's size.
-func (f *File) decodeModel(entry config.Dict, options Options) (layers.Layer, error) {
+// Like describes its input, if that is known.
+func (f *File) decodeModel(ctx context.Context, entry config.Dict, like *tf.Spec, options Options) (layers.Layer, error) {
 	if !IsModel(entry) {
 		return nil, tf.Errorf(tf.Unimplemented, "the model is of the class %.100q, whose code is in Python: export a SavedModel from Python%w",
 			config.Text(entry, "class_name"), advice.New(", or write it as a layer and give the file to LoadWeights", ""))
 	}
-	d := &decoder{assets: f.Assets, newModel: options.NewModel, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
-	m, err := d.model(entry, "", nil)
+	d := &decoder{ctx: ctx, file: f, options: options, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
+	m, err := d.model(entry, "", like)
+	for _, source := range d.sources {
+		_ = source.Close() // its layer keeps it open
+	}
 	if err != nil {
 		for _, layer := range d.made {
 			_ = layer.Close()
@@ -57,8 +65,8 @@ func (d *decoder) layer(entry config.Dict, at string, like *tf.Spec) (layer laye
 	}
 	if IsModel(entry) {
 		layer, err = d.model(entry, at, like)
-	} else {
-		layer, err = d.plainLayer(entry, at)
+	} else if layer, err = d.plainLayer(entry, at); d.file.saved != nil {
+		layer, err = d.file.saved.adopt(entry, layer, err)
 	}
 	if err != nil {
 		return nil, err
@@ -75,6 +83,9 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 	if entry["class_name"] == "Lambda" {
 		return nil, tf.Errorf(tf.Unimplemented, "it is a Lambda, whose Python code cannot run here: "+
 			"replace it with calls of keras.ops, or with a registered layer that you also write in Go")
+	}
+	if settings := savedLayerSettingsOf(entry); settings != nil {
+		return d.savedLayer(entry, settings)
 	}
 	entry, settings := maps.Clone(entry), maps.Clone(config.Object(entry, "config"))
 	if inner := config.Object(settings, "layer"); IsModel(inner) || inner != nil && entry["class_name"] != "Bidirectional" {
@@ -100,7 +111,7 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 	}
 	anatomy.Of(layers.BaseOf(layer)).Budget = &d.budget
 	if keeper, ok := layer.(layers.AssetKeeper); ok {
-		files, err := d.assets(at)
+		files, err := d.file.Assets(at)
 		if err == nil && len(files) > 0 {
 			err = keeper.LoadAssets(files)
 		}
@@ -191,7 +202,11 @@ func firstInput(first config.Dict, shape any, like *tf.Spec) (*tf.Tensor, error)
 	if shape == nil {
 		return nil, errors.New("the Sequential model was saved before it knew the shape of its input: start it with keras.Input")
 	}
-	return decodeInput(config.Dict{"batch_shape": shape})
+	input := config.Dict{"batch_shape": shape}
+	if config.Object(first, "config")["dtype"] == "string" {
+		input["dtype"] = "string"
+	}
+	return decodeInput(input)
 }
 
 func invalid(format string, args ...any) error { return tf.Errorf(tf.InvalidArgument, format, args...) }

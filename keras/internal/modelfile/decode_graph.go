@@ -84,7 +84,7 @@ func (w *graphDecoder) sequential(shape any, like *tf.Spec) (m layers.Layer, err
 		return nil, err
 	}
 	g.Sequential = true
-	return w.decoder.newModel(g)
+	return w.decoder.options.NewModel(g)
 }
 
 func (w *graphDecoder) functional(inputTree, outputTree any) (layers.Layer, error) {
@@ -109,7 +109,7 @@ func (w *graphDecoder) functional(inputTree, outputTree any) (layers.Layer, erro
 	g.InputNesting, g.OutputNesting = inputNesting, outputNesting
 	nameByKeys(g.InputSpecs, inputNesting)
 	nameByKeys(g.OutputSpecs, outputNesting)
-	return w.decoder.newModel(g)
+	return w.decoder.options.NewModel(g)
 }
 
 // flatten returns the tensors of a tree, and the tree with their indices in their place.

@@ -146,10 +146,22 @@ func readObjectFile(path string) (config.Dict, error) {
 }
 
 // Describe gives a file of weights the model of another file, in place of any that it has.
-func (f *File) Describe(architecture *File) {
+func (f *File) Describe(architecture *File) error {
+	switch {
+	case f.saved != nil || architecture.saved != nil:
+		return errSavedModelWeights
+	case architecture.Model == nil:
+		return errors.New("the first file holds no model")
+	case !f.hasWeights():
+		return errors.New("the second file holds no weights")
+	}
 	f.Model, f.Attachments, f.described = architecture.Model, architecture.Attachments, true
 	f.Version = cmp.Or(architecture.Version, f.Version)
+	if !f.gapless && parseVersion(f.Version).major == 2 {
+		f.closeGaps()
+	}
 	if len(f.assets) == 0 {
 		f.assets = architecture.assets
 	}
+	return nil
 }

@@ -51,17 +51,18 @@ func TakeSnapshot(m layers.Layer, c *Compiled, whole bool) (_ *Snapshot, err err
 
 // Options are those of keras.LoadOptions that say how a model is made.
 type Options struct {
-	NoCompile bool
-	Loss      losses.Loss
-	Optimizer optimizers.Optimizer
-	Logger    *slog.Logger // not nil
+	SavedModels map[string]string
+	NoCompile   bool
+	Loss        losses.Loss
+	Optimizer   optimizers.Optimizer
+	Logger      *slog.Logger // not nil
 
 	// NewModel makes a model of a graph of layers.
 	NewModel func(*graph.Graph) (layers.Layer, error)
 }
 
 // Build makes the file's model, whose weights have their initial values, and returns its compile settings if there are any.
-func (f *File) Build(options Options) (layers.Layer, *Compiled, error) {
+func (f *File) Build(ctx context.Context, options Options) (layers.Layer, *Compiled, error) {
 	switch {
 	case f.Model == nil:
 		return nil, nil, fmt.Errorf("it holds weights but no model: %w", advice.New(
@@ -70,14 +71,12 @@ func (f *File) Build(options Options) (layers.Layer, *Compiled, error) {
 	case !f.hasWeights():
 		return nil, nil, fmt.Errorf("it holds an architecture but no weights: name their file %w", advice.New("in LoadOptions.Weights", "with --weights"))
 	}
-	entry, err := Upgrade(f.Model, f.Version)
-	if err != nil {
-		return nil, nil, err
-	}
-	m, err := f.decodeModel(entry, options)
-	settings := config.Object(entry, "compile_config")
+	m, settings, err := f.decode(ctx, options)
 	if err != nil || options.NoCompile || len(settings) == 0 && options.Loss == nil {
 		return m, nil, err
+	}
+	if options.Loss != nil && options.Optimizer != nil {
+		settings = config.Dict{}
 	}
 	c, err := decodeCompile(graph.Of(m), settings, options)
 	if err != nil {
@@ -91,7 +90,22 @@ func (f *File) Build(options Options) (layers.Layer, *Compiled, error) {
 	return m, &c, nil
 }
 
-func (f *File) hasWeights() bool { return f.legacy || f.groups != nil }
+func (f *File) decode(ctx context.Context, options Options) (m layers.Layer, compile config.Dict, err error) {
+	if f.saved != nil {
+		entry, err := Upgrade(config.Dict{"class_name": "", "config": config.Dict{}, "compile_config": f.Model["compile_config"]}, f.Version)
+		if err == nil {
+			m, err = f.decodeSavedModel(ctx, options)
+		}
+		return m, config.Object(entry, "compile_config"), err
+	}
+	entry, err := Upgrade(f.Model, f.Version)
+	if err == nil {
+		m, err = f.decodeModel(ctx, entry, nil, options)
+	}
+	return m, config.Object(entry, "compile_config"), err
+}
+
+func (f *File) hasWeights() bool { return f.legacy || f.groups != nil || f.saved != nil }
 
 // Restore assigns the file's values, or none of them. C is nil to leave the optimizer as it is.
 // If the model came from the same file, its names are the file's.
@@ -105,9 +119,15 @@ func (f *File) Restore(ctx context.Context, m layers.Layer, c *Compiled, sameFil
 	l, values := newLayout(m), Values{}
 	l.gapless = f.gapless
 	defer values.Close()
-	if f.IsLegacy() {
+	switch {
+	case f.saved != nil && !sameFile:
+		return errSavedModelWeights
+	case f.saved != nil:
+		defer f.saved.freeCopied()
+		err = f.saved.readWeights(values)
+	case f.IsLegacy():
 		err = f.ReadLegacy(l.legacyPlaces(), sameFile && !f.described, values)
-	} else {
+	default:
 		places, _ := l.places()
 		err = f.Read(places, values)
 	}

@@ -3,6 +3,7 @@ package modelfile
 import (
 	"archive/zip"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,7 @@ type File struct {
 	// Attachments are the files that travel with the model.
 	Attachments attachments.Files
 
+	saved     *savedModel // nil for the other formats
 	closers   []io.Closer
 	weights   *hdf5.Object // the root of the last HDF5 file
 	legacy    bool
@@ -57,9 +59,9 @@ type File struct {
 }
 
 // Open tells the format from the content, since Keras 2 gave the name .keras to both. Its errors name the file.
-func Open(path string) (*File, error) {
+func Open(ctx context.Context, path string) (*File, error) {
 	f := &File{assets: map[string]func() ([]byte, error){}}
-	if err := f.open(path); err != nil {
+	if err := f.open(ctx, path); err != nil {
 		_ = f.Close()
 		return nil, err
 	}
@@ -69,7 +71,7 @@ func Open(path string) (*File, error) {
 	return f, nil
 }
 
-func (f *File) open(path string) error {
+func (f *File) open(ctx context.Context, path string) error {
 	const format = "a Keras file"
 	file, err := os.Open(path)
 	if err != nil {
@@ -80,6 +82,8 @@ func (f *File) open(path string) error {
 	switch head := filecheck.Head(file); {
 	case err != nil:
 		return err
+	case info.IsDir() && filecheck.IsSavedModel(path):
+		return f.openSavedModel(ctx, path)
 	case info.IsDir():
 		return f.openFolder(path)
 	case filecheck.Detect(head) == filecheck.Zip:

@@ -44,9 +44,12 @@ func positions(variables []*tf.Variable) map[*tf.Variable]int {
 // State that belongs to other weights is left out, and skipped says why.
 func (f *File) ReadOptimizer(variables []*tf.Variable, values Values) (skipped, err error) {
 	var stored []storedValue
-	if f.legacy {
+	switch {
+	case f.saved != nil:
+		stored, err = f.saved.optimizerState()
+	case f.legacy:
 		stored, err = f.legacyOptimizer()
-	} else {
+	default:
 		stored, err = f.stored(OptimizerPath)
 	}
 	if err != nil || len(stored) == 0 {

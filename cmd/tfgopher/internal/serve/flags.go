@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/hub"
 	"github.com/tfgopher/tfgopher/serving"
@@ -40,6 +41,7 @@ type Settings struct {
 	batching, warmup, cors                            bool
 	tags, independentRows                             []string
 	engine                                            engineflags.Choice
+	keras                                             kerasflags.Files
 	limits                                            serving.Limits
 	grpc                                              grpc.Options
 }
@@ -60,6 +62,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.Int64Var(&s.retryMicros, "load_retry_interval_micros", 60e6, "wait this long to retry a version whose files have not changed")
 	f.StringSliceVar(&s.tags, "saved_model_tags", nil, "the `TAGS` of the graph to load (default: the only graph, or serve)")
 	s.engine.Bind(f)
+	s.keras.Bind(f)
 	f.BoolVar(&s.warmup, "enable_model_warmup", true, "replay a version's warm-up requests before serving it")
 	f.BoolVar(&s.batching, "enable_batching", false, "merge requests into batches")
 	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")
@@ -141,7 +144,7 @@ func modelName(source, base string) string {
 		name, _, _ := strings.Cut(source, "@")
 		return path.Base(name)
 	}
-	if filecheck.NamesKerasFile(base) || filecheck.NamesTFLiteFile(base) {
+	if filecheck.NamesKerasFile(base) || filecheck.NamesJSONFile(base) || filecheck.NamesTFLiteFile(base) {
 		return strings.TrimSuffix(base, filepath.Ext(base))
 	}
 	return base
@@ -155,6 +158,9 @@ func (s *Settings) check(log *slog.Logger) error {
 				return fmt.Errorf("--%s is not implemented: %s", name, group.advice)
 			}
 		}
+	}
+	if s.keras.Weights != "" && s.Model == "" {
+		return errors.New("--weights is for one model, which the argument MODEL names")
 	}
 	if s.Model != "" {
 		if s.basePath != "" || s.configFile != "" {

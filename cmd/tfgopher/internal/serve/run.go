@@ -110,7 +110,7 @@ func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (
 		Tags:          s.tags,
 		Engine:        s.engine.Engine,
 		Quantize:      s.engine.Quantize,
-		Formats:       []serving.Format{kerasformat.Format{Progress: s.Progress}},
+		Formats:       []serving.Format{kerasformat.Format{Progress: s.Progress, Weights: s.keras.Weights, SavedModels: s.keras.SavedModels}},
 		Limits:        s.limits,
 	}
 	options.Limits.Timeout = time.Duration(s.timeoutMillis) * time.Millisecond
