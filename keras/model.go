@@ -99,6 +99,7 @@ func newModel(g *graph.Graph) (*Model, error) {
 	if err := layers.Build(m, m.graph.InputSpecs...); err != nil {
 		return nil, err
 	}
+	m.settleCropping()
 	return m, nil
 }
 

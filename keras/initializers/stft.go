@@ -56,7 +56,7 @@ func (s STFT) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 	return initialize(s, shape, 3, func(s STFT) *tf.Tensor {
 		count := func(n int) *tf.Tensor { return tf.Range(0, n, 1).Cast(tf.Float64) }
 		time := count(shape[0]).Reshape(-1, 1, 1)
-		window, frequencies := s.window(time, shape[0]), count(shape[2])
+		window, frequencies := s.window(shape[0]), count(shape[2])
 		return fillRows(tf.Zeros(dtype, shape...), func(scope *tf.Scope, from, to int) *tf.Tensor {
 			rows := tf.Span(from, to)
 			angle := time.In(scope).Slice(rows).Mul(frequencies).Mul(-math.Pi / float64(shape[2]-1))
@@ -69,15 +69,8 @@ func (s STFT) Initialize(_ int64, shape tf.Shape, dtype tf.DType) *tf.Tensor {
 	})
 }
 
-func (s STFT) window(time *tf.Tensor, length int) *tf.Tensor {
-	if !s.Periodic {
-		length--
-	}
-	cosines := map[Window][]float64{Hann: {0.5, -0.5}, Hamming: {0.54, -0.46}, Blackman: {0.42, -0.5, 0.08}, Boxcar: {1}}
-	window := time.ZerosLike()
-	for k, amplitude := range cosines[s.Window] {
-		window = window.Add(time.Mul(2 * math.Pi * float64(k) / float64(length)).Cos().Mul(amplitude))
-	}
+func (s STFT) window(length int) *tf.Tensor {
+	window := maths.Window(string(s.Window), length, s.Periodic).Reshape(-1, 1, 1)
 	if s.Scaling == Spectrum {
 		return window.Div(window.Abs().Sum())
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
+	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
 	"github.com/tfgopher/tfgopher/keras/internal/symbolic"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -86,6 +87,7 @@ func (c *Call) enter(made *built, args Args, inputs []*tf.Tensor) (*Call, error)
 	inner := &Call{
 		pass: c.pass, scope: c.scope, training: c.training,
 		frozen: c.frozen || base.Frozen, policy: cmp.Or(base.Policy, c.policy),
+		declaredShapes: c.declaredShapes || anatomy.Of(base).DeclaredShapes,
 	}
 	var err error
 	if _, inner.dtype, err = inner.policy.dtypes(); err != nil {

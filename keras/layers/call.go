@@ -31,6 +31,8 @@ type Call struct {
 	policy   Policy
 	dtype    tf.DType
 	frame    *frame
+
+	declaredShapes bool // as in anatomy.Record
 }
 
 // pass is shared by a Call from NewCall and all the calls under it.

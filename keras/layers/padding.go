@@ -94,14 +94,21 @@ func (l *Cropping3D) Build(b *Builder) (err error) {
 	return err
 }
 
-type cropping struct{ widths [][2]int }
+type cropping struct {
+	widths [][2]int
+	// mayEmpty is for a layer from a file, since Keras 2 could crop an axis to a size of 0.
+	mayEmpty bool
+}
+
+func (l *cropping) allowEmpty() { l.mayEmpty = true }
 
 // Call implements [Layer].
 func (l *cropping) Call(_ *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	x := inputs[0]
 	kept := make([]tf.Index, len(l.widths))
 	for axis, width := range l.widths {
-		if size := x.Shape()[axis]; size > 0 && width[0] >= size-width[1] {
+		size := x.Shape()[axis]
+		if left := size - width[0] - width[1]; size > 0 && (left < 0 || left == 0 && !l.mayEmpty) {
 			return nil, invalid("cropping %v leaves nothing of axis %d of shape %v", width, axis, x.Shape())
 		}
 		if kept[axis] = tf.From(width[0]); width[1] > 0 {
@@ -146,6 +153,9 @@ func paddingClass[T any, P interface {
 			settings[key] = []any{pair}
 		}
 		layer := P(new(T))
+		if crops, ok := any(layer).(interface{ allowEmpty() }); ok {
+			crops.allowEmpty()
+		}
 		return layer, config.Decode(settings, layer)
 	}
 	return class{Value: P(new(T)), Encode: encode, Decode: decode}

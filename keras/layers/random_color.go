@@ -32,10 +32,12 @@ func (l *RandomBrightness) Build(b *Builder) error { return l.prepare(b, l.Seed,
 
 // Call implements [Layer].
 func (l *RandomBrightness) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomBrightness) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
 	low, high := l.ValueRange.bounds()
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		return l.ValueRange.clip(x.Add(d.within(l.Factor).Mul(high - low)))
-	})
+	return l.ValueRange.clip(x.Add(d.within(l.Factor).Mul(high - low)))
 }
 
 // RandomContrast scales the distance of each pixel from its channel's mean, in training.
@@ -54,11 +56,13 @@ func (l *RandomContrast) Build(b *Builder) error { return l.prepare(b, l.Seed, l
 
 // Call implements [Layer].
 func (l *RandomContrast) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomContrast) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
 	less, more := l.Factor.bounds(0)
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		mean := x.Mean(1, 2, tf.KeepDims)
-		return l.ValueRange.clip(x.Sub(mean).Mul(d.between(1-less, 1+more)).Add(mean))
-	})
+	mean := x.Mean(1, 2, tf.KeepDims)
+	return l.ValueRange.clip(x.Sub(mean).Mul(d.between(1-less, 1+more)).Add(mean))
 }
 
 // RandomSaturation scales the saturation of each RGB image, in training.
@@ -76,11 +80,13 @@ func (l *RandomSaturation) Build(b *Builder) error { return l.prepare(b, l.Seed,
 
 // Call implements [Layer].
 func (l *RandomSaturation) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		hue, saturation, value := toHSV(x)
-		factor := d.within(l.Factor)
-		return fromHSV(hue, l.ValueRange.clip(saturation.Mul(factor.Div(factor.Neg().Add(1).Add(1e-7)))), value)
-	})
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomSaturation) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
+	hue, saturation, value := toHSV(x)
+	factor := d.within(l.Factor)
+	return fromHSV(hue, l.ValueRange.clip(saturation.Mul(factor.Div(factor.Neg().Add(1).Add(1e-7)))), value)
 }
 
 // RandomHue turns the hue of each RGB image either way, in training.
@@ -98,12 +104,14 @@ func (l *RandomHue) Build(b *Builder) error { return l.prepare(b, l.Seed, l.Fact
 
 // Call implements [Layer].
 func (l *RandomHue) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomHue) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
 	low, high := l.ValueRange.bounds()
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		hue, saturation, value := toHSV(x.Sub(low).Div(high - low))
-		turn := d.between(l.Factor.bounds(0)).Mul(d.sign()).Mul(0.5)
-		return fromHSV(hue.Add(turn), saturation, value).Clip(0, 1).Mul(high - low).Add(low)
-	})
+	hue, saturation, value := toHSV(x.Sub(low).Div(high - low))
+	turn := d.between(l.Factor.bounds(0)).Mul(d.sign()).Mul(0.5)
+	return fromHSV(hue.Add(turn), saturation, value).Clip(0, 1).Mul(high - low).Add(low)
 }
 
 func toHSV(x *tf.Tensor) (hue, saturation, value *tf.Tensor) {
@@ -156,6 +164,6 @@ func (l *RandomInvert) Build(b *Builder) error { return l.prepare(b, l.Seed, l.F
 func (l *RandomInvert) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 	_, high := l.ValueRange.bounds()
 	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		return tf.Where(d.bernoulli(d.between(l.Factor.bounds(0))), x.Neg().Add(high), x)
+		return d.sometimes(l.Factor, x.Neg().Add(high), x)
 	})
 }

@@ -39,7 +39,8 @@ func (l *RandomFlip) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
 
 // RandomCrop cuts a part out of images in training, at one place for the whole
 // batch. Unless they are both higher and wider than that, the place is fixed
-// and the part is resized. As in Keras 3, it changes nothing outside training.
+// and the part is resized. As in Keras 3, it changes nothing outside training, unless the model's
+// later layers need the cropped size: then it resizes the largest part in the middle that has its proportions.
 type RandomCrop struct {
 	Base
 	Height     int        `keras:"height,required,min=1,max=1000000"`
@@ -56,7 +57,7 @@ func (l *RandomCrop) Build(b *Builder) error { return l.prepare(b, l.Seed) }
 
 // Call implements [Layer].
 func (l *RandomCrop) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	if l.alwaysResizes && !c.Training() {
+	if (l.alwaysResizes || c.declaredShapes) && !c.Training() {
 		return one(l.DataFormat.onImages(inputs[0].Cast(c.DType()), func(x *tf.Tensor) *tf.Tensor {
 			return resizeBilinear(cropToAspectRatio(x, l.Height, l.Width), l.Height, l.Width)
 		}))
@@ -95,6 +96,7 @@ const (
 	FillWrap     FillMode = "wrap"     // a b c
 	FillNearest  FillMode = "nearest"  // c c c
 	FillConstant FillMode = "constant" // the layer's FillValue
+	FillMirror   FillMode = "mirror"   // b a b, in RandomElasticTransform alone
 )
 
 func (m FillMode) with(value float64, interpolation Interpolation) image.TransformOptions {
@@ -103,11 +105,12 @@ func (m FillMode) with(value float64, interpolation Interpolation) image.Transfo
 }
 
 // warp fills each pixel (x, y) from (xx*x + xy*y + dx, yx*x + yy*y + dy). The
-// terms, in that order, are numbers or what an imageSampler has drawn.
+// terms, in that order, are numbers or what an imageSampler has drawn. Two more, g and h,
+// divide both by g*x + h*y + 1.
 func warp(x *tf.Tensor, options image.TransformOptions, terms ...tf.Operand) *tf.Tensor {
 	zeros := tf.Fill(tf.ShapeOf(x.DynamicDim(0), 1, 1, 1), 0, x.DType())
 	var columns []*tf.Tensor
-	for _, term := range append(terms, 0, 0) {
+	for _, term := range append(terms, 0, 0)[:8] {
 		columns = append(columns, zeros.Add(term))
 	}
 	return image.Transform(x, tf.Concat(1, columns...).Reshape(-1, 8).Cast(tf.Float32), options).EnsureShape(x.Shape())
@@ -141,11 +144,13 @@ func (l *RandomRotation) Build(b *Builder) error { return l.prepare(b, l.Seed, l
 
 // Call implements [Layer].
 func (l *RandomRotation) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		angle := d.within(l.Factor).Mul(2 * math.Pi)
-		cos, sin := angle.Cos(), angle.Sin()
-		return warpAroundCenter(x, l.FillMode.with(l.FillValue, l.Interpolation), cos, sin.Neg(), sin, cos)
-	})
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomRotation) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
+	angle := d.within(l.Factor).Mul(2 * math.Pi)
+	cos, sin := angle.Cos(), angle.Sin()
+	return warpAroundCenter(x, l.FillMode.with(l.FillValue, l.Interpolation), cos, sin.Neg(), sin, cos)
 }
 
 // RandomZoom zooms each image in training: out by a positive share, and in by a negative one.
@@ -201,11 +206,13 @@ func (l *RandomTranslation) Build(b *Builder) error {
 
 // Call implements [Layer].
 func (l *RandomTranslation) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		height, width := extentOf(x)
-		down, right := d.within(l.HeightFactor).Mul(height), d.within(l.WidthFactor).Mul(width)
-		return warp(x, l.FillMode.with(l.FillValue, l.Interpolation), 1, 0, right.Neg(), 0, 1, down.Neg())
-	})
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomTranslation) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
+	height, width := extentOf(x)
+	down, right := d.within(l.HeightFactor).Mul(height), d.within(l.WidthFactor).Mul(width)
+	return warp(x, l.FillMode.with(l.FillValue, l.Interpolation), 1, 0, right.Neg(), 0, 1, down.Neg())
 }
 
 // RandomShear slants each image in training. The two slopes get one random sign.
@@ -226,8 +233,10 @@ func (l *RandomShear) Build(b *Builder) error { return l.prepare(b, l.Seed, l.XF
 
 // Call implements [Layer].
 func (l *RandomShear) Call(c *Call, inputs []*tf.Tensor) ([]*tf.Tensor, error) {
-	return l.apply(c, l.DataFormat, inputs[0], func(x *tf.Tensor, d imageSampler) *tf.Tensor {
-		sign := d.sign()
-		return warp(x, l.FillMode.with(l.FillValue, l.Interpolation), 1, d.within(l.XFactor).Mul(sign), 0, d.within(l.YFactor).Mul(sign), 1, 0)
-	})
+	return l.apply(c, l.DataFormat, inputs[0], l.change)
+}
+
+func (l *RandomShear) change(x *tf.Tensor, d imageSampler) *tf.Tensor {
+	sign := d.sign()
+	return warp(x, l.FillMode.with(l.FillValue, l.Interpolation), 1, d.within(l.XFactor).Mul(sign), 0, d.within(l.YFactor).Mul(sign), 1, 0)
 }

@@ -45,7 +45,9 @@ func symbolicCall(layer Layer, args Args, inputs []*tf.Tensor) ([]*tf.Tensor, er
 			}
 			return x
 		})
-		outputs, err := NewCall(s, false).ApplyWith(layer, tracedArgs, traced...)
+		call := NewCall(s, false)
+		call.declaredShapes = true
+		outputs, err := call.ApplyWith(layer, tracedArgs, traced...)
 
 		outputSpecs, maskSpecs = tensorlist.Specs(outputs), tensorlist.Specs(xslices.Map(outputs, MaskOf))
 		return outputs, err

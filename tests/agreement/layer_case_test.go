@@ -21,6 +21,7 @@ type layerCase struct {
 
 	Prepare       func(t *testing.T, layer layers.Layer) // runs first, for Adapt
 	Random        bool                                   // in training, so it is compared by its statistics
+	PerBatch      bool                                   // what is random is drawn once for a batch
 	FixedBatch    bool                                   // the layer needs to know the batch size
 	No16Bit       string                                 // why the layer cannot compute in 16 bits
 	DynamicOutput bool                                   // the values decide the shape of an output

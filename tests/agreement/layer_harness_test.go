@@ -225,25 +225,31 @@ func compareExportedLayer(t *testing.T, c layerCase, model *keras.Model, want tf
 func compareLayerStatistics(t *testing.T, c layerCase, weights []*tf.Tensor, xla bool) {
 	t.Helper()
 	const copies = 500
-	var feeds []*tf.Tensor
+	calls := 1
+	if c.PerBatch {
+		calls = copies
+	}
+	var feeds, drawn []*tf.Tensor
 	for _, x := range c.feeds() {
-		feeds = append(feeds, tf.Concat(0, slices.Repeat([]*tf.Tensor{x}, copies)...))
+		feeds = append(feeds, tf.Concat(0, slices.Repeat([]*tf.Tensor{x}, copies/calls)...))
 	}
 	restartLayer(t, c.Layer, weights)
-	draw := func(s *tf.Scope, feeds []*tf.Tensor) (tf.Named, error) {
-		return layerMode{training: true}.pass(s, c, feeds)
+	draw := func(s *tf.Scope, feeds ...*tf.Tensor) ([]*tf.Tensor, error) {
+		results, err := layerMode{training: true}.pass(s, c, feeds)
+		return []*tf.Tensor{results["output 0"]}, err
 	}
-	var results tf.Named
-	var err error
-	if xla {
-		results, err = traceNamed(draw, tf.FunctionOptions{XLA: true}, feeds)
-	} else {
-		results, err = draw(nil, feeds)
+	call := draw
+	if xla || c.PerBatch {
+		traced := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) { return draw(s, in...) }, tf.FunctionOptions{XLA: xla})
+		defer traced.Close()
+		call = traced.Call
 	}
-	if err != nil {
-		t.Fatal(err)
+	for range calls {
+		outputs, err := call(nil, feeds...)
+		succeed(t, err)
+		drawn = append(drawn, outputs...)
 	}
 	request := layerRequest(t, c, weights)
-	request["feeds"], request["copies"], request["drawn"] = feeds, copies, results["output 0"]
+	request["feeds"], request["copies"], request["calls"], request["drawn"] = feeds, copies, calls, tf.Concat(0, drawn...)
 	reference.Call(t, layerScript, "same_statistics", request, nil)
 }

@@ -148,6 +148,8 @@ func TestLayersStartFromWeightsLikeThoseOfKeras(t *testing.T) {
 		{Layer: &layers.Conv2D{Filters: 16, Kernel: layers.Size{3}, Groups: 2}, In: layerInputs(image)},
 		{Layer: &layers.Conv2DTranspose{Filters: 16, Kernel: layers.Size{3}, KernelInitializer: initializers.HeUniform{}}, In: layerInputs(image)},
 		{Layer: &layers.SeparableConv2D{Filters: 16, Kernel: layers.Size{3}, DepthMultiplier: 4}, In: layerInputs(image)},
+		{Layer: &layers.STFTSpectrogram{FrameLength: 12, Window: initializers.Blackman, Periodic: true}, In: layerInputs(floatBatch(1, 12, 1))},
+		{Layer: &layers.STFTSpectrogram{FrameLength: 12, NoScaling: true}, In: layerInputs(floatBatch(1, 12, 1))},
 		{Layer: &layers.EinsumDense{Equation: "abc,dce->abde", OutputShape: []int{2, 4, 16}}, In: layerInputs(steps)},
 		{Layer: &layers.MultiHeadAttention{NumHeads: 4, KeyDim: 16}, In: layerInputs(steps, steps)},
 		{Layer: &layers.GroupQueryAttention{NumQueryHeads: 4, NumKeyValueHeads: 2, HeadDim: 16}, In: layerInputs(steps, steps)},

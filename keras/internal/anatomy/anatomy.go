@@ -27,6 +27,9 @@ type Record[L any] struct {
 	// Initial, if set before the build, gives each of the layer's own variables its first
 	// value, which the build closes. Where it returns nil, the initializer does.
 	Initial func(variable tf.Spec) *tf.Tensor
+	// DeclaredShapes has the layers under this one give the shapes of their symbolic
+	// outputs outside training too, which RandomCrop otherwise does not.
+	DeclaredShapes bool
 	// Model is set in a keras.Model alone.
 	Model *Model[L]
 	// Foreign is set before the build in a layer that runs the functions of a SavedModel.

@@ -62,6 +62,10 @@ func positionalArguments(layer layers.Layer, use symbolic.Applied) []any {
 		return all
 	case slices.Contains(cellClasses, class):
 		return []any{all[0], all[1:]}
+	case len(all) == 2 && (class == "MixUp" || class == "CutMix" || class == "Mosaic"):
+		return []any{config.Dict{"images": all[0], "labels": all[1]}}
+	case len(all) == 3 && class == "MaxNumBoundingBoxes":
+		return []any{config.Dict{"bounding_boxes": config.Dict{"boxes": all[0], "labels": all[1]}, "images": all[2]}}
 	case slices.Contains(listTakers, class):
 		return []any{all}
 	}

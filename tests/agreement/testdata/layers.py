@@ -3,17 +3,26 @@
 import inspect
 import json
 import warnings
+from types import SimpleNamespace
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras.src.backend.common import get_keras_mask, set_keras_mask
 from keras.src.layers.merging.base_merge import Merge
+from keras.src.utils.module_utils import scipy
 
 warnings.filterwarnings("ignore", ".*was passed an input with a mask")
 
 NEEDED_BY_FROM_CONFIG = {"Rescaling": ["offset"], "TextVectorization": ["standardize", "split", "ngrams"]}
 
+
+def get_window(name, length, periodic=True):
+    """Takes the windows of spectrograms from NumPy, since the reference has no SciPy."""
+    return {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman}[name](length + periodic)[:length]
+
+
+scipy.module = SimpleNamespace(signal=SimpleNamespace(get_window=get_window))
 
 RECURRENT = (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed)
 
@@ -41,6 +50,10 @@ def call(layer, feeds, inputs, args, training):
     # Attention takes one list, and a cell its states as a second argument.
     if "states" in others:
         inputs = [inputs[0], inputs[1:]]
+    elif first == "data" and len(inputs) == 2:
+        inputs = [{"images": inputs[0], "labels": inputs[1]}]
+    elif first == "data" and len(inputs) == 3:
+        inputs = [{"bounding_boxes": {"boxes": inputs[0], "labels": inputs[1]}, "images": inputs[2]}]
     elif first != "query" and (len(inputs) > 1 or isinstance(layer, Merge)):
         inputs = [inputs]
     args = {k: bind(v) for k, v in args.items()}
@@ -187,13 +200,18 @@ def same_first_weights(config, weights, feeds, inputs, args):
         np.testing.assert_allclose(np.abs(got).max(), np.abs(want).max(), rtol=0.01)
 
 
-def same_statistics(config, weights, feeds, inputs, args, copies, drawn):
+def same_statistics(config, weights, feeds, inputs, args, copies, calls, drawn):
     """Compares each element's mean, its square's, and its product's with each of its neighbours."""
     keras.utils.set_random_seed(1)
     feeds = [tf.constant(x) for x in feeds]
     layer = built(config, feeds, inputs, args)
     restart(layer, weights)
-    want = np.asarray(call(layer, feeds, inputs, args, True)[0])
+
+    def draw():
+        return call(layer, feeds, inputs, args, True)[0]
+
+    repeated = tf.function(draw, autograph=False) if calls > 1 else draw
+    want = np.concatenate([np.asarray(repeated()) for _ in range(calls)])
     assert (drawn.dtype, drawn.shape) == (want.dtype, want.shape), f"got {drawn.dtype} {drawn.shape}"
 
     def moments(y):
@@ -207,3 +225,9 @@ def same_statistics(config, weights, feeds, inputs, args, copies, drawn):
     allowed = 5 * np.sqrt(error + want_error) + np.maximum(size, want_size) / copies
     worst = (np.abs(mean - want_mean) / (allowed + 1e-6)).max()
     assert worst <= 1, f"a statistic differs from Keras's by {worst:.2f} times what chance allows"
+
+
+def predict_and_save(folder, inputs):
+    model = keras.saving.load_model(f"{folder}/go.keras")
+    model.save(f"{folder}/python.keras")
+    return model(inputs, training=False)
