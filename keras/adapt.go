@@ -6,6 +6,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
+	"github.com/tfgopher/tfgopher/keras/internal/feed"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -15,7 +16,7 @@ import (
 // Adapt lets each [layers.Adapter] of the model that has learned nothing yet, such as a Normalization
 // or a lookup layer from a file, learn from what the data gives it. It returns those layers' names.
 //
-// The data is whole arrays or batches that start with the model's inputs, so that of Fit will do.
+// The data is whole arrays or batches that start with the model's inputs or name them, so that of Fit will do.
 // The model must not be in use meanwhile.
 func (m *Model) Adapt(ctx context.Context, ds *data.Dataset) (adapted []string, err error) {
 	if err := m.unmade(); err != nil {
@@ -24,7 +25,12 @@ func (m *Model) Adapt(ctx context.Context, ds *data.Dataset) (adapted []string, 
 	if err := ds.Err(); err != nil {
 		return nil, err
 	}
-	if _, whole := ds.Tensors(); whole {
+	if ds.Names() != nil {
+		if ds, err = (feed.Roles{Inputs: tensorlist.Names(m.graph.InputSpecs)}).Arrange(ds); err != nil {
+			return nil, err
+		}
+	}
+	if feed.HasSamples(ds) {
 		ds = ds.Batch(1024)
 	}
 	adapted, err = adaptGraph(ctx, m.graph, ds)

@@ -78,6 +78,9 @@ func LoadWith(ctx context.Context, path string, options LoadOptions) (*Model, er
 }
 
 func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, error) {
+	if f.IsFeatureSpace() {
+		return loadFeatureSpaceModel(ctx, f)
+	}
 	layer, c, err := f.Build(ctx, modelfile.Options{
 		SavedModels: options.SavedModels,
 		NoCompile:   options.NoCompile, Loss: options.Loss, Optimizer: options.Optimizer, Logger: cmp.Or(options.Logger, slog.Default()),

@@ -2,9 +2,11 @@ package layers
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
 	"github.com/tfgopher/tfgopher/tf/op"
@@ -63,11 +65,23 @@ func (l *Discretization) Adapt(ctx context.Context, batches *data.Dataset) error
 		if err != nil {
 			return err
 		}
-		summary = summary.compressed(1 / float64(l.NumBins))
-		l.BinBoundaries = []float64{}
-		for _, q := range summary[:len(summary)-1] {
-			l.BinBoundaries = append(l.BinBoundaries, float64(q.value))
-		}
+		l.BinBoundaries = summary.boundaries(l.NumBins)
 		return nil
 	})
+}
+
+// decodeDiscretization also takes the summary that Keras 2 stores in place of learned boundaries: its values, then their weights.
+func decodeDiscretization(settings config.Dict) (Layer, error) {
+	stored, _ := settings["summary"].([]float32)
+	l, settings := &Discretization{}, maps.Clone(settings)
+	delete(settings, "summary")
+	if err := config.Decode(settings, l); err != nil || l.BinBoundaries != nil || l.NumBins == 0 || len(stored) < 2 {
+		return l, err
+	}
+	summary := make(quantiles, len(stored)/2)
+	for i := range summary {
+		summary[i] = quantile{stored[i], stored[len(summary)+i]}
+	}
+	l.BinBoundaries = summary.boundaries(l.NumBins)
+	return l, nil
 }

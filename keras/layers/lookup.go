@@ -52,7 +52,13 @@ func (l *StringLookup) newIndex() *vocabulary[string] {
 	}
 }
 
-func (l *StringLookup) vocabularySize() int { return l.index.size }
+// VocabularySize returns the number of places, with the reserved ones. It is 0 until the layer is built.
+func (l *StringLookup) VocabularySize() int {
+	if l == nil || l.index == nil {
+		return 0
+	}
+	return l.index.size
+}
 
 // Build implements [Layer].
 func (l *StringLookup) Build(b *Builder) error {
@@ -121,7 +127,13 @@ func (l *IntegerLookup) newIndex() *vocabulary[int64] {
 	}
 }
 
-func (l *IntegerLookup) vocabularySize() int { return l.index.size }
+// VocabularySize is like [StringLookup.VocabularySize].
+func (l *IntegerLookup) VocabularySize() int {
+	if l == nil || l.index == nil {
+		return 0
+	}
+	return l.index.size
+}
 
 // Build implements [Layer].
 func (l *IntegerLookup) Build(b *Builder) error {

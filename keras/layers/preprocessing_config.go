@@ -38,7 +38,7 @@ func encodeLookup(layer Layer) (config.Dict, error) {
 	if err != nil {
 		return nil, err
 	}
-	end := layer.(interface{ vocabularySize() int }).vocabularySize()
+	end := layer.(interface{ VocabularySize() int }).VocabularySize()
 	listed, _ := settings["vocabulary"].([]any)
 	settings["idf_weights"], err = config.EncodeValue(weights[end-len(listed) : end])
 	return settings, err

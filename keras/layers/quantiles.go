@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // quantiles summarize many numbers by a few, in order. They round as Keras's do.
@@ -46,6 +48,12 @@ func (q quantiles) compressed(epsilon float64) quantiles {
 		fewer[i], before = quantile{float32(interpolate(share, shares, values)), float32(sum - before)}, sum
 	}
 	return fewer
+}
+
+// boundaries returns the values that divide the numbers into bins of equal weight.
+func (q quantiles) boundaries(bins int) []float64 {
+	q = q.compressed(1 / float64(bins))
+	return xslices.Map(q[:len(q)-1], func(each quantile) float64 { return float64(each.value) })
 }
 
 // interpolate reads the line through the points (xs, ys) at x. Beyond its ends it is flat.

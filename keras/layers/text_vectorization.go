@@ -63,7 +63,13 @@ func (l *TextVectorization) newLookup() *StringLookup {
 	}
 }
 
-func (l *TextVectorization) vocabularySize() int { return l.lookup.vocabularySize() }
+// VocabularySize is like [StringLookup.VocabularySize].
+func (l *TextVectorization) VocabularySize() int {
+	if l == nil {
+		return 0
+	}
+	return l.lookup.VocabularySize()
+}
 
 // Build implements [Layer].
 func (l *TextVectorization) Build(b *Builder) error {

@@ -158,3 +158,28 @@ func Show(value any) string {
 	}
 	return string(text)
 }
+
+// KeysInOrder returns the keys of the object that lies under some keys, as a text that Parse accepts lists them.
+func KeysInOrder(data []byte, under ...string) (keys []string) {
+	object, err := toStrictJSON(data)
+	for _, key := range under {
+		var members map[string]json.RawMessage
+		if err = errors.Join(err, json.Unmarshal(object, &members)); err != nil {
+			return nil
+		}
+		object = members[key]
+	}
+	decoder := json.NewDecoder(bytes.NewReader(object))
+	if opening, _ := decoder.Token(); opening != json.Delim('{') {
+		return nil
+	}
+	for decoder.More() {
+		key, _ := decoder.Token()
+		name, ok := key.(string)
+		if !ok || decoder.Decode(new(json.RawMessage)) != nil {
+			return nil
+		}
+		keys = append(keys, name)
+	}
+	return keys
+}

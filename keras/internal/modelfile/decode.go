@@ -40,17 +40,25 @@ func (f *File) decodeModel(ctx context.Context, entry config.Dict, like *tf.Spec
 		return nil, tf.Errorf(tf.Unimplemented, "the model is of the class %.100q, whose code is in Python: export a SavedModel from Python%w",
 			config.Text(entry, "class_name"), advice.New(", or write it as a layer and give the file to LoadWeights", ""))
 	}
-	d := &decoder{ctx: ctx, file: f, options: options, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
+	d := f.newDecoder(ctx, options)
 	m, err := d.model(entry, "", like)
 	for _, source := range d.sources {
 		_ = source.Close() // its layer keeps it open
 	}
 	if err != nil {
-		for _, layer := range d.made {
-			_ = layer.Close()
-		}
+		d.closeAll()
 	}
 	return m, err
+}
+
+func (f *File) newDecoder(ctx context.Context, options Options) *decoder {
+	return &decoder{ctx: ctx, file: f, options: options, budget: f.Size + spareElements, shared: map[string]layers.Layer{}}
+}
+
+func (d *decoder) closeAll() {
+	for _, layer := range d.made {
+		_ = layer.Close()
+	}
 }
 
 // layer makes the layer that has a path in the file. Like describes its first input, if that is known.
@@ -98,6 +106,13 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 	if steps, ok := config.Unwrap(settings["layers"]).([]any); ok && entry["class_name"] == "Pipeline" {
 		var err error
 		if settings["layers"], err = d.pipelineSteps(steps, at); err != nil {
+			return nil, err
+		}
+		entry["config"] = settings
+	}
+	if entry["class_name"] == "Discretization" && settings != nil {
+		var err error
+		if settings["summary"], err = d.file.takeQuantiles(at); err != nil {
 			return nil, err
 		}
 		entry["config"] = settings

@@ -37,16 +37,23 @@ func TakeSnapshot(m layers.Layer, c *Compiled, whole bool) (_ *Snapshot, err err
 			return nil, err
 		}
 	}
+	if err := saveAssets(keepers, snapshot.Assets); err != nil {
+		return nil, err
+	}
+	return snapshot, nil
+}
+
+func saveAssets(keepers map[string]layers.AssetKeeper, assets map[string][]byte) error {
 	for path, keeper := range keepers {
 		files, err := keeper.SaveAssets()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return fmt.Errorf("%s: %w", path, err)
 		}
 		for name, data := range files {
-			snapshot.Assets[path+"/"+name] = data
+			assets[path+"/"+name] = data
 		}
 	}
-	return snapshot, nil
+	return nil
 }
 
 // Options are those of keras.LoadOptions that say how a model is made.

@@ -197,6 +197,7 @@ func parseObject(name string, data []byte) (config.Dict, error) {
 	if err == nil && !ok {
 		err = fmt.Errorf("it holds %s", config.Show(value))
 	}
+	noteFeatureOrder(object, data)
 	return object, filecheck.Explain(name, data, "a JSON object", err)
 }
 
