@@ -29,6 +29,7 @@ var activationRules = ruleSet{
 	"LogSoftmax":                          unary(func(g, _, y *tf.Tensor) *tf.Tensor { return g.Sub(g.Sum(-1, tf.KeepDims).Mul(y.Exp())) }),
 	"SoftmaxCrossEntropyWithLogits":       crossEntropyGrad,
 	"SparseSoftmaxCrossEntropyWithLogits": func(b *Backward) tensors { return tensors{logitsGrad(b)} },
+	"CTCLossV2":                           ctcLossGrad,
 	"CTCLoss":                             ctcLossGrad,
 
 	"BiasAdd":   biasAddGrad,

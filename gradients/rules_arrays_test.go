@@ -163,6 +163,8 @@ func sparseCases(d *draws) (cases []program) {
 		raw("SparseDenseCwiseMul", at, d.real(4), shape, d.real(3, 1)),
 		raw("SparseDenseCwiseMul", at, d.real(4), shape, d.real()).beyondPython(),
 		raw("SparseDenseCwiseDiv", at, d.real(4), shape, d.positive(3)),
+		raw("SparseSparseMaximum", at, d.real(4), shape, others, d.real(2), shape).beyondPython(),
+		raw("SparseSparseMinimum", at, d.real(4), shape, others, d.real(2), shape).beyondPython(),
 		raw("SparseReduceSum", at, d.real(4), shape, []int{-1}),
 		raw("SparseSoftmax", at, d.real(4), shape).firstOrder(),
 		raw("SparseSoftmax", at, d.real(4), shape).beyondPython(),
@@ -174,6 +176,21 @@ func sparseCases(d *draws) (cases []program) {
 	)
 }
 
+func variantCases(d *draws) []program {
+	splits := longs(0, 1, 1, 4)
+	unpacked := func(splits list, batched bool, innerRank, rank int) program {
+		packed := raw("RaggedTensorToVariant", splits, d.real(4, 2)).with("batched_input", batched)
+		return raw("RaggedTensorFromVariant", packed).with("input_ragged_rank", innerRank, "output_ragged_rank", rank, "Tvalues", tf.Float64).firstOrder()
+	}
+	composite := raw("CompositeTensorVariantFromComponents", list{splits, d.real(4)}).with("metadata", "")
+	return []program{
+		unpacked(list{splits}, true, 0, 1),
+		unpacked(list{splits}, false, 1, 1),
+		unpacked(list{longs(0, 2, 3), splits}, true, 1, 2),
+		raw("CompositeTensorVariantToComponents", composite).with("metadata", "", "Tcomponents", []tf.DType{tf.Int64, tf.Float64}).firstOrder(),
+	}
+}
+
 func csrCases(d *draws) (cases []program) {
 	at, shape := longs(0, 1, 0, 2, 1, 1, 2, 0, 2, 2).Reshape(5, 2), longs(3, 3)
 	matrix := func() program { return raw("SparseTensorToCSRSparseMatrix", at, d.real(5), shape) }
@@ -182,10 +199,20 @@ func csrCases(d *draws) (cases []program) {
 		cases = append(cases, raw("SparseMatrixMatMul", matrix(), d.real(3, 3)).
 			with("transpose_a", flip[0], "adjoint_b", flip[1], "transpose_output", flip[0] == flip[1]).firstOrder())
 	}
+	other := func() program {
+		return raw("SparseTensorToCSRSparseMatrix", longs(0, 0, 0, 2, 2, 1).Reshape(3, 2), d.real(3), shape)
+	}
+	dense := func(p program) program { return typed("CSRSparseMatrixToDense", p) }
+	for _, flip := range flips {
+		product := raw("SparseMatrixSparseMatMul", matrix(), other()).with("type", tf.Float64, "transpose_a", flip[0], "adjoint_b", flip[1])
+		cases = append(cases, dense(product).beyondPython().firstOrder())
+	}
 	batch := raw("DenseToCSRSparseMatrix", d.real(2, 2, 3), longs(0, 0, 1, 0, 1, 2, 1, 1, 0).Reshape(3, 3))
 	return append(cases,
 		raw("SparseMatrixMatMul", batch, d.real(2, 3, 2)).firstOrder(),
-		typed("CSRSparseMatrixToDense", batch),
+		dense(batch),
+		dense(raw("SparseMatrixSparseMatMul", batch, raw("DenseToCSRSparseMatrix", d.real(1, 3, 2), longs(0, 0, 1, 0, 1, 0, 0, 2, 1).Reshape(3, 3))).
+			with("type", tf.Float64)).beyondPython().firstOrder(),
 		typed("CSRSparseMatrixToSparseTensor", typed("SparseMatrixTranspose", matrix())),
 	)
 }

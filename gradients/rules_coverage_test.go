@@ -14,9 +14,11 @@ import (
 
 // testedApart are the ops whose rules no table of cases can express.
 var testedApart = []string{
-	"PreventGradient", // TestRulesRefuseWhatHasNoGradient
-	"RandomGamma",     // TestGammaSamplesFollowTheirMean
-	"CudnnRNNV3",      // only traced, in keras/layers: its kernels need a GPU
+	"PreventGradient",                     // TestRulesRefuseWhatHasNoGradient
+	"RandomGamma",                         // TestGammaSamplesFollowTheirMean
+	"CudnnRNNV3",                          // only traced, in keras/layers: its kernels need a GPU
+	"CudnnRNN", "CudnnRNNV2", "CTCLossV2", // TestRulesOfGPUKernelsAreTraced
+	"ApproxTopK", // TestApproxTopKHasTheGradientOfTopK
 }
 
 // builtIn returns the ops that have a rule, and those marked as having no gradient.

@@ -18,7 +18,7 @@ var caseTables = map[string]func(d *draws) []program{
 	"matmul": matMulCases, "matrices": matrixCases, "decompositions": decompositionCases,
 	"activations": activationCases, "convolutions": convolutionCases, "pooling": poolingCases,
 	"normalization": normalizationCases, "recurrent": recurrentCases, "images": imageCases,
-	"quantization": quantizationCases, "random": randomCases, "empty": emptyCases,
+	"quantization": quantizationCases, "random": randomCases, "empty": emptyCases, "variants": variantCases,
 }
 
 // onlyAsGiven are the subjects whose cases are not repeated in lower precisions,

@@ -163,7 +163,7 @@ func quantizationCases(d *draws) []program {
 	for i, p := range cases {
 		cases[i] = p.byConvention().firstOrder()
 	}
-	return cases
+	return append(cases, raw("QuantizeAndDequantizeV4Grad", d.single(8), fixed{d.single(8)}, fixed{low}, fixed{high}).beyondPython())
 }
 
 func randomCases(d *draws) []program {

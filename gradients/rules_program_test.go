@@ -9,6 +9,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/bridge"
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -143,7 +144,7 @@ func engineAttr(value any) any {
 	case tf.DType:
 		return engine.DType(v)
 	case []tf.DType:
-		return []engine.DType{engine.DType(v[0])}
+		return xslices.Recast[engine.DType](v)
 	case tf.Shape:
 		return engine.Shape(v)
 	case []tf.Shape:

@@ -8,6 +8,7 @@ var quantizationRules = ruleSet{
 	"QuantizeAndDequantizeV2":           passOn,
 	"QuantizeAndDequantizeV3":           passOn,
 	"QuantizeAndDequantizeV4":           kernelOnAllInputs("QuantizeAndDequantizeV4Grad"),
+	"QuantizeAndDequantizeV4Grad":       adjoint("QuantizeAndDequantizeV4Grad"),
 }
 
 // kernelOnAllInputs is the rule of an op whose gradients are kernel(g, inputs...).

@@ -10,7 +10,9 @@ var recurrentRules = ruleSet{
 	"BlockLSTM":    blockLSTMGrad("BlockLSTMGrad"),
 	"BlockLSTMV2":  blockLSTMGrad("BlockLSTMGradV2"),
 	"GRUBlockCell": gruCellGrad,
-	"CudnnRNNV3":   cuDNNGrad,
+	"CudnnRNN":     cuDNNGrad("CudnnRNNBackprop"),
+	"CudnnRNNV2":   cuDNNGrad("CudnnRNNBackpropV2"),
+	"CudnnRNNV3":   cuDNNGrad("CudnnRNNBackpropV3"),
 }
 
 const gatesHaveNoGradient = "only the states have gradients, but the target depends on a gate"
@@ -26,12 +28,14 @@ func blockLSTMGrad(kernel string) Rule {
 	}
 }
 
-func cuDNNGrad(b *Backward) tensors {
-	if !b.Bool("is_training") {
-		return b.Fail("it keeps what the gradient needs only with is_training")
+func cuDNNGrad(kernel string) Rule {
+	return func(b *Backward) tensors {
+		if !b.Bool("is_training") {
+			return b.Fail("it keeps what the gradient needs only with is_training")
+		}
+		outputs := b.Outputs()
+		return b.like(kernel, slices.Concat(b.Inputs(), outputs[:3], tensors{b.Grad(0), b.Grad(1), b.Grad(2)}, outputs[3:])...)
 	}
-	outputs := b.Outputs()
-	return b.like("CudnnRNNBackpropV3", slices.Concat(b.Inputs(), outputs[:3], tensors{b.Grad(0), b.Grad(1), b.Grad(2)}, outputs[3:])...)
 }
 
 // gruCellGrad completes the kernel, which stops at the gates' pre-activations.

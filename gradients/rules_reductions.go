@@ -18,6 +18,7 @@ var reductionRules = ruleSet{
 	"Cumsum":              func(b *Backward) tensors { return tensors{b.cumsumBack(b.Grad(0))} },
 	"Cumprod":             cumprodGrad,
 	"CumulativeLogsumexp": cumulativeLogsumexpGrad,
+	"ApproxTopK":          approxTopKGrad,
 	"TopKV2":              topKGrad,
 	"NthElement":          nthElementGrad,
 }
@@ -137,6 +138,15 @@ func topKGrad(b *Backward) tensors {
 		return b.failNotStatic("the rank")
 	}
 	return tensors{ungather(b.Grad(0), x, b.Output(1), x.Rank()-1, x.Rank()-1)}
+}
+
+func approxTopKGrad(b *Backward) tensors {
+	x, axis := b.Input(0), b.Int("reduction_dimension")
+	if x.Rank() < 0 {
+		return b.failNotStatic("the rank")
+	}
+	last := func(t *tf.Tensor) *tf.Tensor { return t.MoveAxis(axis, -1) }
+	return tensors{ungather(last(b.Grad(0)), last(x), last(b.Output(1)), x.Rank()-1, x.Rank()-1).MoveAxis(-1, axis)}
 }
 
 func nthElementGrad(b *Backward) tensors {

@@ -23,6 +23,8 @@ var sparseRules = ruleSet{
 	"SparseDenseCwiseAdd":     sparseDenseGrad(unchanged, unchanged),
 	"SparseDenseCwiseMul":     sparseDenseGrad(timesRight, timesLeft),
 	"SparseDenseCwiseDiv":     sparseDenseGrad(quotientPartials(op.RealDiv)),
+	"SparseSparseMaximum":     sparseExtremumGrad,
+	"SparseSparseMinimum":     sparseExtremumGrad,
 	"SparseReduceSum":         sparseReduceSumGrad,
 	"SparseSoftmax":           sparseSoftmaxGrad,
 	"SparseTensorDenseMatMul": sparseMatMulGrad,
@@ -34,6 +36,21 @@ var sparseRules = ruleSet{
 		last := len(b.Inputs()) - 1
 		return append(make(tensors, last), reshapeLike(b.Grad(1), b.Input(last)))
 	},
+}
+
+// flatIndices numbers the elements of a sparse tensor in row-major order.
+func flatIndices(indices, shape *tf.Tensor) *tf.Tensor {
+	strides := op.Cumprod(shape, tf.Scalar[int32](0), op.CumprodExclusive(true), op.CumprodReverse(true))
+	return indices.Mul(strides).Sum(1).Reshape(-1)
+}
+
+// sparseExtremumGrad gives a tie to the first operand, as Maximum does.
+func sparseExtremumGrad(b *Backward) tensors {
+	all, y := flatIndices(b.Output(0), b.Input(2)), b.Output(1)
+	place := func(indices *tf.Tensor) *tf.Tensor { return all.SearchSorted(flatIndices(indices, b.Input(2))) }
+	first, second := place(b.Input(0)), place(b.Input(3))
+	firstWins := b.Input(1).SegmentSum(first, y.DynamicSize()).Equal(y)
+	return tensors{1: tf.Where(firstWins, b.Grad(1), 0).Gather(first, 0), 4: tf.Where(firstWins, 0, b.Grad(1)).Gather(second, 0)}
 }
 
 func raggedToTensorGrad(b *Backward) tensors {

@@ -26,6 +26,7 @@ func opRuleSets() []ruleSet {
 		activationRules, arrayRules, complexRules, constantRules, convolutionRules, csrRules, decompositionRules,
 		gatherRules, imageRules, listRules, mathRules, matMulRules, matrixRules, normalizationRules, poolingRules,
 		quantizationRules, randomRules, recurrentRules, reductionRules, segmentRules, sparseRules, specialRules,
+		variantRules,
 	}
 }
 
