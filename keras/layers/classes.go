@@ -42,7 +42,7 @@ var classes = []class{
 	{Value: &Dense{}},
 	{Value: &DepthwiseConv1D{}},
 	{Value: &DepthwiseConv2D{}},
-	{Value: &Discretization{}, Encode: encodeWithout("trainable"), Decode: decodeDiscretization},
+	{Value: &Discretization{}, Encode: encodeDiscretization, Decode: decodeDiscretization},
 	{Value: &Dot{}},
 	{Value: &Dropout{}},
 	{Value: &EinsumDense{}},

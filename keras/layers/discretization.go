@@ -70,6 +70,18 @@ func (l *Discretization) Adapt(ctx context.Context, batches *data.Dataset) error
 	})
 }
 
+// Adapted implements [Adapter].
+func (l *Discretization) Adapted() bool { return l != nil && l.BinBoundaries != nil }
+
+// encodeDiscretization drops the integer dtype that Keras 2 gives to indices, to which Keras 3 would round the input.
+func encodeDiscretization(layer Layer) (config.Dict, error) {
+	settings, err := encodeWithout("trainable")(layer)
+	if dtype, _, _ := layer.base().Policy.dtypes(); err == nil && dtype.IsInteger() && settings["output_mode"] == string(Indices) {
+		settings["dtype"] = string(Float32)
+	}
+	return settings, err
+}
+
 // decodeDiscretization also takes the summary that Keras 2 stores in place of learned boundaries: its values, then their weights.
 func decodeDiscretization(settings config.Dict) (Layer, error) {
 	stored, _ := settings["summary"].([]float32)
