@@ -103,7 +103,7 @@ func TestLayersNameWhatIsWrongWithTheirSettings(t *testing.T) {
 		{&layers.GRU{Units: 2, Unroll: true}, [][]int{{tf.Unknown, 4}}, "Unroll"},
 		{&layers.RNN{Cell: &layers.Dense{Units: 2}}, [][]int{steps}, "is no cell"},
 		{&layers.Bidirectional{Layer: &layers.Dense{Units: 2}}, [][]int{steps}, "want a recurrent layer"},
-		{&layers.Bidirectional{Layer: &layers.GRU{Units: 2, GoBackwards: true}}, [][]int{steps}, "just one"},
+		{&layers.Bidirectional{Layer: &layers.GRU{Units: 2}, BackwardLayer: &layers.GRU{Units: 2}}, [][]int{steps}, "just one"},
 		{&layers.ConvLSTM1D{Filters: 2, Kernel: layers.Size{6}}, [][]int{image}, "does not fit"},
 		{&layers.Attention{}, [][]int{steps}, "a query, a value"},
 		{&layers.MultiHeadAttention{NumHeads: 1, KeyDim: 1}, [][]int{steps}, "a query, a value"},
