@@ -172,6 +172,7 @@ func kerasBreaches(t *testing.T) []breach {
 		{"An input axis of an adaptive pooling layer | 16,777,216", "16777216", build(&layers.AdaptiveMaxPooling1D{Output: layers.Size{2}}, 1<<32, 1)},
 		{"Steps of a recurrent layer with `Unroll` | 16,384", "16384", build(&layers.SimpleRNN{Units: 1, Unroll: true}, 1<<14+1, 1)},
 		{"Height or width of a resizing or cropping layer | 1,000,000", "1000000", build(&layers.Resizing{Height: 1_000_001, Width: 1}, 2, 2, 1)},
+		{"Changes in a row of `RandAugment` or `AugMix`, and chains of `AugMix` | 32", "32", build(&layers.RandAugment{NumOps: new(33)}, 2, 2, 1)},
 		{"Bins for unknown tokens in a lookup layer | 1,000,000", "1000000", build(&layers.IntegerLookup{NumOOVIndices: new(1_000_001)}, 1)},
 		{"Tokens of a lookup or encoding layer | 2,147,483,647", "2147483647", build(&layers.CategoryEncoding{NumTokens: 1 << 31}, 1)},
 		{"Width of an n-gram | 1,000 tokens", "1000", build(&layers.TextVectorization{NGrams: []int{1001}}, 1)},
