@@ -60,7 +60,7 @@ func TestFeatureSpacesAgreeWithKeras(t *testing.T) {
 		version  int
 		separate bool
 	}{{3, false}, {3, true}, {2, false}} {
-		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
+		t.Run(fmt.Sprintf("Keras %d separate %t", c.version, c.separate), func(t *testing.T) {
 			dir := t.TempDir()
 			var want []*tf.Tensor
 			request := map[string]any{"folder": dir, "version": c.version, "separate": c.separate, "rows": rows, "unseen": unseen}
