@@ -34,6 +34,7 @@ type exchange struct {
 	format  tensorjson.Format
 	stream  func(*bufio.Writer)
 
+	nonFinite   tensorjson.NonFinite
 	appendError errorForm // nil for TensorFlow Serving's
 
 	response response
@@ -142,7 +143,7 @@ func (e *exchange) send() error {
 		e.stream(e.buffer)
 	} else if e.outputs == nil {
 		_, _ = e.buffer.Write(e.answer) // If this fails, there is nobody left to tell.
-	} else if err := tensorjson.WriteOutputs(e.buffer, e.outputs, e.format); err != nil && !e.response.started {
+	} else if err := tensorjson.WriteOutputs(e.buffer, e.outputs, e.format, e.nonFinite); err != nil && !e.response.started {
 		return err
 	}
 	_ = e.buffer.WriteByte('\n')

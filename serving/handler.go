@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -17,6 +18,8 @@ import (
 //
 //	POST /v1/embeddings
 //	POST /embed, /rerank and /predict
+//
+// With the query ?nonfinite=null or ?nonfinite=string, an answer is valid JSON even if it has NaN or an infinity.
 //
 // It also answers /healthz, and /readyz with [Manager.Ready]. The time that a client
 // may take to send a request's header is for the caller's http.Server to bound.
@@ -60,6 +63,12 @@ func (e *exchange) admit(r *http.Request) (routeHandler, error) {
 	}
 	if limit := e.manager.options.Limits.BodyBytes; r.ContentLength > limit {
 		return nil, bodyTooLarge(limit)
+	}
+	if r.URL.RawQuery != "" {
+		e.nonFinite = tensorjson.NonFinite(r.URL.Query().Get("nonfinite"))
+		if err := e.nonFinite.Check(); err != nil {
+			return nil, err
+		}
 	}
 	if route.task != nil {
 		models, err := e.manager.modelsThat(route.task)

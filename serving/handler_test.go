@@ -40,6 +40,10 @@ func TestREST(t *testing.T) {
 	}{
 		{"POST /v1/models/m:predict", `{"instances": [1, 2]}`, 200, `{"predictions":[3.0,6.0]}`},
 		{"POST /v1/models/m:predict", `{"inputs": {"x": [NaN]}, "signature_name": "serving_default"}`, 200, `{"outputs":[NaN]}`},
+		{"POST /v1/models/m:predict?nonfinite=null", `{"instances": [null, "-Infinity", 1]}`, 200, `{"predictions":[null,null,3.0]}`},
+		{"POST /v1/models/m:predict?a=b&nonfinite=string", `{"inputs": ["NaN", "-Infinity"]}`, 200, `{"outputs":["NaN","-Infinity"]}`},
+		{"POST /v1/models/m:predict?a=b", `{"inputs": [null]}`, 200, `{"outputs":[NaN]}`},
+		{"POST /v1/models/m:predict?nonfinite=zero", one, 400, `nonfinite is \"zero\"`},
 		{"POST /v1/models/m:predict", `{"inputs": []}`, 200, `{"outputs":[]}`},
 		{"POST /V1/Models/m/Versions/2:PREDICT", one, 200, `[2.0]`},
 		{"POST /v1/models/m/labels/old%20one:predict", one, 200, `[2.0]`},

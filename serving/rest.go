@@ -85,7 +85,7 @@ func (e *exchange) classify(ctx context.Context, call wire.Call) error {
 		classes := results[i].Classes
 		return tensorjson.AppendList(dst, len(classes), func(dst []byte, j int) []byte {
 			dst = tensorjson.AppendString(append(dst, '['), classes[j].Label)
-			return append(tensorjson.AppendFloat(append(dst, ','), float64(classes[j].Score), 32), ']')
+			return append(e.nonFinite.AppendFloat(append(dst, ','), float64(classes[j].Score), 32), ']')
 		})
 	})
 	return nil
@@ -102,7 +102,7 @@ func (e *exchange) regress(ctx context.Context, call wire.Call) error {
 	}
 	results := response.Result.Regressions
 	e.writeResults(len(results), func(dst []byte, i int) []byte {
-		return tensorjson.AppendFloat(dst, float64(results[i].Value), 32)
+		return e.nonFinite.AppendFloat(dst, float64(results[i].Value), 32)
 	})
 	return nil
 }

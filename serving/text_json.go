@@ -56,10 +56,12 @@ func opening(data []byte) (first byte, depth int) {
 	return rest[0], bytes.Count(data[:len(data)-len(rest)], []byte("["))
 }
 
-func appendFloat32(dst []byte, x float32) []byte { return tensorjson.AppendFloat(dst, float64(x), 32) }
+func (e *exchange) appendFloat32(dst []byte, x float32) []byte {
+	return e.nonFinite.AppendFloat(dst, float64(x), 32)
+}
 
-func appendVector(dst []byte, vector []float32) []byte {
-	return tensorjson.AppendList(dst, len(vector), func(dst []byte, i int) []byte { return appendFloat32(dst, vector[i]) })
+func (e *exchange) appendVector(dst []byte, vector []float32) []byte {
+	return tensorjson.AppendList(dst, len(vector), func(dst []byte, i int) []byte { return e.appendFloat32(dst, vector[i]) })
 }
 
 // streamList makes the answer a list between two texts, whose items are sent as they are written.

@@ -37,7 +37,7 @@ func (e *exchange) openAIEmbeddings(ctx context.Context, call wire.Call) error {
 	if err := e.decodeBody(&request); err != nil {
 		return err
 	}
-	write := appendVector
+	write := e.appendVector
 	if request.Format == "base64" {
 		write = appendBase64Vector
 	} else if request.Format != "" && request.Format != "float" {

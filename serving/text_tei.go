@@ -61,7 +61,7 @@ func (e *exchange) teiEmbed(ctx context.Context, call wire.Call) error {
 	if err != nil {
 		return err
 	}
-	e.streamList("", len(vectors), func(dst []byte, i int) []byte { return appendVector(dst, vectors[i]) }, "")
+	e.streamList("", len(vectors), func(dst []byte, i int) []byte { return e.appendVector(dst, vectors[i]) }, "")
 	return nil
 }
 
@@ -117,7 +117,7 @@ func (e *exchange) teiRerank(ctx context.Context, call wire.Call) error {
 		if !request.RawScores {
 			score = float32(1 / (1 + math.Exp(float64(-score))))
 		}
-		return append(appendFloat32(append(dst, `"score":`...), score), '}')
+		return append(e.appendFloat32(append(dst, `"score":`...), score), '}')
 	}, "")
 	return nil
 }
@@ -195,15 +195,15 @@ func (e *exchange) teiPredict(ctx context.Context, call wire.Call) error {
 	}
 	labels := call.Version.(*Version).servable.Labels
 	if request.Inputs.isBatch {
-		e.streamList("", len(scores), func(dst []byte, i int) []byte { return appendClasses(dst, scores[i], labels) }, "")
+		e.streamList("", len(scores), func(dst []byte, i int) []byte { return e.appendClasses(dst, scores[i], labels) }, "")
 	} else {
-		e.answer = appendClasses(e.answer, scores[0], labels)
+		e.answer = e.appendClasses(e.answer, scores[0], labels)
 	}
 	return nil
 }
 
 // appendClasses writes every class, the likeliest first. One that has no label goes by its number.
-func appendClasses(dst []byte, scores []float32, labels []string) []byte {
+func (e *exchange) appendClasses(dst []byte, scores []float32, labels []string) []byte {
 	order := byScore(scores)
 	return tensorjson.AppendList(dst, len(order), func(dst []byte, rank int) []byte {
 		class := order[rank]
@@ -211,7 +211,7 @@ func appendClasses(dst []byte, scores []float32, labels []string) []byte {
 		if class < len(labels) {
 			label = labels[class]
 		}
-		dst = appendFloat32(append(dst, `{"score":`...), scores[class])
+		dst = e.appendFloat32(append(dst, `{"score":`...), scores[class])
 		return append(tensorjson.AppendString(append(dst, `,"label":`...), label), '}')
 	})
 }

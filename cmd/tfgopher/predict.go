@@ -21,6 +21,7 @@ type predictFlags struct {
 	model                      modelFlags
 	scoring                    scoringFlags
 	request, x, out, signature string
+	nonFinite                  string
 }
 
 func newPredictCommand() *cobra.Command {
@@ -41,6 +42,7 @@ and one with one output can write one.`,
 	}
 	f.registerInput(cmd.Flags())
 	cmd.Flags().StringVar(&f.out, "out", "", "write the scored table to `FILE`, which ends in .csv, .tsv, .jsonl, .json or .parquet; or an array's only output to a .npy file")
+	cmd.Flags().StringVar(&f.nonFinite, "nonfinite", "", "print NaN and infinities in `FORM` null or string, so that {\"outputs\": ...} is always valid JSON")
 	f.scoring.register(cmd.Flags())
 	cmd.Flags().Lookup("x").Usage = "read a table, a folder of images or a .npy file from `PATH`, or a table from standard input for -"
 	return cmd
@@ -156,7 +158,7 @@ func (f predictFlags) answer(ctx context.Context, sig signature, inputs tf.Named
 	if f.out != "" {
 		return data.WriteNPY(f.out, outputs[specs[0].Name])
 	}
-	return predictjson.WriteAnswer(stdout, outputs, predictjson.Keyed)
+	return predictjson.WriteAnswerWith(stdout, outputs, predictjson.Keyed, predictjson.AnswerOptions{NonFinite: predictjson.NonFinite(f.nonFinite)})
 }
 
 func describeSpecs(specs []tf.Spec) string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/litert"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -172,6 +173,18 @@ func TestInspectCommand(t *testing.T) {
 	for _, want := range []string{"Tags: serve", "Signature both input x int32", "Variables: 1, with 2 elements scale int32", "Mul 2"} {
 		if !strings.Contains(listing, want) {
 			t.Errorf("%q is not in %q", want, listing)
+		}
+	}
+}
+
+func TestPredictPrintsValidJSONIfAsked(t *testing.T) {
+	model := filepath.Join(t.TempDir(), "model")
+	if err := servingtest.Scale(2, 1)(t.Context(), model); err != nil {
+		t.Fatal(err)
+	}
+	for form, want := range map[string]string{"": "NaN,-Infinity", "null": "null,null", "string": `"NaN","-Infinity"`} {
+		if got := succeed(t, `{"inputs": [null, "-Infinity", 1]}`, "predict", model, "--json", "-", "--nonfinite="+form); got != `{"outputs":{"y":[`+want+",2.0]}}\n" {
+			t.Errorf("the form %q gives %s", form, got)
 		}
 	}
 }

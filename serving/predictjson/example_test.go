@@ -36,3 +36,16 @@ func ExampleOptions() {
 	fmt.Println(err)
 	// Output: input "x": the request's tensors exceed the limit of 8 bytes
 }
+
+func ExampleWriteAnswerWith() {
+	outputs := tf.Named{"y": tf.FromSlice([]float32{1, 0, -1}).Log()}
+	for _, form := range []predictjson.NonFinite{"", predictjson.AsNull, predictjson.AsString} {
+		if err := predictjson.WriteAnswerWith(os.Stdout, outputs, predictjson.Columnar, predictjson.AnswerOptions{NonFinite: form}); err != nil {
+			log.Fatal(err)
+		}
+	}
+	// Output:
+	// {"outputs":[0.0,-Infinity,NaN]}
+	// {"outputs":[0.0,null,null]}
+	// {"outputs":[0.0,"-Infinity","NaN"]}
+}

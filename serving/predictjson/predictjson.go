@@ -3,7 +3,8 @@
 // package serving's handler, such as a file or a queue, and it imports no server.
 //
 // Besides standard JSON, NaN, Infinity and -Infinity are numbers, and {"b64": "…"} is a
-// string of any bytes. Errors about a request have the code [tf.InvalidArgument].
+// string of any bytes. A float may also be one of those words in quotes, or null for NaN.
+// Errors about a request have the code [tf.InvalidArgument].
 package predictjson
 
 import (
@@ -75,11 +76,39 @@ func ParseRequest(text []byte, inputsOf func(signature string) ([]tf.Spec, error
 // have no form in JSON or in this format, it writes nothing. Strings are written in
 // base64 if their output's name ends in _bytes, or if they are not UTF-8.
 func WriteAnswer(w io.Writer, outputs tf.Named, format Format) error {
+	return WriteAnswerWith(w, outputs, format, AnswerOptions{})
+}
+
+// AnswerOptions are the settings of [WriteAnswerWith].
+type AnswerOptions struct {
+	_ compat.Growable
+
+	// NonFinite makes the answer valid JSON even if it has NaN, Infinity or -Infinity. By default
+	// those are bare words, as in TensorFlow Serving.
+	NonFinite NonFinite
+}
+
+// A NonFinite is a form in valid JSON for NaN and the infinities.
+type NonFinite string
+
+const (
+	// AsNull writes null for all three.
+	AsNull NonFinite = "null"
+	// AsString writes "NaN", "Infinity" and "-Infinity".
+	AsString NonFinite = "string"
+)
+
+// WriteAnswerWith is [WriteAnswer] with options.
+func WriteAnswerWith(w io.Writer, outputs tf.Named, format Format, options AnswerOptions) error {
+	nonFinite := tensorjson.NonFinite(options.NonFinite)
+	if err := nonFinite.Check(); err != nil {
+		return err
+	}
 	if format != Row && format != Columnar && format != Keyed {
 		return tf.Errorf(tf.InvalidArgument, "the format %d is none of Row, Columnar and Keyed", format)
 	}
 	buffer := bufio.NewWriter(w)
-	if err := tensorjson.WriteOutputs(buffer, outputs, tensorjson.Format(format)); err != nil {
+	if err := tensorjson.WriteOutputs(buffer, outputs, tensorjson.Format(format), nonFinite); err != nil {
 		return err
 	}
 	_ = buffer.WriteByte('\n') // Flush reports a failed write.

@@ -43,7 +43,7 @@ var layoutRows = [][]string{
 	{"keras"},
 	{"keras/tabular"},
 	{"keras/pretrained"},
-	{"serving", "serving/grpc", "serving/predictjson", "serving/kerasformat", "keras/plot", "keras/applications"},
+	{"serving", "serving/grpc", "serving/client", "serving/predictjson", "serving/kerasformat", "keras/plot", "keras/applications"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},
 }
@@ -107,7 +107,7 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 			faults = append(faults, name+" has no row in the layout")
 			continue
 		}
-		mayUseGRPC := name == "serving/grpc" || row >= layoutRow(modulePath+"/cmd")
+		mayUseGRPC := name == "serving/grpc" || name == "serving/client" || row >= layoutRow(modulePath+"/cmd")
 		mustBeLight := name == "tf" || name == "saving"
 		for _, dep := range p.Deps {
 			light := standard[dep] || slices.ContainsFunc(lightModules, func(m string) bool { return inTree(dep, m) })

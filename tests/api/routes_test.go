@@ -50,6 +50,7 @@ func TestPromisedRoutesAnswer(t *testing.T) {
 			continue
 		}
 		_, verb, _ := strings.Cut(path, ":")
+		verb, _, _ = strings.Cut(verb, "?")
 		response := httptest.NewRecorder()
 		serving.NewHandler(manager).ServeHTTP(response, httptest.NewRequest(method, path, strings.NewReader(bodies[verb])))
 		if response.Code != http.StatusOK {

@@ -73,6 +73,8 @@ var provedElsewhere = map[string]string{
 	"A text for a served pretrained model":                                            "serving/kerasformat.TestConcurrentRequestsKeepTheirOwnPrompts",
 	"An image for a pretrained model":                                                 "internal/imaging.TestBadImagesAreRefusedWithTheirCause",
 	"A side of the images that a pretrained model takes":                              "keras/pretrained.TestSettingsOfImageModelsThatAreNotImplementedAreNamed",
+	"An answer to the Go client":                                                      "serving/client.TestAnswersAreBounded",
+	"A call of the Go client whose context has no deadline":                           "serving/client.TestACallEndsAtItsDeadline",
 	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
 	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
 	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",

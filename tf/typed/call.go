@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/internal/remote"
 	"github.com/tfgopher/tfgopher/internal/structmap"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -23,6 +24,7 @@ type mapping[In, Out any] struct {
 	decoder         *structmap.Decoder[Out]
 	inputs, outputs []string // the keys of the encoder's and the decoder's tensors
 	batched         bool
+	send            remote.Func // if the signature is in another process
 }
 
 // exportNamer is a signature whose inputs and outputs have other names in an export, as a Keras model's
@@ -43,7 +45,7 @@ func newMapping[In, Out any](signature Signature) (*mapping[In, Out], error) {
 		return nil, err
 	}
 	return &mapping[In, Out]{
-		encoder: encoder, decoder: decoder, batched: encoder.Batched() && decoder.Batched() && len(inputs) > 0, inputs: tensorlist.Names(inputs),
+		send: remote.Of(signature), encoder: encoder, decoder: decoder, batched: encoder.Batched() && decoder.Batched() && len(inputs) > 0, inputs: tensorlist.Names(inputs),
 		outputs: xslices.Map(decoder.Names(), func(name string) string { return outputs[slices.Index(outputNames, name)].Name }),
 	}, nil
 }
@@ -58,15 +60,16 @@ func plainSpecs(specs []tf.Spec, names []string) []structmap.Spec {
 
 // A call holds all that one prediction needs besides its tensors, so that the next need not allocate it.
 type call[In, Out any] struct {
-	predictor *Predictor[In, Out]
-	rows      []In
-	answers   []Out
-	row       [1]In
-	answer    [1]Out
-	inputs    tf.Named
-	buffer    structmap.Buffer
-	reader    structmap.Reader
-	onVersion func(ctx context.Context, present Signature) error
+	predictor  *Predictor[In, Out]
+	rows       []In
+	answers    []Out
+	row        [1]In
+	answer     [1]Out
+	inputs     tf.Named
+	buffer     structmap.Buffer
+	reader     structmap.Reader
+	answeredBy *int64 // the remote version that the first row got, and that the others must get
+	onVersion  func(ctx context.Context, present Signature) error
 }
 
 func newCall[In, Out any](p *Predictor[In, Out]) *call[In, Out] {
@@ -86,6 +89,7 @@ const keptBytes = 1 << 20
 
 // reset lets go of the caller's values.
 func (c *call[In, Out]) reset() {
+	c.answeredBy = nil
 	clear(c.row[:])
 	clear(c.answer[:])
 	clear(c.buffer.Strings)
@@ -115,6 +119,9 @@ func (c *call[In, Out]) runOn(ctx context.Context, signature Signature, m *mappi
 }
 
 func (c *call[In, Out]) predict(ctx context.Context, signature Signature, m *mapping[In, Out], rows []In, answers []Out) error {
+	if m.send != nil {
+		return c.predictRemotely(ctx, m, rows, answers)
+	}
 	defer func() {
 		host.Close(c.inputs)
 		clear(c.inputs)

@@ -10,7 +10,7 @@ import (
 )
 
 // A Signature is a model's function with named inputs and outputs. The method Signature of
-// a saving.Model, a keras.Model and a serving.Manager each return one.
+// a saving.Model, a keras.Model, a serving.Manager and a client.Client each return one.
 type Signature interface {
 	Inputs() []tf.Spec
 	Outputs() []tf.Spec

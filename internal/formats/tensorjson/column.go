@@ -16,12 +16,16 @@ type column struct {
 	spec        tf.Spec
 	size        int  // of an element
 	ranked      bool // a value or an empty list has fixed the rank
+	whole       bool // it is read at once, not row by row
 	reads       int  // rows, or 1 for a whole tensor
 }
 
 // read appends one nested value, which must have the shape of the earlier ones.
 func (c *column) read() error {
-	c.reads++
+	// Go writes a nil slice as null, which must not pass for one missing number.
+	if c.reads++; c.whole && c.spec.Shape.Rank() != 0 && c.scanner.peek() == 'n' && !c.takesCells() {
+		return invalid("input %q: null stands for one missing number, and cannot be a whole tensor", c.spec.Name)
+	}
 	err := c.nested(0)
 	if e, ok := err.(*tf.Error); ok {
 		e.Message = fmt.Sprintf("input %q: %s", c.spec.Name, e.Message)
@@ -124,8 +128,8 @@ func unsupported(dtype tf.DType) error {
 	return &tf.Error{Code: tf.Unimplemented, Message: fmt.Sprintf("JSON has no form for %v; use gRPC", dtype)}
 }
 
-// tensor returns what was read.
-func (c *column) tensor(format Format) *tf.Tensor {
+// value returns what was read.
+func (c *column) value(format Format) host.Tensor {
 	if c.DType == tf.String {
 		c.Strings, c.Data = unpackStrings(c.Data), nil
 	}
@@ -138,7 +142,7 @@ func (c *column) tensor(format Format) *tf.Tensor {
 			c.Shape = append(c.Shape, max(dim, 0))
 		}
 	}
-	return c.Native()
+	return c.Tensor
 }
 
 // unpackStrings splits strings that each follow their length. In that form they take

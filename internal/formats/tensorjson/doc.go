@@ -2,7 +2,8 @@
 //
 // Requests are parsed straight into buffers of the signature's dtypes. Besides
 // standard JSON, NaN, Infinity and -Infinity are numbers, and {"b64": "…"} is a
-// string. Errors about a request have the code tf.InvalidArgument.
+// string. A float may also be one of those words in quotes, or null for NaN.
+// Errors about a request have the code tf.InvalidArgument.
 package tensorjson
 
 // MaxDepth is how deeply a request may nest lists and objects.

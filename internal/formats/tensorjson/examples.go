@@ -13,6 +13,7 @@ type Examples struct {
 
 // ParseExamples parses a classify or regress request. As in TensorFlow Serving, a
 // number is a float if it is written with a fraction or exponent, and else an int64.
+// Null is the float NaN.
 func ParseExamples(body []byte, options Options) (*Examples, error) {
 	s, request := &scanner{text: body, options: options}, &Examples{}
 	err := s.request(&request.Signature, func(key string) (err error) {
@@ -63,7 +64,7 @@ func (s *scanner) example() (*tfpb.Example, error) {
 func (s *scanner) featureValue(name []byte, feature *tfpb.Feature) error {
 	first, ahead := s.peek(), *s
 	n, isNumber := ahead.number()
-	isString, isFloat := first == '"' || first == '{', isNumber && !n.integer
+	isString, isFloat := first == '"' || first == '{', isNumber && !n.integer || first == 'n'
 	switch {
 	case feature.Kind != nil:
 	case isString:

@@ -11,7 +11,7 @@ func InputNames(body []byte) (names []string) {
 		if key != "instances" && key != "inputs" {
 			return nil
 		}
-		if (key == "inputs" || s.take('[')) && s.peek() == '{' && !s.atBase64() {
+		if (key == "inputs" || s.take('[')) && s.atNamed() {
 			_, _ = s.object(func(name []byte) error {
 				if names = append(names, string(name)); len(names) == most {
 					return done

@@ -127,7 +127,7 @@ func (s *scanner) float(bits int) (float64, bool) {
 	start := s.at
 	n, ok := s.number()
 	if !ok {
-		return 0, false
+		return s.strictNonFinite()
 	}
 	if f, ok := n.quick(bits); ok {
 		return f, true

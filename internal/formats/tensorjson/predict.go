@@ -49,7 +49,7 @@ func ParsePredict(body []byte, inputsOf func(signature string) ([]tf.Spec, error
 	}
 	p.Inputs = make(tf.Named, len(p.columns))
 	for i := range p.columns {
-		t := p.columns[i].tensor(p.Format)
+		t := p.columns[i].value(p.Format).Native()
 		if p.Inputs[p.specs[i].Name] = t; t.Err() != nil {
 			defer host.Close(p.Inputs)
 			return nil, t.Err()
@@ -72,7 +72,7 @@ func (p *predictParser) tensors() (err error) {
 	}
 	p.columns = make([]column, len(p.specs))
 	for i, spec := range p.specs {
-		p.columns[i] = column{Tensor: host.Tensor{DType: spec.DType}, scanner: &p.scanner, spec: spec, size: spec.DType.Size()}
+		p.columns[i] = column{Tensor: host.Tensor{DType: spec.DType}, scanner: &p.scanner, spec: spec, size: spec.DType.Size(), whole: p.Format == Columnar}
 	}
 	if len(p.columns) == 1 && p.specs[0].DType != tf.String {
 		// Commas count the values well enough to spare most growing.
@@ -97,7 +97,7 @@ func (p *predictParser) tensors() (err error) {
 	return err
 }
 
-func (p *predictParser) atNamed() bool { return p.peek() == '{' && !p.atBase64() }
+func (s *scanner) atNamed() bool { return s.peek() == '{' && !s.atBase64() }
 
 // item reads one row of every input, or in columnar form all of it.
 func (p *predictParser) item(named bool, row int) error {

@@ -43,7 +43,7 @@ func inputsOf(signature string) ([]tf.Spec, error) {
 func outputsText(outputs tf.Named, format Format) ([]byte, error) {
 	var text bytes.Buffer
 	w := bufio.NewWriter(&text)
-	err := errors.Join(WriteOutputs(w, outputs, format), w.Flush())
+	err := errors.Join(WriteOutputs(w, outputs, format, Bare), w.Flush())
 	return text.Bytes(), err
 }
 
@@ -77,6 +77,10 @@ var accepted = map[string]string{
 	`{"instances": [{"x0": [1]}, {"x0": [2]}], "y": {}}`:  `{"predictions":[[1.0],[2.0]]}`,
 	`{"inputs": [[NaN, Infinity], [-Infinity, 0.1]]}`:     `{"outputs":[[NaN,Infinity],[-Infinity,0.1]]}`,
 	`{"inputs": {"x0": 3, "other": [null]}}`:              `{"outputs":3.0}`,
+	`{"inputs": [1, null, 2, "NaN", 3]}`:                  `{"outputs":[1.0,NaN,2.0,NaN,3.0]}`,
+	`{"instances": [null, "Infinity", "-Infinity"]}`:      `{"predictions":[NaN,Infinity,-Infinity]}`,
+	`{"signature_name":"bfloat16","inputs":[null]}`:       `{"outputs":[NaN]}`,
+	`{"signature_name":"string","inputs":["NaN"]}`:        `{"outputs":["NaN"]}`,
 	`{"inputs": [[], []]}`:                                `{"outputs":[[],[]]}`,
 	`{"inputs": {}, "signature_name": "none"}`:            `{"outputs":{}}`,
 	`{"inputs": [], "signature_name": "none"}`:            `{"outputs":{}}`,
@@ -115,7 +119,10 @@ var refused = map[string]string{
 	`{"inputs": [[1,2,3], [1, 2, 3, 4]]}`: "has 4 items, but those before it have 3",
 	`{"inputs": [1e39]}`:                  "fits float32",
 	`{"inputs": ["1"]}`:                   `input "x0": expected a value that fits float32 at byte 12`,
-	`{"inputs": [null]}`:                  "fits float32",
+	`{"inputs": ["nan"]}`:                 "fits float32",
+	`{"inputs": null}`:                    "cannot be a whole tensor",
+	`{"inputs": {"x0": null}}`:            "cannot be a whole tensor",
+	`{"instances": [[1], null]}`:          "expected a list",
 	`{"inputs": [[1], [2, 3]]}`:           "has 2 items, but those before it have 1",
 	`{"inputs": [[1], 2]}`:                "expected a list",
 	`{"inputs": [1, [2]]}`:                "a single value",
@@ -130,6 +137,8 @@ var refused = map[string]string{
 	`{"instances": [{"y": 1}]}`:           `unknown input "y"; the signature has ["x0"]`,
 	`{"signature_name": 1, "inputs":1}`:   "expected a string",
 
+	`{"signature_name":"int8","inputs":[null]}`:                 "fits int8",
+	`{"signature_name":"string","inputs":[null]}`:               "a string",
 	`{"signature_name":"int8","inputs":128}`:                    "fits int8",
 	`{"signature_name":"uint8","inputs":-1}`:                    "fits uint8",
 	`{"signature_name":"int32","inputs":1.0}`:                   "fits int32",
@@ -162,6 +171,21 @@ func TestOutputRules(t *testing.T) {
 		if _, err := outputsText(tf.Named{"a": tf.FromSlice([]bool{true}), "b": other}, Row); !errors.Is(err, tf.InvalidArgument) {
 			t.Errorf("rows of shapes [1] and %v give %v", other.Shape(), err)
 		}
+	}
+}
+
+func TestAnswersCanBeValidJSON(t *testing.T) {
+	y := tf.FromSlice([]float64{math.NaN(), math.Inf(1), math.Inf(-1), 1})
+	for form, want := range map[NonFinite]string{AsNull: `null,null,null`, AsString: `"NaN","Infinity","-Infinity"`} {
+		var text bytes.Buffer
+		w := bufio.NewWriter(&text)
+		if err := errors.Join(WriteOutputs(w, tf.Named{"y": y}, Columnar, form), w.Flush()); err != nil || text.String() != `{"outputs":[`+want+`,1.0]}` {
+			t.Errorf("%s gives %s, %v", form, &text, err)
+		}
+	}
+	got, err := ParseExamples([]byte(`{"examples": [{"f": [null, 2, "NaN"]}]}`), Options{})
+	if err != nil || fmt.Sprint(got.Examples[0].Features.Feature["f"].GetFloatList().GetValue()) != "[NaN 2 NaN]" {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
@@ -200,7 +224,7 @@ func TestFloatsRoundAsStrconvDoes(t *testing.T) {
 		checkFloat(t, strconv.FormatFloat(tie, 'e', 13+r.IntN(8), 64))
 		checkFloat(t, strconv.FormatFloat(tie, 'f', r.IntN(20), 64))
 		checkFloat(t, strconv.FormatFloat(float64(low), 'f', r.IntN(30), 64))
-		checkFloat(t, string(AppendFloat(nil, float64(low), 32)))
+		checkFloat(t, string(Bare.AppendFloat(nil, float64(low), 32)))
 	}
 }
 
@@ -247,7 +271,7 @@ func TestExamples(t *testing.T) {
 	if got.Signature != "s" || got.Context.Features.Feature["c"] == nil || !proto.Equal(got.Examples[0], &want) {
 		t.Errorf("got %v", got)
 	}
-	for _, examples := range []string{`[]`, `[1]`, `[{"x": [1, 2.5]}]`, `[{"x": [[1]]}]`, `[{"x": null}]`, `[{"x": ["a", 1]}]`} {
+	for _, examples := range []string{`[]`, `[1]`, `[{"x": [1, 2.5]}]`, `[{"x": [[1]]}]`, `[{"x": [1, null]}]`, `[{"x": ["a", 1]}]`} {
 		if _, err := ParseExamples([]byte(`{"examples":`+examples+`}`), Options{}); !errors.Is(err, tf.InvalidArgument) {
 			t.Errorf("%s gives %v", examples, err)
 		}
@@ -265,6 +289,7 @@ func FuzzParse(f *testing.F) {
 	standard := strings.NewReplacer("Infinity", "1", "Inf", "1", "NaN", "1")
 	f.Fuzz(func(t *testing.T, body string) {
 		answer, predictErr := echo(body)
+		_, _ = ParseAnswer([]byte(strings.Replace(body, "inputs", "outputs", 1)), []tf.Spec{{Name: "x0", DType: tf.Float32}})
 		_, examplesErr := ParseExamples([]byte(body), Options{TensorBytes: 1000})
 		if (predictErr == nil || examplesErr == nil) && !json.Valid([]byte(standard.Replace(body))) {
 			t.Errorf("%q is accepted", body)

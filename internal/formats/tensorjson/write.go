@@ -27,14 +27,14 @@ type output struct {
 // WriteOutputs writes a predict response, with no copy of its numbers. Any error but w's
 // comes before the first byte. Strings are written in base64 if their output's name ends
 // in _bytes, or if they are not UTF-8.
-func WriteOutputs(w *bufio.Writer, tensors tf.Named, format Format) error {
+func WriteOutputs(w *bufio.Writer, tensors tf.Named, format Format, nonFinite NonFinite) error {
 	names, rows := slices.Sorted(maps.Keys(tensors)), 0
 	for i, name := range names {
 		t := tensors[name]
 		if err := t.Err(); err != nil {
 			return fmt.Errorf("output %q: %w", name, err)
 		}
-		if d := t.DType(); !d.IsFloat() && !d.IsInteger() && d != tf.Bool && d != tf.String {
+		if d := t.DType(); !hasForm(d) {
 			return fmt.Errorf("output %q: %w", name, unsupported(d))
 		}
 		shape := t.Shape()
@@ -44,7 +44,7 @@ func WriteOutputs(w *bufio.Writer, tensors tf.Named, format Format) error {
 		rows = shape.Dim(0)
 	}
 	return host.View(xslices.Map(names, func(name string) *tf.Tensor { return tensors[name] }), func(values []host.Tensor) error {
-		e := encoder{w: w, keyed: format == Keyed || len(values) != 1, outputs: make([]output, len(values))}
+		e := encoder{w: w, nonFinite: nonFinite, keyed: format == Keyed || len(values) != 1, outputs: make([]output, len(values))}
 		for i, value := range values {
 			e.outputs[i] = output{Tensor: value, name: names[i]}
 		}
@@ -60,13 +60,16 @@ func WriteOutputs(w *bufio.Writer, tensors tf.Named, format Format) error {
 	})
 }
 
+func hasForm(d tf.DType) bool { return d.IsFloat() || d.IsInteger() || d == tf.Bool || d == tf.String }
+
 // An encoder writes outputs until its writer fails.
 type encoder struct {
-	w       *bufio.Writer
-	outputs []output
-	keyed   bool
-	scratch []byte
-	err     error // The writer repeats it at every later write.
+	w         *bufio.Writer
+	outputs   []output
+	keyed     bool
+	nonFinite NonFinite
+	scratch   []byte
+	err       error // The writer repeats it at every later write.
 }
 
 func (e *encoder) text(s string) { _, e.err = e.w.WriteString(s) }
@@ -113,9 +116,9 @@ func (e *encoder) nested(o *output, axis int) {
 	o.next++
 	switch o.DType {
 	case tf.Float16, tf.BFloat16, tf.Float32:
-		e.bytes(AppendFloat(e.scratch, o.Float(i), 32))
+		e.bytes(e.nonFinite.AppendFloat(e.scratch, o.Float(i), 32))
 	case tf.Float64:
-		e.bytes(AppendFloat(e.scratch, o.Float(i), 64))
+		e.bytes(e.nonFinite.AppendFloat(e.scratch, o.Float(i), 64))
 	case tf.Uint8, tf.Uint16, tf.Uint32, tf.Uint64:
 		e.bytes(strconv.AppendUint(e.scratch, o.Bits(i), 10))
 	case tf.Bool:
@@ -163,14 +166,9 @@ func AppendList(dst []byte, n int, item func(dst []byte, i int) []byte) []byte {
 
 // AppendFloat appends the shortest text that gives back the float of 32 or 64 bits.
 // It never looks like an integer, since clients choose types by the look.
-func AppendFloat(dst []byte, f float64, bits int) []byte {
-	switch {
-	case math.IsNaN(f):
-		return append(dst, "NaN"...)
-	case math.IsInf(f, 1):
-		return append(dst, "Infinity"...)
-	case math.IsInf(f, -1):
-		return append(dst, "-Infinity"...)
+func (n NonFinite) AppendFloat(dst []byte, f float64, bits int) []byte {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return n.appendWord(dst, f)
 	}
 	start := len(dst)
 	dst = strconv.AppendFloat(dst, f, 'g', -1, bits)

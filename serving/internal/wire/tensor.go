@@ -7,7 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/engine/base"
-	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
+	"github.com/tfgopher/tfgopher/internal/formats/tensorproto"
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
@@ -21,7 +21,7 @@ func (c Call) TooLarge() error {
 func (c Call) decode(messages map[string]*tfpb.TensorProto) (tf.Named, error) {
 	var total float64
 	for _, message := range messages {
-		if total += decodedSize(message); total > float64(c.TensorBytes) {
+		if total += tensorproto.DecodedSize(message); total > float64(c.TensorBytes) {
 			return nil, c.TooLarge()
 		}
 	}
@@ -34,25 +34,6 @@ func (c Call) decode(messages map[string]*tfpb.TensorProto) (tf.Named, error) {
 		}
 	}
 	return inputs, nil
-}
-
-// decodedSize bounds the bytes that a message will take. A short message can claim
-// many, since its last value repeats to fill the shape. Empty axes count as one,
-// or a model could be made to loop over or fill the others.
-func decodedSize(message *tfpb.TensorProto) float64 {
-	count := 1.0
-	for _, dim := range message.GetTensorShape().GetDim() {
-		count *= float64(max(dim.GetSize(), 1))
-	}
-	if dtype := tf.DType(message.GetDtype()); dtype != tf.String {
-		return count * float64(max(dtype.Size(), 1))
-	}
-	size, last := count*tensorjson.StringOverhead+float64(len(message.GetTensorContent())), 0.0
-	for _, value := range message.GetStringVal() {
-		last = float64(len(value))
-		size += last
-	}
-	return size + last*max(count-float64(len(message.GetStringVal())), 0)
 }
 
 // encode copies a value into the field of the tensor's dtype, which many clients read directly.
