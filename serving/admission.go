@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tfgopher/tfgopher/serving/internal/door"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -17,16 +18,13 @@ type admission struct {
 
 // admit gives a request its slot, which the caller must release.
 func (m *Manager) admit(name string) (*admission, error) {
-	if err := m.unmade(); err != nil {
-		return nil, err
-	}
 	model, err := m.model(name)
 	if err != nil {
 		return nil, err
 	}
 	if limit := m.options.Limits.Requests; !takeSlot(&model.requests, limit) {
 		err := wire.Errorf(tf.Unavailable, "model %q has reached its limit of %d requests at once; try again", name, limit)
-		m.metrics.observe(name, err, 0)
+		m.metrics.observe(name, nil, err, 0)
 		return nil, err
 	}
 	m.requests.Add(1)
@@ -53,15 +51,16 @@ func (a *admission) release() {
 }
 
 // use lends a version to the request, under the limit on its time.
-func (a *admission) use(ctx context.Context, target Target, request func(context.Context, *Version) error) (err error) {
+func (a *admission) use(ctx context.Context, target Target, within *door.Request, request func(context.Context, *Version) error) (err error) {
 	m, start := a.model.manager, time.Now()
-	defer func() { m.metrics.observe(a.model.name, err, time.Since(start)) }()
-	version, err := a.model.acquire(target)
+	version, shadows, err := a.model.acquireFor(target, within)
 	if err != nil {
+		m.metrics.observe(a.model.name, nil, err, time.Since(start))
 		return err
 	}
-	defer version.inFlight.Done()
-	ctx, cancel := context.WithDeadline(ctx, start.Add(m.options.Limits.Timeout))
+	defer version.inFlight.Done() // only then may its metrics be deleted
+	defer func() { m.metrics.observe(a.model.name, version, err, time.Since(start)) }()
+	ctx, cancel := context.WithDeadline(version.watch(ctx, within, shadows), start.Add(m.options.Limits.Timeout))
 	defer cancel()
 	if err = request(ctx, version); err != nil && time.Since(start) >= m.options.Limits.Timeout {
 		return wire.Errorf(tf.DeadlineExceeded, "the request took longer than the limit of %v", m.options.Limits.Timeout)

@@ -45,11 +45,12 @@ type batch struct {
 
 // task is one request. It has values, not tensors, so its caller may leave at any time.
 type task struct {
-	ctx    context.Context
-	inputs []host.Tensor
-	rows   int
-	size   int           // rows or tokens
-	answer chan tf.Named // nil: run alone
+	ctx     context.Context
+	inputs  []host.Tensor
+	rows    int
+	size    int           // rows or tokens
+	answer  chan tf.Named // nil: run alone
+	started *instant
 }
 
 // batchErr returns why a signature's requests must run singly, or nil.
@@ -111,23 +112,24 @@ func newBatcher(v *Version, s typed.Signature, options Batching) *batcher {
 	return b
 }
 
-func (b *batcher) predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
-	if t, key := b.newTask(ctx, inputs); t != nil {
-		batch, err := b.enqueue(t, key)
-		if err != nil {
-			return nil, err
-		}
-		select {
-		case outputs := <-t.answer:
-			if outputs != nil {
-				return outputs, nil
-			}
-		case <-ctx.Done():
-			b.leave(key, batch)
-			return nil, wire.WithCode(wire.Code(ctx.Err()), ctx.Err())
-		}
+// predict returns neither outputs nor an error for a request that must run alone.
+func (b *batcher) predict(ctx context.Context, inputs tf.Named, started *instant) (tf.Named, error) {
+	t, key := b.newTask(ctx, inputs)
+	if t == nil {
+		return nil, nil
 	}
-	return b.version.run(ctx, b.signature, inputs)
+	t.started = started
+	batch, err := b.enqueue(t, key)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case outputs := <-t.answer:
+		return outputs, nil
+	case <-ctx.Done():
+		b.leave(key, batch)
+		return nil, wire.WithCode(wire.Code(ctx.Err()), ctx.Err())
+	}
 }
 
 // newTask returns nil for a request that must run alone, if only to get its error.

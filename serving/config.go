@@ -114,7 +114,7 @@ func ParseConfig(text []byte) ([]ModelConfig, error) {
 		case c.GetBasePath() == "":
 			problem = "base_path is missing"
 		case c.GetLoggingConfig() != nil:
-			problem = "logging_config is not implemented; remove it, and log requests in a proxy or a middleware"
+			problem = "logging_config is not implemented; remove it, and use --request-log or Options.RequestLog"
 		case policy.GetSpecific() != nil && len(policy.GetSpecific().GetVersions()) == 0:
 			problem = "the specific policy lists no versions"
 		}

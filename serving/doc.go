@@ -9,6 +9,9 @@
 // By itself the package loads SavedModels and .tflite files. [Options.Formats] adds others, such as
 // Keras files and pretrained models, so that a program links only the loaders that it needs.
 //
+// For production, [Options.Authorize] and [WatchTLS] guard the server, [Manager.SetTraffic] tries a new
+// version on a part of the requests, and [Options.TracerProvider] and [Options.RequestLog] show what happens.
+//
 // Errors carry a [tf.Code]: tf.NotFound for a model or version that is not being
 // served, tf.InvalidArgument for bad input, and tf.Unavailable for overload, after
 // which a client should try again.
@@ -25,6 +28,9 @@
 //
 // Each model has thread pools of its own. TensorFlow's pools have no priorities and a kernel
 // cannot be interrupted, so in a shared pool one long request would delay every model.
+//
+// Shadows and the request log get references to a request's tensors after it has run, through
+// bounded queues that drop what does not fit. So neither can hold a request up.
 //
 // REST, gRPC and warm-up answer through one internal package, so that limits and shapes
 // are treated alike. gRPC is a package apart, so that programs without it do not link it.

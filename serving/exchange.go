@@ -14,8 +14,11 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/host"
+	"github.com/tfgopher/tfgopher/serving/internal/door"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -27,6 +30,9 @@ type exchange struct {
 	admission *admission // nil until the request has a slot
 	body      bytes.Buffer
 	bodyRead  bool
+	request   *door.Request
+	code      tf.Code // of its failure
+	quiet     bool    // that is not logged
 
 	// The answer is JSON text, or else the outputs or a stream, whose text is sent as it is made.
 	answer  []byte
@@ -63,6 +69,10 @@ func newExchange(m *Manager, w http.ResponseWriter) *exchange {
 func (e *exchange) close() {
 	e.admission.release()
 	host.Close(e.outputs)
+	if e.request.Sampled() {
+		e.request.Describe(attribute.Int("http.response.status_code", e.response.status))
+		e.request.End(e.code)
+	}
 	if e.response.endLimit != nil {
 		e.response.endLimit()
 	}
@@ -125,11 +135,11 @@ func (e *exchange) readBody(r *http.Request) (err error) {
 }
 
 // refuse answers a request whose body is unread, and then drops the body. Many clients read
-// nothing until they have sent it all, and would see only a broken connection.
+// nothing until they have sent it all, and would see only a broken connection. HTTP/2 has no such trouble.
 func (e *exchange) refuse(r *http.Request, cause error) {
 	controller := http.NewResponseController(e.response.writer)
 	limit := e.manager.Limits().BodyBytes
-	drains := !e.bodyRead && limit > 0 && r.ContentLength != 0 && r.ContentLength <= limit && r.Header.Get("Expect") == "" && controller.EnableFullDuplex() == nil
+	drains := r.ProtoMajor == 1 && !e.bodyRead && limit > 0 && r.ContentLength != 0 && r.ContentLength <= limit && r.Header.Get("Expect") == "" && controller.EnableFullDuplex() == nil
 	e.sendError(r, cause)
 	if drains && controller.Flush() == nil {
 		defer e.limitTransfer((*http.ResponseController).SetReadDeadline)()
@@ -160,8 +170,11 @@ func (e *exchange) sendError(r *http.Request, err error) {
 	switch e.response.status = httpStatus(err); e.response.status {
 	case http.StatusServiceUnavailable:
 		e.response.writer.Header().Set("Retry-After", "1")
-	case http.StatusInternalServerError:
-		e.manager.options.Logger.Error("a request failed", "path", r.URL.Path, "error", err)
+	case http.StatusUnauthorized:
+		e.response.writer.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if e.code = codeOf(err); !e.quiet && e.manager != nil {
+		e.manager.door().LogFailure(r.Context(), e.request, r.URL.Path, r.RemoteAddr, e.code, err)
 	}
 	host.Close(e.outputs)
 	if e.appendError == nil {

@@ -1,10 +1,14 @@
 package serving
 
 import (
+	"context"
 	"errors"
 	"net/http"
 
+	"go.opentelemetry.io/otel/attribute"
+
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
+	"github.com/tfgopher/tfgopher/serving/internal/door"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -20,8 +24,9 @@ import (
 //	POST /embed, /rerank and /predict
 //
 // With the query ?nonfinite=null or ?nonfinite=string, an answer is valid JSON even if it has NaN or an infinity.
+// An answer from a version has its number in the header Tfgopher-Model-Version.
 //
-// It also answers /healthz, and /readyz with [Manager.Ready]. The time that a client
+// The handler also answers /healthz, and /readyz with [Manager.Ready]. The time that a client
 // may take to send a request's header is for the caller's http.Server to bound.
 func NewHandler(m *Manager) http.Handler { return &handler{m} }
 
@@ -30,7 +35,7 @@ type handler struct{ manager *Manager }
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := newExchange(h.manager, w)
 	defer e.close()
-	answer, err := e.admit(r)
+	ctx, answer, err := e.enter(r)
 	if err != nil {
 		e.refuse(r, err)
 		return
@@ -39,7 +44,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = e.readBody(r)
 	}
 	if err == nil {
-		err = answer(e, r.Context())
+		err = answer(e, ctx)
 	}
 	if err == nil {
 		err = e.send()
@@ -49,41 +54,72 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// admit does all that needs only the request's header, unless the model is named in its body.
-func (e *exchange) admit(r *http.Request) (routeHandler, error) {
-	if answer := serverRoutes[r.URL.Path]; answer != nil {
-		return answer, nil
+// enter does all that needs only the request's header, unless the model is named in its body.
+func (e *exchange) enter(r *http.Request) (ctx context.Context, _ routeHandler, err error) {
+	ctx = r.Context()
+	probe, isProbe := probes[r.URL.Path]
+	if !isProbe || probe.needsToken {
+		if err := e.manager.unmade(); err != nil {
+			return ctx, nil, err
+		}
 	}
-	if err := e.manager.unmade(); err != nil {
-		return nil, err
+	if isProbe {
+		if probe.needsToken {
+			err = e.manager.door().Authorize(r.Header)
+		}
+		e.quiet = err == nil
+		return ctx, probe.answer, err
 	}
-	route, target, err := findRoute(r)
-	if e.target, e.appendError = target, route.appendError; err != nil || !route.limited {
-		return route.answer, err
+	route, target, routeErr := findRoute(r)
+	e.target, e.appendError = target, route.appendError
+	if ctx, e.request, err = e.manager.door().Enter(ctx, route.name(), r.Header); err != nil {
+		return ctx, nil, err
 	}
+	if e.request.Sampled() {
+		e.request.Describe(attribute.String("http.request.method", r.Method), attribute.String("url.path", door.Shorten(r.URL.EscapedPath())))
+	}
+	if routeErr != nil || !route.limited {
+		return ctx, route.answer, routeErr
+	}
+	return ctx, route.answer, e.admit(r, route)
+}
+
+// admit takes one of the model's slots.
+func (e *exchange) admit(r *http.Request, route route) (err error) {
 	if limit := e.manager.options.Limits.BodyBytes; r.ContentLength > limit {
-		return nil, bodyTooLarge(limit)
+		return bodyTooLarge(limit)
 	}
 	if r.URL.RawQuery != "" {
 		e.nonFinite = tensorjson.NonFinite(r.URL.Query().Get("nonfinite"))
 		if err := e.nonFinite.Check(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if route.task != nil {
 		models, err := e.manager.modelsThat(route.task)
 		switch {
 		case err != nil:
-			return nil, err
+			return err
 		case len(models) > 1 && route.namesModel:
-			return route.answer, e.admitByBody(r, models)
+			return e.admitByBody(r, models)
 		case len(models) > 1:
-			return nil, wire.Errorf(tf.InvalidArgument, "each of %q %s; choose one with /v1/models/NAME%s", models, route.task.does, route.suffix)
+			return wire.Errorf(tf.InvalidArgument, "each of %q %s; choose one with /v1/models/NAME%s", models, route.task.does, route.suffix)
 		}
 		e.target.Model = models[0]
 	}
 	e.admission, err = e.manager.admit(e.target.Model)
-	return route.answer, err
+	return err
+}
+
+// codeOf is wire.Code, and for what only REST refuses, the code that gRPC gives for the same.
+func codeOf(err error) tf.Code {
+	if _, ok := errors.AsType[bodyTooLarge](err); ok {
+		return tf.ResourceExhausted
+	}
+	if _, ok := errors.AsType[slowUpload](err); ok {
+		return tf.DeadlineExceeded
+	}
+	return wire.Code(err)
 }
 
 // httpStatus maps codes as TensorFlow Serving does.

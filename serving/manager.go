@@ -9,12 +9,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/serving/internal/door"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // Manager serves named models. It is safe for concurrent use.
 type Manager struct {
+	doorHolder
+
 	options Options
 	metrics *metrics
 	ctx     context.Context // ends with Close
@@ -26,7 +29,14 @@ type Manager struct {
 
 	configuring sync.Mutex // held to change models
 	models      atomic.Pointer[map[string]*model]
+
+	steering sync.Mutex // held to change traffic
+	traffic  atomic.Pointer[map[string]Traffic]
 }
+
+type doorHolder = door.Holder
+
+func (m *Manager) door() *door.Door { return door.Of(m) }
 
 // NewManager returns a manager with no models.
 func NewManager(options Options) (*Manager, error) {
@@ -40,6 +50,7 @@ func NewManager(options Options) (*Manager, error) {
 			return nil, fmt.Errorf("registering metrics: %w", err)
 		}
 	}
+	m.door().Open(options.Logger, options.Authorize, options.TracerProvider)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	m.models.Store(&map[string]*model{})
 	return m, nil
@@ -127,7 +138,7 @@ func (m *Manager) Publish(ctx context.Context, name string, export func(ctx cont
 	return model.publish(ctx, export)
 }
 
-// Target selects a version of a model: by number, by label, or else the highest.
+// Target selects a version of a model: by number, by label, or else by its [Traffic], which by default takes the highest.
 type Target struct {
 	Model   string
 	Version *int64
@@ -147,13 +158,20 @@ func (m *Manager) Predict(ctx context.Context, target Target, signature string, 
 // Use runs one request under the manager's limits. The version stays loaded until
 // request returns, and must not be used afterwards. Since swaps wait for that,
 // request must not call Configure, Refresh, Publish or Close.
-func (m *Manager) Use(ctx context.Context, target Target, request func(context.Context, *Version) error) error {
+func (m *Manager) Use(ctx context.Context, target Target, request func(context.Context, *Version) error) (err error) {
+	if err := m.unmade(); err != nil {
+		return err
+	}
+	ctx, within, own := m.door().Within(ctx)
+	if own != nil {
+		defer func() { own.End(wire.Code(err)) }()
+	}
 	admission, err := m.admit(target.Model)
 	if err != nil {
 		return err
 	}
 	defer admission.release()
-	return admission.use(ctx, target, request)
+	return admission.use(ctx, target, within, request)
 }
 
 func (m *Manager) model(name string) (*model, error) {

@@ -16,11 +16,12 @@ import (
 func (b *batcher) answer(tasks []*task) {
 	ctx, cancel := untilAllLeave(tasks)
 	defer cancel()
-	answers, err := b.run(ctx, tasks)
 	rows := 0
 	for _, t := range tasks {
 		rows += t.rows
+		t.started.mark()
 	}
+	answers, err := b.run(ctx, tasks)
 	b.batchRows.Observe(float64(rows))
 	for i, t := range tasks {
 		var answer tf.Named

@@ -8,6 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/tfgopher/tfgopher/internal/lograte"
+	"github.com/tfgopher/tfgopher/serving/internal/door"
+	"github.com/tfgopher/tfgopher/serving/internal/logfiles"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -21,11 +24,16 @@ type model struct {
 	stop     context.CancelFunc
 	requests atomic.Int64
 
+	boundedLog       *slog.Logger // for what may happen at every request
+	shadows, logging backlog
+	logFiles         *logfiles.Writer // only logging's jobs use it
+
 	loader
 
 	mu       sync.RWMutex // held only briefly
 	versions map[int64]*Version
 	latest   *Version
+	split    *split // of the requests that name no version
 	labels   map[string]int64
 	statuses map[int64]VersionStatus
 }
@@ -39,32 +47,41 @@ func newModel(manager *Manager, name string) *model {
 		versions: map[int64]*Version{},
 		statuses: map[int64]VersionStatus{},
 	}
+	m.boundedLog, m.logFiles = lograte.Bound(m.log), manager.options.RequestLog.writer(name)
 	m.ctx, m.stop = context.WithCancel(manager.ctx)
 	return m
 }
 
 // acquire returns a version, on whose inFlight the caller must call Done.
 func (m *model) acquire(target Target) (*Version, error) {
+	version, _, err := m.acquireFor(target, nil)
+	return version, err
+}
+
+// acquireFor is acquire for a request, which may be nil. It also returns the versions that get a copy.
+func (m *model) acquireFor(target Target, request *door.Request) (version *Version, shadows []int64, err error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	number, err := m.resolve(target)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	version := m.latest
 	if number != nil {
 		version = m.versions[*number]
+	} else if m.split != nil {
+		version = m.split.choose(m.name, request.Header(m.split.header))
+		shadows = m.split.chooseShadows(version)
 	}
 	switch {
 	case version != nil:
 		version.inFlight.Add(1)
-		return version, nil
+		return version, shadows, nil
 	case m.manager.ctx.Err() != nil:
-		return nil, errClosed()
+		return nil, nil, errClosed()
 	case number == nil:
-		return nil, wire.Errorf(tf.NotFound, "Servable not found for request: model %q has no version yet", m.name)
+		return nil, nil, wire.Errorf(tf.NotFound, "Servable not found for request: model %q has no version yet", m.name)
 	}
-	return nil, wire.Errorf(tf.NotFound, "Servable not found for request: model %q serves versions %v, not %d",
+	return nil, nil, wire.Errorf(tf.NotFound, "Servable not found for request: model %q serves versions %v, not %d",
 		m.name, slices.Sorted(maps.Keys(m.versions)), *number)
 }
 
@@ -109,6 +126,7 @@ func (m *model) serve(versions map[int64]*Version) {
 		}
 	}
 	m.labels = labels
+	m.steer()
 	m.mu.Unlock()
 
 	for number, v := range versions {
@@ -119,7 +137,9 @@ func (m *model) serve(versions map[int64]*Version) {
 	for number, v := range former {
 		if versions[number] != v {
 			m.setStatus(number, Unloading, nil)
-			v.close()
+			if v.close(); versions[number] == nil {
+				m.manager.metrics.forgetVersion(v)
+			}
 			m.setStatus(number, Ended, nil)
 			m.log.Info("unloaded a version", "version", number)
 		}
@@ -131,6 +151,11 @@ func (m *model) close() {
 	m.updating.Lock()
 	defer m.updating.Unlock()
 	m.serve(nil)
+	m.shadows.worker.Wait()
+	m.logging.worker.Wait()
+	if err := m.logFiles.Close(); err != nil {
+		m.log.Error("writing the request log", "error", err)
+	}
 	m.tenant.Close()
 	m.manager.metrics.forget(m.name)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/engine/exec"
@@ -19,10 +20,18 @@ import (
 
 // Options configures a [Manager]. The zero value is ready to use.
 type Options struct {
-	// Logger is told of loads, unloads and failures. The default is slog.Default.
+	// Logger is told of loads and unloads, and at a bounded rate of clients' requests that fail. The default is slog.Default.
 	Logger *slog.Logger
 	// Metrics, if not nil, gets the manager's metrics until it is closed.
 	Metrics prometheus.Registerer
+	// TracerProvider, if not nil, gets a span for each request, under the caller's, and
+	// within it spans for decoding, queueing, running and encoding.
+	TracerProvider trace.TracerProvider
+	// RequestLog, if not nil, keeps a sample of the requests and their answers.
+	RequestLog *RequestLog
+	// Authorize, if not nil, says whether a bearer token is good: see [WatchTokens]. Every REST and gRPC request
+	// then needs one, except /healthz, /readyz and gRPC's health service. It must be safe for concurrent use.
+	Authorize func(token string) bool
 	// PollInterval is how often folders are searched for versions. The default is a
 	// second. If it is negative, only Configure and Refresh search.
 	PollInterval time.Duration
@@ -118,7 +127,11 @@ func (o Options) withDefaults() (Options, error) {
 	if slices.Contains(o.Formats, nil) {
 		return o, wire.Errorf(tf.InvalidArgument, "one of the Formats is nil")
 	}
-	return o, nil
+	var err error
+	if o.RequestLog != nil {
+		o.RequestLog, err = o.RequestLog.prepare()
+	}
+	return o, err
 }
 
 func (b Batching) withDefaults() Batching {

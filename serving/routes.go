@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/xslices"
+	"github.com/tfgopher/tfgopher/serving/internal/door"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -15,11 +17,14 @@ import (
 // A routeHandler puts a good answer into the exchange.
 type routeHandler func(e *exchange, ctx context.Context) error
 
-// serverRoutes are the paths that are about no model. They take any method.
-var serverRoutes = map[string]routeHandler{
-	"/healthz": (*exchange).health,
-	"/health":  (*exchange).readiness, // Text Embeddings Inference's
-	"/readyz":  (*exchange).readiness,
+// probes are the paths that are about no model. They take any method, and are neither traced nor logged.
+var probes = map[string]struct {
+	answer     routeHandler
+	needsToken bool
+}{
+	"/healthz": {(*exchange).health, false},
+	"/readyz":  {(*exchange).readiness, false},
+	"/health":  {(*exchange).readiness, true}, // Text Embeddings Inference's
 }
 
 // A route is a request about a model. That of GET also takes HEAD.
@@ -33,6 +38,9 @@ type route struct {
 	task        *textTask // by which the model is found, if the path names none
 	namesModel  bool      // in the body, which decides if several models do the task
 }
+
+// name is that of the route's spans.
+func (r route) name() string { return cmp.Or(strings.TrimLeft(r.suffix, ":/"), r.method, "unknown") }
 
 var (
 	embeddingsRoute = onText("/embeddings", (*exchange).openAIEmbeddings, appendOpenAIError)
@@ -75,7 +83,10 @@ var modelRoutes = []route{
 // onVersion makes a route that answers from the version that the request names, under the manager's limits.
 func onVersion(method, suffix string, answer func(*exchange, context.Context, wire.Call) error) route {
 	return route{method: method, suffix: suffix, limited: true, answer: func(e *exchange, ctx context.Context) error {
-		return e.admission.use(ctx, e.target, func(ctx context.Context, v *Version) error { return answer(e, ctx, v.call()) })
+		return e.admission.use(ctx, e.target, e.request, func(ctx context.Context, v *Version) error {
+			e.response.writer.Header()[door.VersionHeader] = v.label[:]
+			return answer(e, ctx, v.call())
+		})
 	}}
 }
 

@@ -84,7 +84,7 @@ func (m *model) update(ctx context.Context) error {
 	errs, keep := []error{err}, map[int64]*Version{}
 	for _, number := range slices.Backward(slices.Compact(numbers)) {
 		m.highestVersion = max(m.highestVersion, number)
-		if len(keep) == m.config.Policy.count() || !m.config.Policy.allows(number) {
+		if !m.wants(number, keep) {
 			continue
 		}
 		v, onlyFailures := loaded[number], len(errs) > 1 && len(keep) == 0
@@ -149,7 +149,7 @@ func (m *model) load(ctx context.Context, number int64, f folder, fingerprint st
 	defer cancel()
 	defer context.AfterFunc(m.ctx, cancel)()
 	m.setStatus(number, Loading, nil)
-	v := &Version{model: m, number: number, folder: f, fingerprint: fingerprint, generation: m.generation}
+	v := &Version{model: m, number: number, label: [1]string{fmt.Sprint(number)}, folder: f, fingerprint: fingerprint, generation: m.generation}
 	err := v.open(ctx)
 	if f.fingerprint() != fingerprint {
 		err = wire.Errorf(tf.Unavailable, "its files changed while it was loading")
@@ -193,11 +193,12 @@ func (m *model) publish(ctx context.Context, export func(context.Context, string
 		return 0, err
 	}
 	v.tempDir, m.highestVersion = temporary, number
-	keep := m.loaded()
-	if len(keep) >= m.config.Policy.count() {
-		delete(keep, slices.Min(slices.Collect(maps.Keys(keep))))
+	loaded, keep := m.loaded(), map[int64]*Version{number: v}
+	for _, lower := range slices.Backward(slices.Sorted(maps.Keys(loaded))) {
+		if m.wants(lower, keep) {
+			keep[lower] = loaded[lower]
+		}
 	}
-	keep[number] = v
 	m.serve(keep)
 	return number, nil
 }

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tfgopher/tfgopher/internal/engine/runtime"
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
@@ -22,6 +23,7 @@ import (
 type Version struct {
 	model        *model
 	number       int64
+	label        [1]string // the number, as the value of a header
 	folder       folder
 	fingerprint  string // of the folder, when it was loaded
 	generation   int    // the model's, when it was loaded
@@ -32,6 +34,8 @@ type Version struct {
 	rowRules *tensorjson.RowRules // nil unless the model asks for them
 	batchers map[typed.Signature]*batcher
 	inFlight sync.WaitGroup
+	watched  atomic.Bool // some request has had a watch
+	latency  atomic.Pointer[latencies]
 }
 
 // Name returns the name of the model.
@@ -93,9 +97,20 @@ func (v *Version) Predict(ctx context.Context, signature string, inputs tf.Named
 	if err != nil {
 		return nil, wire.WithCode(tf.InvalidArgument, err)
 	}
-	if b := v.batchers[s]; b != nil {
-		return b.predict(ctx, inputs)
+	if w := v.watchOf(ctx); w != nil {
+		return w.predict(ctx, v, s, inputs)
 	}
+	return v.predict(ctx, s, inputs, nil)
+}
+
+// predict marks started, which may be nil, when the request leaves the queue.
+func (v *Version) predict(ctx context.Context, s typed.Signature, inputs tf.Named, started *instant) (tf.Named, error) {
+	if b := v.batchers[s]; b != nil {
+		if outputs, err := b.predict(ctx, inputs, started); outputs != nil || err != nil {
+			return outputs, err
+		}
+	}
+	started.mark()
 	return v.run(ctx, s, inputs)
 }
 

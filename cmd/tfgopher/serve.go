@@ -20,7 +20,10 @@ MODEL is a SavedModel, a .keras, .h5 or .tflite file, hf://OWNER/NAME or a folde
 or a folder of numbered versions, which is watched for new ones. It is served under the last part
 of that name, with REST on port 8501 and gRPC on 8500. A text model also answers OpenAI's
 /v1/embeddings, and /embed, /rerank and /predict as Text Embeddings Inference does.
-Only this machine can connect, unless you give --address.`,
+Only this machine can connect, unless you give --address.
+
+The files of --tls-cert, --tls-key, --tls-client-ca, --token-file and --traffic-file are read again
+when they change. Spans are exported if OTEL_EXPORTER_OTLP_ENDPOINT names a collector.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {

@@ -106,21 +106,21 @@ func TestServeTakesTensorFlowServingsFiles(t *testing.T) {
 	config := func(name string) string {
 		return fmt.Sprintf(`model_config_list { config { name: %q base_path: %q model_platform: "tensorflow" } }`, name, base)
 	}
-	server := newIdentity(t)
+	server := servingtest.NewIdentity(t)
 	configFile := writeConfig(t, config("a"))
 	address, stop := startServe(t, "--port="+port, "--model_config_file="+configFile, "--model_config_file_poll_wait_seconds=1",
 		"--grpc_channel_arguments=grpc.max_connection_age_ms=600000,grpc.max_receive_message_length=-1",
 		"--monitoring_config_file="+writeConfig(t, `prometheus_config { enable: true, path: "/monitoring" }`),
 		"--enable_batching=true", "--batching_parameters_file="+writeConfig(t,
 			`max_batch_size { value: 8 } batch_timeout_micros { value: 100 } allowed_batch_sizes: 8 pad_variable_length_inputs: true`),
-		server.flag(t, "client_verify: false"))
+		sslFlag(t, server, "client_verify: false"))
 	wantServed(t, address+"/v1/models/a:predict", `{"inputs": [1]}`, "[2.0]")
 	wantServed(t, address+"/monitoring", "", `tfgopher_batch_rows_count{model="a"} 1`)
 	servingtest.Check(t, os.WriteFile(configFile, []byte(config("b")), 0o600))
 	servingtest.Check(t, servingtest.Scale(3, 1)(t.Context(), filepath.Join(base, "2")))
 	wantServed(t, address+"/v1/models/b:predict", `{"inputs": [1]}`, "[3.0]")
 
-	watch, err := server.dial(t, port).Watch(t.Context(), &healthpb.HealthCheckRequest{})
+	watch, err := healthpb.NewHealthClient(dialTLS(t, port, server.Trusted(t))).Watch(t.Context(), &healthpb.HealthCheckRequest{})
 	servingtest.Check(t, err)
 	if health, err := watch.Recv(); health.GetStatus() != healthpb.HealthCheckResponse_SERVING {
 		t.Errorf("health over TLS is %v, %v", health, err)
@@ -154,7 +154,16 @@ func TestServeRefusesWhatItCannotDo(t *testing.T) {
 		"unknown field: max_size":        {empty, "--enable_batching", "--batching_parameters_file=" + writeConfig(t, "max_size: 1")},
 		"PEM text, not paths":            {empty, "--ssl_config_file=" + writeConfig(t, `server_key: "a.key"`)},
 		"grpc.keepalive_time_ms":         {empty, "--grpc_channel_arguments=grpc.other=1"},
-		"a PEM certificate in custom_ca": {empty, newIdentity(t).flag(t, "client_verify: true")},
+		"a PEM certificate in custom_ca": {empty, sslFlag(t, servingtest.NewIdentity(t), "client_verify: true")},
+		"need each other":                {empty, "--tls-key=a"},
+		"needs --tls-cert":               {empty, "--tls-client-ca=a"},
+		"both set up TLS":                {empty, "--tls-cert=a", "--tls-key=a", "--ssl_config_file=a"},
+		"is not PEM text":                {empty, "--tls-cert", writeConfig(t, "a"), "--tls-key", writeConfig(t, "a")},
+		"--token-file is empty":          {empty, "--token-file="},
+		"has no token":                   {empty, "--token-file", writeConfig(t, "\n")},
+		"write {} for no traffic":        {empty, "--traffic-file", writeConfig(t, "")},
+		"need --request-log":             {empty, "--request-log-share=1"},
+		"a share from 0 to 1":            {empty, "--request-log", empty, "--request-log-share=10"},
 		"absent.so":                      {empty, "--op-library", filepath.Join(empty, "absent.so")},
 		"not a ModelServerConfig":        {"--model_config_file=" + writeConfig(t, "{}")},
 	} {

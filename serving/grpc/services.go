@@ -3,12 +3,17 @@ package grpc
 import (
 	"context"
 	"slices"
+	"strconv"
+	"strings"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/protobuf/encoding/prototext"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/anypb"
 
 	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/serving/internal/door"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/servingpb"
@@ -16,6 +21,7 @@ import (
 
 type services struct {
 	manager *serving.Manager
+	door    *door.Door
 	options Options
 }
 
@@ -27,8 +33,12 @@ func targetOf(spec *servingpb.ModelSpec) serving.Target {
 	return target
 }
 
+var versionKey = strings.ToLower(door.VersionHeader)
+
 func (s *services) use(ctx context.Context, spec *servingpb.ModelSpec, f func(context.Context, wire.Call) error) error {
 	return s.manager.Use(ctx, targetOf(spec), func(ctx context.Context, v *serving.Version) error {
+		// This fails only if an interceptor has sent the header already.
+		_ = grpc.SetHeader(ctx, metadata.MD{versionKey: {strconv.FormatInt(v.Number(), 10)}})
 		limits := s.manager.Limits()
 		return f(ctx, wire.Call{Version: v, TensorBytes: limits.TensorBytes, AnswerBytes: limits.AnswerBytes, TensorContent: s.options.TensorContent})
 	})
@@ -58,7 +68,7 @@ func (s *services) multiInference(ctx context.Context, request *servingpb.MultiI
 	return response, err
 }
 
-func metadata(call wire.Call, _ context.Context, request *servingpb.GetModelMetadataRequest) (*servingpb.GetModelMetadataResponse, error) {
+func modelMetadata(call wire.Call, _ context.Context, request *servingpb.GetModelMetadataRequest) (*servingpb.GetModelMetadataResponse, error) {
 	const field = "signature_def"
 	if !slices.Equal(slices.Compact(request.MetadataField), []string{field}) {
 		return nil, wire.Errorf(tf.InvalidArgument, "metadata_field must be %q, the only one", field)

@@ -43,7 +43,7 @@ var layoutRows = [][]string{
 	{"keras"},
 	{"keras/tabular"},
 	{"keras/pretrained"},
-	{"serving", "serving/grpc", "serving/client", "serving/predictjson", "serving/kerasformat", "keras/plot", "keras/applications"},
+	{"serving", "serving/grpc", "serving/client", "serving/predictjson", "serving/requestlog", "serving/kerasformat", "keras/plot", "keras/applications"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},
 }
@@ -118,6 +118,9 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 				faults = append(faults, name+" depends on gRPC")
 			case inTree(dep, modulePath+"/keras") && inTree(name, "serving") && name != "serving/kerasformat":
 				faults = append(faults, name+" depends on Keras")
+			case inTree(dep, "go.opentelemetry.io") && row < layoutRow(modulePath+"/serving"),
+				inTree(dep, "go.opentelemetry.io/otel/sdk") && inTree(name, "serving") && name != "serving/bucket":
+				faults = append(faults, name+" depends on "+dep)
 			case mustBeLight && !light:
 				faults = append(faults, name+" depends on the heavy "+dep)
 			}
@@ -141,6 +144,8 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 		{"internal/engine/stray", modulePath + "/cgo/libtf", "no row"},
 		{"serving", "google.golang.org/grpc", "gRPC"},
 		{"serving", modulePath + "/keras", "Keras"},
+		{"serving", "go.opentelemetry.io/otel/sdk/trace", "otel/sdk"},
+		{"keras", "go.opentelemetry.io/otel/trace", "otel/trace"},
 		{"saving", "gonum.org/v1/plot", "heavy"},
 		{"stray", modulePath + "/tf", "no row"},
 	} {

@@ -48,6 +48,9 @@ func Code(err error) tf.Code {
 	return tf.UnknownFailure
 }
 
+// CodeName returns a code as gRPC spells it, such as NOT_FOUND.
+func CodeName(code tf.Code) string { return tfpb.Code_name[int32(code)] }
+
 var sourceLine = regexp.MustCompile(`[\w.-]+\.go:\d+: `)
 
 // Message returns an error's text for a client, to whom the server's source files

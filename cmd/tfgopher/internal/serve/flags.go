@@ -3,6 +3,7 @@
 package serve
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/pflag"
 
@@ -29,21 +31,29 @@ type Settings struct {
 	Progress io.Writer    // shows downloads
 	LoadOps  func() error // loads custom ops, which starts the runtime
 
-	flags                                             *pflag.FlagSet
-	address, socket, channelArguments                 string
-	grpcPort, restPort                                uint16
-	name, basePath                                    string
-	configFile, batchingFile, sslFile, monitoringFile string
-	pollSeconds, configPollSeconds                    int32
-	timeoutMillis                                     uint32
-	retryMicros                                       int64
-	threads, intraThreads, interThreads, batchTokens  int
-	batching, warmup, cors                            bool
-	tags, independentRows                             []string
-	engine                                            engineflags.Choice
-	keras                                             kerasflags.Files
-	limits                                            serving.Limits
-	grpc                                              grpc.Options
+	flags                                                   *pflag.FlagSet
+	address, socket, channelArguments                       string
+	grpcPort, restPort                                      uint16
+	name, basePath                                          string
+	configFile, batchingFile, sslFile, monitoringFile       string
+	pollSeconds, configPollSeconds                          int32
+	timeoutMillis                                           uint32
+	retryMicros                                             int64
+	threads, intraThreads, interThreads, batchTokens        int
+	batching, warmup, cors                                  bool
+	tags, independentRows                                   []string
+	engine                                                  engineflags.Choice
+	keras                                                   kerasflags.Files
+	certFile, keyFile, clientCAFile, tokenFile, trafficFile string
+	requestLog                                              serving.RequestLog
+	limits                                                  serving.Limits
+	grpc                                                    grpc.Options
+
+	// What Run makes of the files that it watches.
+	tls            *tls.Config
+	authorize      func(token string) bool
+	traffic        atomic.Pointer[map[string]serving.Traffic]
+	trafficChanged chan struct{}
 }
 
 // Bind declares the flags.
@@ -68,6 +78,14 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.StringVar(&s.batchingFile, "batching_parameters_file", "", "a BatchingParameters `FILE`")
 	f.IntVar(&s.batchTokens, "max-batch-tokens", 0, "with --enable_batching, the most tokens in a text model's batch (default 4096)")
 	f.StringArrayVar(&s.independentRows, "independent-rows", nil, "batch the model `NAME` without proof that it treats each row on its own; may be repeated")
+	f.StringVar(&s.certFile, "tls-cert", "", "serve REST and gRPC over TLS, with the certificate chain in this PEM `FILE`")
+	f.StringVar(&s.keyFile, "tls-key", "", "the PEM `FILE` of that certificate's key")
+	f.StringVar(&s.clientCAFile, "tls-client-ca", "", "admit only clients whose certificate an authority in this PEM `FILE` has signed")
+	f.StringVar(&s.tokenFile, "token-file", "", "answer only requests with a bearer token that is a line of this `FILE`")
+	f.StringVar(&s.trafficFile, "traffic-file", "", "share requests among versions, and copy them to shadows, as this JSON `FILE` says")
+	f.StringVar(&s.requestLog.Dir, "request-log", "", "keep a sample of the requests and their answers in this `FOLDER`")
+	f.Float64Var(&s.requestLog.Share, "request-log-share", 0.01, "the part of the requests that it keeps, from 0 to 1")
+	f.Int64Var(&s.requestLog.MaxBytes, "request-log-bytes", 0, "the most that it keeps for one model (default 1 GiB)")
 	f.StringVar(&s.sslFile, "ssl_config_file", "", "an SSLConfig `FILE`, for TLS on the gRPC port")
 	f.StringVar(&s.monitoringFile, "monitoring_config_file", "", "a MonitoringConfig `FILE`, to move or turn off /metrics")
 	f.Uint32Var(&s.timeoutMillis, "rest_api_timeout_in_ms", 30000, "the most time for a request, REST or gRPC, and for stopping")
@@ -123,7 +141,7 @@ var unsupportedFlags = []flagGroup{
 	{"use --batching_parameters_file, which applies to every model", []string{"enable_per_model_batching_parameters"}},
 	{"serve from a Go program, and set a limit with tf.Configure", []string{"per_process_gpu_memory_fraction"}},
 	{"export the model with the precision that it should have", []string{"mixed_precision"}},
-	{"use --ssl_config_file", []string{"use_alts_credentials"}},
+	{"use --tls-cert and --tls-key", []string{"use_alts_credentials"}},
 	{"repeat the records in the warm-up file", []string{"num_request_iterations_for_warmup"}},
 	{"remove it; classify and regress check a signature's inputs and outputs", []string{"enable_signature_method_name_check"}},
 	{"remove it; only SavedModels on CPUs and GPUs are served", []string{
@@ -186,6 +204,20 @@ func (s *Settings) check(log *slog.Logger) error {
 		return errors.New("--batching_parameters_file needs --enable_batching")
 	case s.batchTokens != 0 && !s.batching:
 		return errors.New("--max-batch-tokens needs --enable_batching")
+	case (s.certFile == "") != (s.keyFile == ""):
+		return errors.New("--tls-cert and --tls-key need each other")
+	case s.clientCAFile != "" && s.certFile == "":
+		return errors.New("--tls-client-ca needs --tls-cert and --tls-key")
+	case s.sslFile != "" && s.certFile != "":
+		return errors.New("--ssl_config_file and --tls-cert both set up TLS for gRPC; give one")
+	case s.requestLog.Dir == "" && (s.flags.Changed("request-log-share") || s.flags.Changed("request-log-bytes")):
+		return errors.New("--request-log-share and --request-log-bytes need --request-log")
+	}
+	// A variable that is not set must not leave the server open.
+	for _, name := range []string{"tls-cert", "tls-key", "tls-client-ca", "token-file"} {
+		if flag := s.flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty; give a file, or leave the flag out", name)
+		}
 	}
 	for _, group := range ignoredFlags {
 		for _, name := range group.names {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"go.opentelemetry.io/otel/trace"
 	"google.golang.org/grpc"
 
 	"github.com/tfgopher/tfgopher/serving"
@@ -40,15 +41,20 @@ func Run(ctx context.Context, s *Settings, log *slog.Logger) error {
 	}
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m, err := s.newManager(metrics, log)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if err := s.watchAccess(ctx, log); err != nil {
+		return err
+	}
+	tracing, flush := startTracing(ctx, log)
+	defer flush()
+	m, err := s.newManager(metrics, tracing, log)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	rest, restErr := s.restServer(m, metrics, log)
 	rpc, rpcErr := s.grpcServer(ctx, m)
-	if err := errors.Join(restErr, rpcErr); err != nil {
+	if err := errors.Join(restErr, rpcErr, s.watchTraffic(ctx, m, log)); err != nil {
 		return errors.Join(err, m.Close())
 	}
 	served, stopped := make(chan error, 1), make(chan struct{})
@@ -83,6 +89,7 @@ func (s *Settings) serve(ctx context.Context, m *serving.Manager, models []servi
 	case s.Model != "":
 		return fmt.Errorf("%s holds neither saved_model.pb, nor a .keras, .h5 or .tflite file, nor a pretrained model's config.json, nor numbered folders of versions", s.Model)
 	}
+	s.logStrayTraffic(models, log)
 	failed := make(chan error, 3)
 	if err := s.listen(rest, rpc, models, failed, log); err != nil {
 		return err
@@ -100,20 +107,25 @@ func onlyAwaitsFolders(m *serving.Manager, models []serving.ModelConfig, err err
 	})
 }
 
-func (s *Settings) newManager(metrics prometheus.Registerer, log *slog.Logger) (m *serving.Manager, err error) {
+func (s *Settings) newManager(metrics prometheus.Registerer, tracing trace.TracerProvider, log *slog.Logger) (m *serving.Manager, err error) {
 	options := serving.Options{
-		Logger:        log,
-		Metrics:       metrics,
-		PollInterval:  cmp.Or(time.Duration(s.pollSeconds)*time.Second, -1),
-		RetryInterval: max(time.Duration(s.retryMicros)*time.Microsecond, 1),
-		NoWarmup:      !s.warmup,
-		Tags:          s.tags,
-		Engine:        s.engine.Engine,
-		Quantize:      s.engine.Quantize,
-		Formats:       []serving.Format{kerasformat.Format{Progress: s.Progress, Weights: s.keras.Weights, SavedModels: s.keras.SavedModels}},
-		Limits:        s.limits,
+		Logger:         log,
+		Metrics:        metrics,
+		TracerProvider: tracing,
+		Authorize:      s.authorize,
+		PollInterval:   cmp.Or(time.Duration(s.pollSeconds)*time.Second, -1),
+		RetryInterval:  max(time.Duration(s.retryMicros)*time.Microsecond, 1),
+		NoWarmup:       !s.warmup,
+		Tags:           s.tags,
+		Engine:         s.engine.Engine,
+		Quantize:       s.engine.Quantize,
+		Formats:        []serving.Format{kerasformat.Format{Progress: s.Progress, Weights: s.keras.Weights, SavedModels: s.keras.SavedModels}},
+		Limits:         s.limits,
 	}
 	options.Limits.Timeout = time.Duration(s.timeoutMillis) * time.Millisecond
+	if s.requestLog.Dir != "" && s.requestLog.Share != 0 {
+		options.RequestLog = &s.requestLog
+	}
 	if s.batching {
 		if options.Batching, err = readBatching(s.batchingFile, log); err != nil {
 			return nil, err
@@ -140,14 +152,18 @@ func (s *Settings) listen(rest *http.Server, rpc *grpc.Server, models []serving.
 		}
 		return net.JoinHostPort(s.address, strconv.Itoa(int(port)))
 	}
-	onlyLocal := true
+	serveREST, scheme := rest.Serve, "http://"
+	if s.tls != nil {
+		serveREST, scheme = func(l net.Listener) error { return rest.ServeTLS(l, "", "") }, "https://"
+	}
+	var ports []port
 	for _, endpoint := range []struct {
 		api, network, address string
 		serve                 func(net.Listener) error
 	}{
 		{"gRPC", "tcp", onPort(s.grpcPort), rpc.Serve},
 		{"gRPC", "unix", s.socket, rpc.Serve},
-		{"REST", "tcp", onPort(s.restPort), rest.Serve},
+		{"REST", "tcp", onPort(s.restPort), serveREST},
 	} {
 		if endpoint.address == "" {
 			continue
@@ -157,17 +173,14 @@ func (s *Settings) listen(rest *http.Server, rpc *grpc.Server, models []serving.
 			return fmt.Errorf("serving %s: %w", endpoint.api, err)
 		}
 		go func() { failed <- endpoint.serve(listener) }()
-		if address, ok := listener.Addr().(*net.TCPAddr); ok && !address.IP.IsLoopback() {
-			onlyLocal = false
-		}
-		log.Info("listening", "api", endpoint.api, "address", endpoint.address, "tls", endpoint.api == "gRPC" && s.sslFile != "")
+		encrypted := s.tls != nil || endpoint.api == "gRPC" && s.sslFile != ""
+		ports = append(ports, port{listener.Addr(), encrypted})
+		log.Info("listening", "api", endpoint.api, "address", endpoint.address, "tls", encrypted)
 	}
-	if onlyLocal {
-		log.Info("only this machine can connect; --address=0.0.0.0 lets others, as a container needs")
-	}
+	logReach(log, ports, s.authorize != nil)
 	if s.restPort != 0 {
 		for _, model := range models {
-			log.Info("send requests to", "url", "http://"+onPort(s.restPort)+"/v1/models/"+url.PathEscape(model.Name)+":predict")
+			log.Info("send requests to", "url", scheme+onPort(s.restPort)+"/v1/models/"+url.PathEscape(model.Name)+":predict")
 		}
 	}
 	return nil
@@ -185,7 +198,7 @@ func openListener(network, address string) (net.Listener, error) {
 	return net.Listen(network, address)
 }
 
-// followConfig applies changes to the config file until ctx ends or a server fails.
+// followConfig applies changes to the config file, and loads what new traffic names, until ctx ends or a server fails.
 func (s *Settings) followConfig(ctx context.Context, m *serving.Manager, current []serving.ModelConfig, failed <-chan error, log *slog.Logger) error {
 	ticks := time.Tick(time.Duration(s.configPollSeconds) * time.Second) // None, unless it is positive.
 	for {
@@ -197,6 +210,10 @@ func (s *Settings) followConfig(ctx context.Context, m *serving.Manager, current
 				return nil
 			}
 			return err
+		case <-s.trafficChanged:
+			s.logStrayTraffic(current, log)
+			_ = m.Refresh(ctx) // It logs what fails.
+			continue
 		case <-ticks:
 		}
 		models, err := s.readModels()

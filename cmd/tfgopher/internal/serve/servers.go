@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 
+	"github.com/tfgopher/tfgopher/internal/lograte"
 	"github.com/tfgopher/tfgopher/serving"
 	servinggrpc "github.com/tfgopher/tfgopher/serving/grpc"
 )
@@ -22,15 +23,16 @@ func (s *Settings) restServer(m *serving.Manager, metrics prometheus.Gatherer, l
 	if err != nil {
 		return nil, err
 	}
-	api, page := serving.NewHandler(m), promhttp.HandlerFor(metrics, promhttp.HandlerOpts{})
+	api, page := serving.NewHandler(m), serving.RequireToken(m, promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	route := func(w http.ResponseWriter, r *http.Request) {
 		if s.cors {
 			w.Header().Set("Access-Control-Allow-Origin", "*")
 			w.Header().Set("Access-Control-Allow-Methods", "POST, GET")
 			w.Header().Set("Access-Control-Allow-Headers", "Content-Type, Authorization")
+			w.Header().Set("Access-Control-Expose-Headers", "Tfgopher-Model-Version")
 		}
 		switch {
-		case s.cors && r.Method == http.MethodOptions:
+		case s.cors && r.Method == http.MethodOptions: // A browser asks this without a token.
 		case metricsPath != "" && r.URL.Path == metricsPath:
 			page.ServeHTTP(w, r)
 		default:
@@ -40,10 +42,11 @@ func (s *Settings) restServer(m *serving.Manager, metrics prometheus.Gatherer, l
 	limits := m.Limits()
 	return &http.Server{
 		Handler:      http.HandlerFunc(route),
+		TLSConfig:    s.tls.Clone(),
 		ReadTimeout:  limits.TransferTimeout,
 		WriteTimeout: 3 * limits.TransferTimeout, // to receive, run and answer
 		IdleTimeout:  15 * time.Minute,
-		ErrorLog:     slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:     slog.NewLogLogger(lograte.Bound(log).Handler(), slog.LevelWarn), // Anyone can fail a handshake.
 	}, nil
 }
 
@@ -58,11 +61,13 @@ func (s *Settings) grpcServer(ctx context.Context, m *serving.Manager) (*grpc.Se
 		return nil, fmt.Errorf("--grpc_channel_arguments: %w", err)
 	}
 	options := append([]grpc.ServerOption{grpc.MaxRecvMsgSize(int(min(m.Limits().BodyBytes, math.MaxInt32)))}, arguments...)
+	config := s.tls
 	if s.sslFile != "" {
-		config, err := parseFile(s.sslFile, serving.ParseSSLConfig)
-		if err != nil {
+		if config, err = parseFile(s.sslFile, serving.ParseSSLConfig); err != nil {
 			return nil, err
 		}
+	}
+	if config != nil {
 		options = append(options, grpc.Creds(credentials.NewTLS(config)))
 	}
 	endWithServer := func(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
