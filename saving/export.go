@@ -78,7 +78,7 @@ func Export(ctx context.Context, dir string, module Module) error {
 		return tf.Errorf(tf.InvalidArgument, "a signature's key is empty; the usual one is %q", DefaultSignature)
 	}
 	state := takeSnapshot(variables, signatures, module.Lock)
-	defer state.close()
+	defer func() { state.close() }()
 	if state.err != nil {
 		return state.err
 	}
@@ -86,6 +86,11 @@ func Export(ctx context.Context, dir string, module Module) error {
 	model, err := b.build(signatures)
 	if err != nil {
 		return err
+	}
+	listAttachments(model.MetaGraphs[0], attached)
+	if held := holderOf(ctx, dir); held != nil {
+		*held, state = heldExport{b, model.MetaGraphs[0], attached}, &snapshot{}
+		return nil
 	}
 	if size := proto.Size(model); size > maxMessageBytes {
 		return tf.Errorf(tf.ResourceExhausted, "the functions take %d bytes, and the format's limit is 2 GiB; keep large tensors in variables", size)

@@ -33,8 +33,10 @@ func (m *Model) Export(ctx context.Context, dir string) error {
 	if m.objects == nil {
 		return tf.Errorf(tf.Unimplemented, "only a TensorFlow 2 SavedModel that runs without a session can be exported")
 	}
-	if err := m.objects.exportCopy(ctx, dir); !errors.Is(err, errSourceChanged) {
-		return err
+	if holderOf(ctx, dir) == nil {
+		if err := m.objects.exportCopy(ctx, dir); !errors.Is(err, errSourceChanged) {
+			return err
+		}
 	}
 	module := Module{Signatures: map[string]Endpoint{}, Variables: m.Variables(), Attachments: m.attachments}
 	for _, sig := range m.signatures {

@@ -9,9 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/attachments"
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -109,7 +108,7 @@ func LoadFS(ctx context.Context, fsys fs.FS, options LoadOptions) (*Model, error
 	m, err := withEngine(options, func() (*Model, error) { return loadFolder(ctx, dir, options, copied) })
 	if err != nil {
 		copied.remove()
-		return nil, &renamedError{err, dir, name}
+		return nil, filecheck.Rename(err, dir, name)
 	}
 	m.own(copied.remove)                                  // This holds the pointer, and so keeps the collector away.
 	_ = os.RemoveAll(filepath.Join(dir, variablesFolder)) // Close tries again.
@@ -120,15 +119,6 @@ func LoadFS(ctx context.Context, fsys fs.FS, options LoadOptions) (*Model, error
 type temporaryFolder struct{ dir string }
 
 func (f *temporaryFolder) remove() { _ = os.RemoveAll(f.dir) }
-
-// A renamedError speaks of the user's file system rather than of our copy.
-type renamedError struct {
-	error
-	from, to string
-}
-
-func (e *renamedError) Error() string { return strings.ReplaceAll(e.error.Error(), e.from, e.to) }
-func (e *renamedError) Unwrap() error { return e.error }
 
 func loadFolder(ctx context.Context, dir string, options LoadOptions, copied *temporaryFolder) (*Model, error) {
 	if m, is, err := loadIfTFLite(ctx, dir); is {
@@ -148,11 +138,11 @@ func loadFolder(ctx context.Context, dir string, options LoadOptions, copied *te
 	if err != nil {
 		return nil, err
 	}
-	attached, err := attachments.ReadFolder(filepath.Join(dir, attachmentsFolder))
+	attached, err := readAttachments(dir, meta)
 	if err != nil {
 		return nil, err
 	}
-	m, err := loadSource(ctx, &source{dir, meta, graphdef.NewIndex(meta.GraphDef), assets}, options)
+	m, err := loadSource(ctx, &source{dir: dir, meta: meta, index: graphdef.NewIndex(meta.GraphDef), assets: assets}, options)
 	if err == nil {
 		m.attachments = attached
 	}

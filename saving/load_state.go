@@ -66,7 +66,7 @@ func (l *objectLoader) openCheckpoint() (err error) {
 }
 
 func (l *objectLoader) restoreVariables(ctx context.Context) error {
-	if slices.ContainsFunc(l.nodes, func(n *tfpb.SavedObject) bool { return n.GetVariable() != nil || len(n.SaveableObjects) > 0 }) {
+	if l.values == nil && slices.ContainsFunc(l.nodes, func(n *tfpb.SavedObject) bool { return n.GetVariable() != nil || len(n.SaveableObjects) > 0 }) {
 		if err := l.openCheckpoint(); err != nil {
 			return err
 		}
@@ -98,6 +98,9 @@ func (l *objectLoader) restoreVariables(ctx context.Context) error {
 func (l *objectLoader) restoreVariable(id int32) error {
 	saved := l.nodes[id].GetVariable()
 	spec := graphdef.Spec(cmp.Or(saved.Name, l.paths[id]), saved.Dtype, saved.Shape)
+	if value := l.values[id]; value != nil {
+		return l.addVariable(id, spec, value)
+	}
 	key := ""
 	for _, attribute := range l.stored[id].GetAttributes() {
 		if attribute.Name == valueAttribute {
@@ -117,13 +120,17 @@ func (l *objectLoader) restoreVariable(id int32) error {
 		return tf.Errorf(tf.DataLoss, "%s.index belongs to another model: it holds %q as %v %v, and the model needs %v %v",
 			l.checkpoint.prefix, spec.Name, value.DType(), value.Shape(), spec.DType, spec.Shape)
 	}
+	return l.addVariable(id, spec, value)
+}
+
+func (l *objectLoader) addVariable(id int32, spec tf.Spec, value *tf.Tensor) error {
 	// Unlike tf.NewVariable, this keeps a dimension that the model may change unknown.
 	v, err := engine.DeclareVariableIn(l.life.scope(nil), engine.Spec{Name: spec.Name, DType: engine.DType(spec.DType), Shape: engine.Shape(spec.Shape)}, "")
 	if err != nil {
 		return l.damaged("variable %q: %w", spec.Name, err)
 	}
 	l.life.own(v.Close)
-	v.SetTrainable(saved.Trainable)
+	v.SetTrainable(l.nodes[id].GetVariable().Trainable)
 	l.captures[id] = v.Handle(nil)
 	if !slices.ContainsFunc(l.node(l.child(0, storedConstants)).GetChildren(), func(c *child) bool { return c.NodeId == id }) {
 		l.ordered = append(l.ordered, (*tf.Variable)(v))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
+	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
 
@@ -23,6 +24,7 @@ type source struct {
 	meta   *tfpb.MetaGraphDef
 	index  *graphdef.Index
 	assets []savedAsset
+	values map[int32]*tf.Tensor // Of a snapshot's variables, by object, in place of a checkpoint.
 }
 
 type savedAsset struct {

@@ -24,8 +24,8 @@ type ModelConfig struct {
 	// label is. It is never used as a path.
 	Name string
 	// Path is a folder with one numbered subfolder for each version, or else a single
-	// SavedModel, or what one of [Options.Formats] holds, which is version 1. With
-	// neither Path nor FS, versions come only from [Manager.Publish].
+	// SavedModel, or what one of [Options.Formats] holds, which is version 1. It may be a URL
+	// of [Options.Store]. With neither Path nor FS, versions come only from [Manager.Publish] and [Manager.PublishLive].
 	Path string
 	// FS, if not nil, holds Path. An empty Path is then its root.
 	FS fs.FS
@@ -62,7 +62,7 @@ func unreachable(name string) bool {
 	return name == "" || name == "." || name == ".." || !utf8.ValidString(name)
 }
 
-func (c ModelConfig) check(all formats) error {
+func (c ModelConfig) check(all formats, store Store) error {
 	var problem string
 	p, labels := c.Policy, slices.Sorted(maps.Keys(c.Labels))
 	badLabel := slices.IndexFunc(labels, unreachable)
@@ -71,8 +71,8 @@ func (c ModelConfig) check(all formats) error {
 		problem = "no request could reach it: " + reachableNames
 	case badLabel >= 0:
 		problem = fmt.Sprintf("no request could reach the label %q: %s", labels[badLabel], reachableNames)
-	case c.FS == nil && strings.Contains(c.Path, "://") && all.of(Source{Path: c.Path}) == nil:
-		problem = fmt.Sprintf("%s is not a local folder; mount or copy it, or give package serving an fs.FS for it", c.Path)
+	case c.FS == nil && strings.Contains(c.Path, "://") && !c.isIn(store) && all.of(Source{Path: c.Path}) == nil:
+		problem = fmt.Sprintf("%s is not a local folder; mount or copy it. In Go, s3:// and gs:// need a bucket.Store in Options.Store", c.Path)
 	case c.FS != nil && !fs.ValidPath(cmp.Or(c.Path, ".")):
 		problem = fmt.Sprintf("%q is not a path inside an fs.FS", c.Path)
 	case p.Latest < 0 || p.Latest > 0 && p.All || len(p.Specific) > 0 && (p.All || p.Latest > 0):

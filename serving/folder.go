@@ -21,11 +21,13 @@ type folder struct {
 	source Source
 	fsys   fs.FS // of the source, or empty if that is a single file or a name
 	single bool
+	stored *stored                             // if it is in a store; the source has only names until it is fetched
+	live   func(context.Context, string) error // exports it, if it is a snapshot
 }
 
 func onDisk(dir string) folder { return folder{source: Source{Path: dir}, fsys: os.DirFS(dir)} }
 
-func single(source Source) folder { return folder{source, embed.FS{}, true} }
+func single(source Source) folder { return folder{source: source, fsys: embed.FS{}, single: true} }
 
 // source returns the source of a file or folder within the model's.
 func (c ModelConfig) source(name string) Source {
@@ -54,7 +56,8 @@ func (s Source) stat() (fs.FileInfo, error) {
 // isFile reports whether a source is a model in one file.
 func (all formats) isFile(s Source) bool {
 	info, err := s.stat()
-	return err == nil && !info.IsDir() && (s.FS == nil && filecheck.NamesTFLiteFile(s.Path) || all.of(s) != nil)
+	_, listed := s.FS.(listing)
+	return err == nil && !info.IsDir() && ((s.FS == nil || listed) && filecheck.NamesTFLiteFile(s.Path) || all.of(s) != nil)
 }
 
 // folders lists the versions that the source holds now.
@@ -102,7 +105,9 @@ func (c ModelConfig) folders(all formats) (map[int64]folder, error) {
 
 func (f folder) load(ctx context.Context, all formats, options saving.LoadOptions) (_ Servable, err error) {
 	var saved *saving.Model
-	if format := all.of(f.source); format != nil {
+	if f.live != nil {
+		return f.snapshot(ctx, all, options)
+	} else if format := all.of(f.source); format != nil {
 		return format.Load(ctx, f.source, options)
 	} else if f.single {
 		saved, err = saving.LoadWith(ctx, f.source.Path, options)
@@ -115,6 +120,9 @@ func (f folder) load(ctx context.Context, all formats, options saving.LoadOption
 // fingerprint changes when the folder's files do. Unreadable files count as absent,
 // since loading reports them.
 func (f folder) fingerprint() string {
+	if f.stored != nil {
+		return f.stored.fingerprint()
+	}
 	if f.single {
 		info, err := f.source.stat()
 		if err != nil {

@@ -12,6 +12,9 @@ import (
 
 // A Format loads models that are not plain SavedModels, for [Options.Formats].
 // Package serving/kerasformat has the one for Keras files and pretrained models.
+//
+// The first that has the method FromSavedModel(*saving.Model) (Servable, error) is also given the snapshots of
+// [Manager.PublishLive]. Closing its Servable must close the snapshot.
 type Format interface {
 	// Holds reports whether a source is one model that Load should get. It is asked
 	// at every search for versions, so it should look at no more than names.

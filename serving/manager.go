@@ -70,7 +70,7 @@ func (m *Manager) Configure(ctx context.Context, configs ...ModelConfig) error {
 	}
 	models := map[string]*model{}
 	for _, config := range configs {
-		if err := config.check(m.options.Formats); err != nil {
+		if err := config.check(m.options.Formats, m.options.Store); err != nil {
 			return err
 		}
 		if _, twice := models[config.Name]; twice {
@@ -120,24 +120,6 @@ func (m *Manager) Refresh(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// Publish serves a new version of a configured model, numbered after all that it has
-// had, and returns the number. It calls export, such as a Keras model's Export
-// method, to write a SavedModel, or what one of [Options.Formats] holds, into a
-// temporary folder, so training may go on.
-//
-// The version is lost when the program ends. To keep versions, export them into the
-// model's folder instead.
-func (m *Manager) Publish(ctx context.Context, name string, export func(ctx context.Context, dir string) error) (int64, error) {
-	if err := m.unmade(); err != nil {
-		return 0, err
-	}
-	model, err := m.model(name)
-	if err != nil {
-		return 0, err
-	}
-	return model.publish(ctx, export)
-}
-
 // Target selects a version of a model: by number, by label, or else by its [Traffic], which by default takes the highest.
 type Target struct {
 	Model   string
@@ -157,7 +139,7 @@ func (m *Manager) Predict(ctx context.Context, target Target, signature string, 
 
 // Use runs one request under the manager's limits. The version stays loaded until
 // request returns, and must not be used afterwards. Since swaps wait for that,
-// request must not call Configure, Refresh, Publish or Close.
+// request must not call Configure, Refresh, Publish, PublishLive or Close.
 func (m *Manager) Use(ctx context.Context, target Target, request func(context.Context, *Version) error) (err error) {
 	if err := m.unmade(); err != nil {
 		return err

@@ -131,7 +131,7 @@ func (m *model) serve(versions map[int64]*Version) {
 
 	for number, v := range versions {
 		if former[number] != v {
-			m.log.Info("serving a version", "version", number, "from", v.folder.source.Path)
+			m.log.Info("serving a version", "version", number, "from", v.folder.name())
 		}
 	}
 	for number, v := range former {

@@ -48,6 +48,8 @@ type Options struct {
 	Quantize tf.DType
 	// Formats load what is not a plain SavedModel or .tflite file. The first that holds a version loads it.
 	Formats []Format
+	// Store, if not nil, holds the models whose paths are its URLs, as new(bucket.Store) does for s3:// and gs://.
+	Store Store
 	// Batching, if not nil, merges requests. Those to a text model are merged in any case.
 	Batching *Batching
 	// Limits bounds requests.

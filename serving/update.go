@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +23,7 @@ type loader struct {
 	highestVersion int64           // of all the numbers met
 	failures       map[int64]loadFailure
 	folderProblem  string // with the folder, as last logged
+	folderFailed   bool   // whether that was an error
 }
 
 // loadFailure remembers a load that failed, to spare trying the same files at every poll.
@@ -75,7 +74,7 @@ func (m *model) update(ctx context.Context) error {
 		return nil
 	}
 	loaded := m.loaded()
-	folders, err := m.config.folders(m.manager.options.Formats)
+	folders, err := m.folders(ctx)
 	numbers := slices.AppendSeq(slices.Collect(maps.Keys(folders)), maps.Keys(loaded))
 	slices.Sort(numbers)
 	m.logFolderProblem(err, len(folders))
@@ -89,7 +88,7 @@ func (m *model) update(ctx context.Context) error {
 		}
 		v, onlyFailures := loaded[number], len(errs) > 1 && len(keep) == 0
 		f, present := folders[number]
-		if present && (v == nil || v.outdated(m.generation)) {
+		if present && (v == nil || v.outdated(m.generation) || f.stored.completes(v.folder.stored)) {
 			fresh, err := m.loadUnlessFailed(ctx, number, f)
 			if err == nil {
 				v = fresh
@@ -97,7 +96,7 @@ func (m *model) update(ctx context.Context) error {
 				errs = append(errs, err)
 			}
 		}
-		if v != nil && (present || v.tempDir != "" && v.generation == m.generation || onlyFailures) {
+		if v != nil && (present || v.published && v.generation == m.generation || onlyFailures) {
 			keep[number] = v
 		}
 	}
@@ -125,7 +124,8 @@ func (m *model) logFolderProblem(err error, found int) {
 	} else if found == 0 && (m.config.Path != "" || m.config.FS != nil) {
 		folderProblem = "it holds neither a model nor numbered folders"
 	}
-	if folderProblem != "" && folderProblem != m.folderProblem {
+	again := folderProblem == m.folderProblem || m.folderFailed && err != nil && m.config.isIn(m.manager.options.Store) // A store's errors name each request.
+	if m.folderFailed = err != nil; folderProblem != "" && !again {
 		m.log.Warn("no versions in the model's folder", "folder", m.config.Path, "error", folderProblem)
 	}
 	m.folderProblem = folderProblem
@@ -137,7 +137,8 @@ func (m *model) loadUnlessFailed(ctx context.Context, number int64, f folder) (*
 		return nil, last.err
 	}
 	v, err := m.load(ctx, number, f, fingerprint)
-	if delete(m.failures, number); err != nil && ctx.Err() == nil {
+	passing := f.stored != nil && wire.Code(err) == tf.Unavailable
+	if delete(m.failures, number); err != nil && ctx.Err() == nil && !passing {
 		m.failures[number] = loadFailure{err, fingerprint, time.Now()}
 	}
 	return v, err
@@ -151,6 +152,7 @@ func (m *model) load(ctx context.Context, number int64, f folder, fingerprint st
 	m.setStatus(number, Loading, nil)
 	v := &Version{model: m, number: number, label: [1]string{fmt.Sprint(number)}, folder: f, fingerprint: fingerprint, generation: m.generation}
 	err := v.open(ctx)
+	err = v.folder.explain(err)
 	if f.fingerprint() != fingerprint {
 		err = wire.Errorf(tf.Unavailable, "its files changed while it was loading")
 	}
@@ -164,35 +166,23 @@ func (m *model) load(ctx context.Context, number int64, f folder, fingerprint st
 	return v, nil
 }
 
-func (m *model) publish(ctx context.Context, export func(context.Context, string) error) (number int64, err error) {
-	temporary, err := os.MkdirTemp("", "tfgopher-published-")
-	if err != nil {
-		return 0, err
-	}
-	defer func() {
-		if err != nil {
-			err = errors.Join(fmt.Errorf("publishing to model %q: %w", m.name, err), os.RemoveAll(temporary))
-		}
-	}()
-	dir := filepath.Join(temporary, "model")
-	if err := export(ctx, dir); err != nil {
-		return 0, err
-	}
+// publish serves a version that is not in the model's folder. Once that has succeeded, the version owns tempDir.
+func (m *model) publish(ctx context.Context, f folder, tempDir string) (int64, error) {
 	m.updating.Lock()
 	defer m.updating.Unlock()
-	number = m.highestVersion + 1
+	number := m.highestVersion + 1
 	switch {
 	case m.ctx.Err() != nil:
 		return 0, wire.Errorf(tf.Unavailable, "it is no longer served")
 	case number < 0 || !m.config.Policy.allows(number):
 		return 0, wire.Errorf(tf.FailedPrecondition, "its policy would not serve version %d", number)
 	}
-	f := onDisk(dir)
 	v, err := m.load(ctx, number, f, f.fingerprint())
 	if err != nil {
 		return 0, err
 	}
-	v.tempDir, m.highestVersion = temporary, number
+	v.published, v.tempDir, m.highestVersion = true, tempDir, number
+	v.folder.live = nil // It would keep the trained model from the collector.
 	loaded, keep := m.loaded(), map[int64]*Version{number: v}
 	for _, lower := range slices.Backward(slices.Sorted(maps.Keys(loaded))) {
 		if m.wants(lower, keep) {

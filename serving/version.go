@@ -27,7 +27,9 @@ type Version struct {
 	folder       folder
 	fingerprint  string // of the folder, when it was loaded
 	generation   int    // the model's, when it was loaded
-	tempDir      string // that holds it, if it was published
+	published    bool
+	tempDir      string // that holds it, if it was published by an export
+	removeCopy   func() // nil unless it was fetched from a store
 	partlyBroken bool   // some signature cannot run
 
 	servable Servable
@@ -138,6 +140,11 @@ func (v *Version) open(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	if v.folder.stored != nil {
+		if err := v.fetch(ctx); err != nil {
+			return err
+		}
+	}
 	ctx = runtime.WithTenant(ctx, m.tenant)
 	servable, err := v.folder.load(ctx, options.Formats, saving.LoadOptions{
 		Tags: options.Tags, Name: v.folder.source.Path, Engine: options.Engine, Quantize: options.Quantize,
@@ -214,6 +221,9 @@ func (v *Version) close() {
 	var err error
 	if v.servable.Close != nil {
 		err = v.servable.Close()
+	}
+	if v.removeCopy != nil {
+		v.removeCopy()
 	}
 	if err = errors.Join(err, os.RemoveAll(v.tempDir)); err != nil {
 		v.model.log.Warn("a version was not wholly freed", "version", v.number, "error", err)

@@ -63,5 +63,6 @@ func newRootCommand() *cobra.Command {
 		newServeCommand(),
 		newTrainCommand(),
 	)
+	allowBuckets(root.Commands())
 	return root
 }

@@ -146,7 +146,7 @@ func TestServeRefusesWhatItCannotDo(t *testing.T) {
 		"neither saved_model.pb":         {empty},
 		"no such file":                   {filepath.Join(empty, "missing")},
 		`"a": version 1`:                 {"--model_config_file=" + writeConfig(t, beside)},
-		"mount or copy":                  {"--model_base_path=s3://bucket/model"},
+		"mount or copy":                  {"--model_base_path=hdfs://cluster/model"},
 		"give one":                       {empty, "--model_base_path", empty},
 		"use --enable_batching":          {empty, "--platform_config_file=a"},
 		"must differ":                    {empty, "--port=8501"},

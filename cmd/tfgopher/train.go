@@ -176,7 +176,7 @@ func (f trainFlags) write(cmd *cobra.Command, to func(ctx context.Context, path 
 		return err
 	}
 	if interrupted != nil {
-		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Stopped in epoch %d, and saved %s\n", epochs+1, f.out)
+		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Stopped in epoch %d, and saved %s\n", epochs+1, asGiven(cmd, f.out))
 	}
 	return nil
 }

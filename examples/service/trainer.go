@@ -103,7 +103,7 @@ func (t *trainer) improve(ctx context.Context, training, test []delivery) (err e
 	if better := after < before; !better {
 		return errors.New("training did not help on the deliveries held out")
 	}
-	version, err := t.manager.Publish(ctx, modelName, t.export)
+	version, err := t.manager.PublishLive(ctx, modelName, t.model.Export)
 	if err == nil {
 		log.Printf("version %d is off by %.1f minutes, down from %.1f", version, after, before)
 	}
@@ -136,14 +136,4 @@ func (t *trainer) descend(s *tf.Scope, deliveries []delivery) error {
 		err = variables[i].AssignSub(s, grads[i].Dense().Mul(learningRate))
 	}
 	return err
-}
-
-func (t *trainer) export(ctx context.Context, dir string) error {
-	estimate := tf.NewFunction(func(s *tf.Scope, in []*tf.Tensor) ([]*tf.Tensor, error) {
-		return []*tf.Tensor{t.estimate(s, in[0])}, nil
-	}, tf.FunctionOptions{Inputs: t.signature.Inputs()})
-	defer estimate.Close()
-	return saving.Export(ctx, dir, saving.Module{Signatures: map[string]saving.Endpoint{
-		saving.DefaultSignature: {Function: estimate, Outputs: []string{"minutes"}},
-	}})
 }

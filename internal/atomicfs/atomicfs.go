@@ -56,6 +56,9 @@ func replace(path string, kind fs.FileMode, build builder) error {
 	if path == "" {
 		return errors.New("the path to write is empty")
 	}
+	if err := checkLocal(path); err != nil {
+		return err
+	}
 	if err := buildAndCommit(path, kind, build); err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}

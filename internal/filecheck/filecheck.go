@@ -158,6 +158,8 @@ func Explain(name string, head []byte, want Format, cause error) error {
 	var pathErr *fs.PathError
 	var problem string
 	switch got := Detect(head); {
+	case errors.Is(cause, fs.ErrNotExist) && (strings.HasPrefix(name, "s3:/") || strings.HasPrefix(name, "gs:/")):
+		problem = "this is not a local path; only a model can come from a bucket, and in Go that takes bucket.Download"
 	case len(head) == 0 && errors.Is(cause, fs.ErrNotExist):
 		problem = fmt.Sprintf("the file does not exist; expected %s", want)
 	case errors.As(cause, &pathErr) && pathErr.Path == name:
@@ -205,6 +207,14 @@ func Head(r io.ReaderAt) []byte {
 	head := make([]byte, HeadSize)
 	n, _ := r.ReadAt(head, 0)
 	return head[:n]
+}
+
+// Rename has an error speak of the path that the user knows, rather than of a copy. It returns nil for nil.
+func Rename(err error, copied, known string) error {
+	if err == nil {
+		return nil
+	}
+	return &explained{strings.ReplaceAll(err.Error(), copied, known), err}
 }
 
 // explained keeps a cause for errors.Is without repeating its text.

@@ -187,14 +187,22 @@ func (l *loader) loadSavedModel(ctx context.Context, source serving.Source) (_ s
 		return serving.Servable{}, err
 	}
 	l.closers = append(l.closers, saved.Close)
-	m, err := pretrained.FromSavedModel(saved)
-	if errors.Is(err, pretrained.ErrNotPretrained) {
-		return serving.Servable{Saved: saved}, nil
-	} else if err != nil {
+	servable, err := Format{}.FromSavedModel(saved)
+	if err != nil {
 		return serving.Servable{}, fmt.Errorf("%s: %w", source.Path, err)
 	}
-	servable := servableOf(m)
-	servable.Saved = saved
+	return servable, nil
+}
+
+// FromSavedModel serves a loaded model, which takes text or images if it was exported from a pretrained one.
+// [serving.Manager.PublishLive] calls it.
+func (Format) FromSavedModel(saved *saving.Model) (servable serving.Servable, err error) {
+	if m, err := pretrained.FromSavedModel(saved); err == nil {
+		servable = servableOf(m)
+	} else if !errors.Is(err, pretrained.ErrNotPretrained) {
+		return servable, err
+	}
+	servable.Saved, servable.Close = saved, saved.Close
 	return servable, nil
 }
 

@@ -43,13 +43,16 @@ var layoutRows = [][]string{
 	{"keras"},
 	{"keras/tabular"},
 	{"keras/pretrained"},
-	{"serving", "serving/grpc", "serving/client", "serving/predictjson", "serving/requestlog", "serving/kerasformat", "keras/plot", "keras/applications"},
+	{"serving", "serving/grpc", "serving/client", "serving/predictjson", "serving/requestlog", "serving/kerasformat", "serving/bucket", "keras/plot", "keras/applications"},
 	{"cmd/..."},
 	{"examples/...", "scripts/...", "tests/...", "internal/testing/...", "internal/gen/..."},
 }
 
 // lightModules are all that a program may get by importing tf and saving.
 var lightModules = []string{modulePath, "google.golang.org/protobuf", "golang.org/x/sys", "github.com/x448/float16", "github.com/google/flatbuffers"}
+
+// cloudModules take minutes to compile.
+var cloudModules = []string{"gocloud.dev", "github.com/aws", "cloud.google.com", "google.golang.org/api"}
 
 func inTree(path, root string) bool { return path == root || strings.HasPrefix(path, root+"/") }
 
@@ -107,7 +110,8 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 			faults = append(faults, name+" has no row in the layout")
 			continue
 		}
-		mayUseGRPC := name == "serving/grpc" || name == "serving/client" || row >= layoutRow(modulePath+"/cmd")
+		mayUseClouds := name == "serving/bucket" || row >= layoutRow(modulePath+"/cmd")
+		mayUseGRPC := mayUseClouds || name == "serving/grpc" || name == "serving/client"
 		mustBeLight := name == "tf" || name == "saving"
 		for _, dep := range p.Deps {
 			light := standard[dep] || slices.ContainsFunc(lightModules, func(m string) bool { return inTree(dep, m) })
@@ -116,6 +120,8 @@ func layoutFaults(packages []listedPackage) (faults []string) {
 				faults = append(faults, name+" depends on the higher "+dep)
 			case dep == "google.golang.org/grpc" && !mayUseGRPC:
 				faults = append(faults, name+" depends on gRPC")
+			case !mayUseClouds && slices.ContainsFunc(cloudModules, func(m string) bool { return inTree(dep, m) }):
+				faults = append(faults, name+" depends on the cloud SDK "+dep)
 			case inTree(dep, modulePath+"/keras") && inTree(name, "serving") && name != "serving/kerasformat":
 				faults = append(faults, name+" depends on Keras")
 			case inTree(dep, "go.opentelemetry.io") && row < layoutRow(modulePath+"/serving"),
@@ -146,6 +152,8 @@ func TestImportOrderNoticesFaults(t *testing.T) {
 		{"serving", modulePath + "/keras", "Keras"},
 		{"serving", "go.opentelemetry.io/otel/sdk/trace", "otel/sdk"},
 		{"keras", "go.opentelemetry.io/otel/trace", "otel/trace"},
+		{"serving", "gocloud.dev/blob", "cloud"},
+		{"keras", "github.com/aws/smithy-go", "cloud"},
 		{"saving", "gonum.org/v1/plot", "heavy"},
 		{"stray", modulePath + "/tf", "no row"},
 	} {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -38,6 +39,7 @@ type Settings struct {
 	configFile, batchingFile, sslFile, monitoringFile       string
 	pollSeconds, configPollSeconds                          int32
 	timeoutMillis                                           uint32
+	settleTime                                              time.Duration
 	retryMicros                                             int64
 	threads, intraThreads, interThreads, batchTokens        int
 	batching, warmup, cors                                  bool
@@ -69,6 +71,7 @@ func (s *Settings) Bind(f *pflag.FlagSet) {
 	f.StringVar(&s.configFile, "model_config_file", "", "serve the models that this ModelServerConfig `FILE` lists")
 	f.Int32Var(&s.configPollSeconds, "model_config_file_poll_wait_seconds", 0, "read that file again this often; 0 is never")
 	f.Int32Var(&s.pollSeconds, "file_system_poll_wait_seconds", 1, "search for versions this often; 0 is once")
+	f.DurationVar(&s.settleTime, "bucket-settle-time", 5*time.Second, "load a version in a bucket once its objects have stayed the same for this `TIME`")
 	f.Int64Var(&s.retryMicros, "load_retry_interval_micros", 60e6, "wait this long to retry a version whose files have not changed")
 	f.StringSliceVar(&s.tags, "saved_model_tags", nil, "the `TAGS` of the graph to load (default: the only graph, or serve)")
 	s.engine.Bind(f)

@@ -24,6 +24,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/serving/bucket"
 	"github.com/tfgopher/tfgopher/serving/kerasformat"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -120,6 +121,7 @@ func (s *Settings) newManager(metrics prometheus.Registerer, tracing trace.Trace
 		Engine:         s.engine.Engine,
 		Quantize:       s.engine.Quantize,
 		Formats:        []serving.Format{kerasformat.Format{Progress: s.Progress, Weights: s.keras.Weights, SavedModels: s.keras.SavedModels}},
+		Store:          &bucket.Store{SettleTime: cmp.Or(s.settleTime, -1)},
 		Limits:         s.limits,
 	}
 	options.Limits.Timeout = time.Duration(s.timeoutMillis) * time.Millisecond

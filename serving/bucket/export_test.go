@@ -1,0 +1,7 @@
+package bucket
+
+// Tests make these limits small.
+var (
+	MaxSilence = &maxSilence
+	MaxObjects = &maxObjects
+)
