@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
+	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/typed"
@@ -67,6 +68,14 @@ func (s *Signature) Inputs() []tf.Spec {
 	return nil
 }
 
+// OptionalInputs describes what the present version takes besides its Inputs, such as a text classifier's text_pair.
+func (s *Signature) OptionalInputs() []tf.Spec {
+	if present, err := s.present(); err == nil {
+		return tensorlist.OptionalInputs(present)
+	}
+	return nil
+}
+
 // Outputs describes the outputs of the present version, sorted by name. It returns nil if there is none.
 func (s *Signature) Outputs() []tf.Spec {
 	if present, err := s.present(); err == nil {
@@ -102,6 +111,8 @@ type lentSignature struct {
 	typed.Signature
 	version *Version
 }
+
+func (s lentSignature) OptionalInputs() []tf.Spec { return tensorlist.OptionalInputs(s.Signature) }
 
 func (s lentSignature) Predict(ctx context.Context, inputs tf.Named) (tf.Named, error) {
 	return s.version.Predict(ctx, wire.Key(s.Signature), inputs)

@@ -248,11 +248,7 @@ func matchColumns(row reflect.Type, specs []Spec, generic string) (matched, rest
 	if err != nil {
 		return nil, nil, err
 	}
-	names := make([]string, len(columns))
-	for i, c := range columns {
-		names[i] = c[0].name
-	}
-	places, err := Match(names, specNames(specs))
+	places, err := Match(columnNames(columns), specNames(specs))
 	if err != nil {
 		return nil, nil, fmt.Errorf("in %v, %w", row, err)
 	}
@@ -268,6 +264,24 @@ func matchColumns(row reflect.Type, specs []Spec, generic string) (matched, rest
 		}
 	}
 	return matched, rest, nil
+}
+
+// HasField reports whether a field of T matches a name. If that is in doubt it says yes, and [NewEncoder] then says why.
+func HasField[T any](name string) bool {
+	columns, err := columnsOf(reflect.TypeFor[T]())
+	if err != nil {
+		return true
+	}
+	places, err := Match(columnNames(columns), []string{name})
+	return err != nil || places[0] >= 0
+}
+
+func columnNames(columns []column) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = c[0].name
+	}
+	return names
 }
 
 // soleColumn finds the column for a model's only input or output, where one of the two was given no name.

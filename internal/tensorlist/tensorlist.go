@@ -40,3 +40,11 @@ func Specs(tensors []*tf.Tensor) []tf.Spec { return xslices.Map(tensors, (*tf.Te
 func Names(specs []tf.Spec) []string {
 	return xslices.Map(specs, func(spec tf.Spec) string { return spec.Name })
 }
+
+// OptionalInputs returns what a signature takes besides its Inputs, if it has a method that says so.
+func OptionalInputs(signature any) []tf.Spec {
+	if s, ok := signature.(interface{ OptionalInputs() []tf.Spec }); ok {
+		return s.OptionalInputs()
+	}
+	return nil
+}

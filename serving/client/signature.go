@@ -26,6 +26,7 @@ type description struct {
 	key             string
 	version         *int64 // nil if the server does not say
 	inputs, outputs []tf.Spec
+	optional        []tf.Spec // the inputs whose default is empty, which are not among the others
 }
 
 // describe reads the target's metadata, in one try.
@@ -50,6 +51,12 @@ func describe(ctx context.Context, p protocol, target Target, key string) (d des
 	if d.inputs, err = specsOf(def.GetInputs()); err == nil {
 		d.outputs, err = specsOf(def.GetOutputs())
 	}
+	// An input whose default has values stays among the inputs, as it does for a model in this process.
+	isOptional := func(spec tf.Spec) bool {
+		return base.ShapeFromProto(def.GetDefaults()[spec.Name].GetTensorShape()).Size() == 0
+	}
+	d.optional = slices.DeleteFunc(slices.Clone(d.inputs), func(spec tf.Spec) bool { return !isOptional(spec) })
+	d.inputs = slices.DeleteFunc(d.inputs, isOptional)
 	return d, err
 }
 
@@ -125,12 +132,20 @@ func (d description) checkOutputs(outputs remote.Values, wanted []string) error 
 	return nil
 }
 
-// Inputs describes the inputs, sorted by name, as they were when the signature was read.
+// Inputs describes the inputs that Predict needs, sorted by name, as they were when the signature was read.
 func (s *Signature) Inputs() []tf.Spec {
 	if s == nil {
 		return nil
 	}
 	return cloneSpecs(s.inputs)
+}
+
+// OptionalInputs describes those that it also takes, such as a text classifier's text_pair.
+func (s *Signature) OptionalInputs() []tf.Spec {
+	if s == nil {
+		return nil
+	}
+	return cloneSpecs(s.optional)
 }
 
 // Outputs describes the outputs, sorted by name, as they were when the signature was read.

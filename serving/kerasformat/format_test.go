@@ -26,8 +26,10 @@ import (
 	"github.com/tfgopher/tfgopher/keras/pretrained"
 	"github.com/tfgopher/tfgopher/keras/tokenizers"
 	"github.com/tfgopher/tfgopher/serving"
+	"github.com/tfgopher/tfgopher/serving/client"
 	"github.com/tfgopher/tfgopher/serving/kerasformat"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/typed"
 )
 
 var (
@@ -163,6 +165,43 @@ func TestRerankersAndClassifiers(t *testing.T) {
 	type outputs struct{ Outputs struct{ Logits [][]float32 } }
 	got := post[outputs](t, url+"/v1/models/m:predict", object{"inputs": object{"text": texts[:1], "text_pair": texts[2:3]}})
 	near(t, ":predict", got.Outputs.Logits, [][]float32{paired[0].Logits})
+}
+
+func TestStructsReachAnOptionalInput(t *testing.T) {
+	ctx, dir := t.Context(), tinymodels.Dir(t, "bert-reranker")
+	model, err := pretrained.Load(ctx, dir)
+	check(t, err)
+	defer model.Close()
+	manager, url := serve(t, serving.Options{}, serving.ModelConfig{Path: dir})
+	served, err := manager.Signature(serving.Target{Model: "m"}, "")
+	check(t, err)
+	c, err := client.NewREST(url, nil, client.Options{})
+	check(t, err)
+	remote, err := c.Signature(ctx, client.Target{Model: "m"}, "")
+	check(t, err)
+
+	logit := func(inputs tf.Named) float32 {
+		outputs, err := model.Signature().Predict(ctx, inputs)
+		check(t, err)
+		values, err := tf.Values[float32](outputs["logits"])
+		check(t, err)
+		return values[0]
+	}
+	first, second := tf.FromSlice(texts[:1]), tf.FromSlice(texts[2:3])
+	want := []float32{logit(tf.Named{"text": first}), logit(tf.Named{"text": first, "text_pair": second})}
+	type pair struct{ Text, TextPair string }
+	type score struct{ Logits float32 }
+	for _, signature := range []typed.Signature{model.Signature(), served, remote} {
+		ofTexts, err := typed.NewPredictor[string, score](signature)
+		check(t, err)
+		ofPairs, err := typed.NewPredictor[pair, score](signature)
+		check(t, err)
+		alone, err := ofTexts.Predict(ctx, texts[0])
+		check(t, err)
+		paired, err := ofPairs.Predict(ctx, pair{texts[0], texts[2]})
+		check(t, err)
+		near(t, fmt.Sprintf("%T", signature), []float32{alone.Logits, paired.Logits}, want)
+	}
 }
 
 func TestEntitiesAndAnswersAreServed(t *testing.T) {

@@ -102,6 +102,13 @@ func (s *signature) embeddings(vectors [][]float32) (tf.Named, error) {
 // A textSignature takes texts, or pairs of them.
 type textSignature struct{ signature }
 
+func (s *textSignature) OptionalInputs() []tf.Spec {
+	if s.model.Task() == pretrained.Embedding {
+		return []tf.Spec{promptNames}
+	}
+	return s.Signature.OptionalInputs()
+}
+
 func (s *textSignature) CountTokens(ctx context.Context, inputs tf.Named) (int, bool, error) {
 	columns, err := s.texts(inputs)
 	if err != nil {

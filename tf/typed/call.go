@@ -34,7 +34,12 @@ type exportNamer interface {
 }
 
 func newMapping[In, Out any](signature Signature) (*mapping[In, Out], error) {
-	inputs, outputs := signature.Inputs(), signature.Outputs()
+	inputs, outputs := slices.Clip(signature.Inputs()), signature.Outputs()
+	for _, spec := range tensorlist.OptionalInputs(signature) {
+		if structmap.HasField[In](spec.Name) {
+			inputs = append(inputs, spec)
+		}
+	}
 	inputNames, outputNames := tensorlist.Names(inputs), tensorlist.Names(outputs)
 	if namer, ok := signature.(exportNamer); ok {
 		inputNames, outputNames = namer.ExportNames()

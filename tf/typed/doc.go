@@ -17,7 +17,7 @@
 // or output of that name, or else the one that differs only in case, spaces and punctuation. The tag
 // "-" leaves a field out. The fields of an embedded struct count as the outer struct's.
 //
-// Every input needs a field, and every field of the answer an output. A row may have other fields. Those
+// Every input that is not optional needs a field, and every field of the answer an output. A row may have other fields. Those
 // that have a tf tag must be for training: named "target", "sample_weight" or as an output. The option
 // optional, as in `tf:"region,optional"`, lets a model lack a field's input or output.
 //

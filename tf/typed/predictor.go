@@ -11,6 +11,7 @@ import (
 
 // A Signature is a model's function with named inputs and outputs. The method Signature of
 // a saving.Model, a keras.Model, a serving.Manager and a client.Client each return one.
+// If it also has the method OptionalInputs() []tf.Spec, it gets those of them that a row has fields for.
 type Signature interface {
 	Inputs() []tf.Spec
 	Outputs() []tf.Spec

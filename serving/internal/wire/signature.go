@@ -7,6 +7,8 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/tfgopher/tfgopher/internal/formats/tensorproto"
+	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -60,7 +62,14 @@ func BatchErr(s typed.Signature) error {
 func SignatureDef(s typed.Signature) (*tfpb.SignatureDef, error) {
 	saved, ok := s.(*saving.Signature)
 	if !ok {
-		return &tfpb.SignatureDef{Inputs: tensorInfos(s.Inputs()), Outputs: tensorInfos(s.Outputs()), MethodName: "tensorflow/serving/predict"}, nil
+		// A default is the protocol's one way to say that an input may be left out. These have no rows.
+		optional, defaults := tensorlist.OptionalInputs(s), map[string]*tfpb.TensorProto{}
+		for _, spec := range optional {
+			defaults[spec.Name] = tensorproto.Encode(host.Tensor{DType: spec.DType, Shape: tf.Shape{0}})
+		}
+		return &tfpb.SignatureDef{
+			Inputs: tensorInfos(slices.Concat(s.Inputs(), optional)), Defaults: defaults, Outputs: tensorInfos(s.Outputs()), MethodName: "tensorflow/serving/predict",
+		}, nil
 	}
 	data, err := saved.MarshalBinary()
 	if err != nil {
