@@ -57,7 +57,7 @@ A folder of images has a subfolder for each class. Ctrl-C stops after the curren
 
 With TF_CONFIG, the same command on each worker trains one model, which the chief saves.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return withFlagNames(f.run(cmd, args)) },
+		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	flags := cmd.Flags()
 	f.data.register(flags)
@@ -179,22 +179,6 @@ func (f trainFlags) write(cmd *cobra.Command, to func(ctx context.Context, path 
 		_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Stopped in epoch %d, and saved %s\n", epochs+1, asGiven(cmd, f.out))
 	}
 	return nil
-}
-
-// flagNames has the flag that follows each piece of the library's advice.
-var flagNames = strings.NewReplacer(
-	"choose the features from", "choose them with --features from",
-	"list the classes", "list the classes in --classes,",
-	"have the model forget its names", "have the model forget its names with --forget-names",
-	"set the date order", "set --date-order",
-)
-
-// withFlagNames words an error of the library for the command's user.
-func withFlagNames(err error) error {
-	if err == nil || flagNames.Replace(err.Error()) == err.Error() {
-		return err
-	}
-	return errors.New(flagNames.Replace(err.Error()))
 }
 
 // loadOptions has the loss and the optimizer of the flags, which take the place of a file's.

@@ -76,13 +76,13 @@ func (r labelReader) read(row table.Row) (value float64, known bool, err error) 
 
 // unknown is the error for a class that the model lacks.
 func (c classIndex) unknown(name string) error {
-	return invalid("%.80q is a new class: the model has %d, such as %.40q; correct or remove it, or train a new model on data that has all classes. "+
-		"To train this one, if its output has room, list the classes with the new ones last", name, len(c.classes), firstFew(c.classes))
+	return cured(errAddClasses, "%.80q is a new class: the model has %d, %s; correct or remove it, or train a new model on data that has all classes",
+		name, len(c.classes), someOf(c.classes))
 }
 
 func (c classIndex) checkDistinct() error {
 	if len(c.exact) < len(c.classes) || len(c.classes) == 0 {
-		return invalid("want classes that differ, got %.40q", firstFew(c.classes))
+		return invalid("want classes that differ, got %s", someOf(c.classes))
 	}
 	return nil
 }

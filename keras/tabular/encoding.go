@@ -79,7 +79,7 @@ func (e *encoding) addNumber(place int32, sorted []float32, bins int) {
 	e.fill[place] = sorted[len(sorted)/2]
 	edges := binEdges(sorted, bins)
 	if len(edges) == 2 {
-		e.addRamp(ramp{place: place, from: edges[0], to: edges[1], height: float32(1 * 1.5)}, sorted)
+		e.addRamp(ramp{place: place, from: edges[0], to: edges[1], height: 1.5}, sorted)
 	}
 	if len(edges) <= 2 {
 		return
@@ -94,7 +94,7 @@ func (e *encoding) addNumber(place int32, sorted []float32, bins int) {
 		low, high = edges[0], edges[len(edges)-1]
 	}
 	reach := (high - low) / 2
-	e.addRamp(ramp{place: place, from: low - reach, to: high + reach, height: float32(6)}, sorted)
+	e.addRamp(ramp{place: place, from: low - reach, to: high + reach, height: 6}, sorted)
 }
 
 // addRamp centres a ramp on the values.
@@ -156,7 +156,7 @@ func (e *encoding) dense(packed *tf.Tensor) *tf.Tensor {
 	}
 	if len(e.oneHots) > 0 {
 		codes := packed.Gather(listOf(e.oneHots, func(o oneHot) int32 { return o.place }), 1)
-		parts = append(parts, codes.Equal(listOf(e.oneHots, func(o oneHot) float32 { return o.code })).Cast(tf.Float32).Mul(1))
+		parts = append(parts, codes.Equal(listOf(e.oneHots, func(o oneHot) float32 { return o.code })).Cast(tf.Float32))
 	}
 	return concat(1, parts)
 }

@@ -2,19 +2,12 @@ package tabular
 
 import (
 	"context"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/tfgopher/tfgopher/internal/formats/table"
 	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
-	"github.com/tfgopher/tfgopher/internal/xslices"
-	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
-	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 // Save writes a .keras file, which has the schema. Python's Keras opens it with no custom code.
@@ -53,24 +46,14 @@ func (m *Model) Export(ctx context.Context, dir string) error {
 	if !m.schema.TakesRows() {
 		return m.keras.Export(ctx, dir)
 	}
-	features, outputs := m.schema.features(), []string{predictionKey}
-	if m.schema.Labels[0].Task == Classification {
-		outputs = append(outputs, probabilitiesKey)
-	}
-	serve := tf.NewFunction(m.serve, tf.FunctionOptions{Name: "serve", Inputs: xslices.Map(features, func(c Column) tf.Spec {
-		spec := tf.Spec{Name: c.key(), DType: tf.String, Shape: tf.Shape{tf.Unknown}}
-		if c.Kind == Number {
-			spec.DType = tf.Float32
-		}
-		return spec
-	})})
-	defer serve.Close()
+	signature := m.rowSignature()
+	outputs := tensorlist.Names(signature.outputs)
 	attachments, err := m.exportedAttachments(outputs[len(outputs)-1])
 	if err != nil {
 		return err
 	}
 	return saving.Export(ctx, dir, saving.Module{
-		Signatures: map[string]saving.Endpoint{saving.DefaultSignature: {Function: serve, Outputs: outputs}},
+		Signatures: map[string]saving.Endpoint{saving.DefaultSignature: {Function: signature.function, Outputs: outputs}},
 		Variables:  m.keras.Variables(), Attachments: attachments,
 	})
 }
@@ -103,59 +86,4 @@ func (m *Model) exportedAttachments(output string) (files map[string][]byte, err
 	files[tensorjson.RowRulesAttachment] = rules.Encode()
 	files[schemaAttachment], err = schema.encode()
 	return files, err
-}
-
-// serve is the function of an export.
-func (m *Model) serve(s *tf.Scope, cells []*tf.Tensor) ([]*tf.Tensor, error) {
-	byInput := tf.Named{}
-	for i, c := range m.schema.features() {
-		switch x := cells[i]; c.Kind {
-		case Number:
-			byInput[c.Input] = x.ExpandDims(1)
-		case Date:
-			byInput[c.Input] = datePartsInGraph(c, withoutMissing(x, slices.Concat(blankSpellings, c.Missing)))
-		default:
-			byInput[c.Input] = withoutMissing(x, nil).ExpandDims(1)
-		}
-	}
-	inputs := xslices.Map(m.inputs, func(spec tf.Spec) *tf.Tensor { return byInput[spec.Name] })
-	if slices.Contains(inputs, nil) {
-		return nil, invalid("the model's schema lacks a column for one of its inputs %.40q", tensorlist.Names(m.inputs))
-	}
-	outputs, err := layers.NewCall(s, false).ApplyWith(m.keras, nil, inputs...)
-	if err != nil {
-		return nil, err
-	}
-	label := m.schema.Labels[0]
-	y := byName(m.outputs, outputs)[label.Output].Cast(tf.Float32)
-	if y.Rank() != 2 || label.Task == Regression && y.Shape().Dim(1) != 1 {
-		return nil, invalid("the output %.80q has the shape %v, which does not fit its task %s", label.Output, y.Shape(), label.Task)
-	}
-	if label.Task == Regression {
-		return []*tf.Tensor{y.Squeeze(1)}, nil
-	}
-	y = label.probabilitiesInGraph(y)
-	return []*tf.Tensor{tf.FromSlice(label.Classes).Gather(y.ArgMax(1), 0), y}, nil
-}
-
-// probabilitiesInGraph does what [Label.interpret] does.
-func (l Label) probabilitiesInGraph(y *tf.Tensor) *tf.Tensor {
-	switch single := y.Shape().Dim(1) == 1; {
-	case single && l.Logits:
-		y = tf.Concat(1, y.Neg().Sigmoid(), y.Sigmoid())
-	case single:
-		y = tf.Concat(1, y.Neg().Add(1), y)
-	case l.Logits:
-		y = op.Softmax(y)
-	}
-	if y.Shape().Dim(1) == len(l.Classes) {
-		return y
-	}
-	return y.Slice(tf.All, tf.To(len(l.Classes)))
-}
-
-// withoutMissing trims cells, and empties those that spell a missing value in a usual way or as one of the further ones.
-func withoutMissing(cells *tf.Tensor, further []string) *tf.Tensor {
-	anyOf := func(words []string) string { return strings.Join(xslices.Map(words, regexp.QuoteMeta), "|") }
-	return op.StaticRegexReplace(op.StringStrip(cells), fmt.Sprintf("^(?:(?i:%s)|%s)$", anyOf(table.MissingSpellings), anyOf(further)), "")
 }

@@ -32,7 +32,7 @@ func Describe(ctx context.Context, t *Table, o TrainOptions) (*Features, error) 
 		return nil, err
 	}
 	if o.Label == "" || len(o.OtherLabels) > 0 {
-		return nil, invalid("name one column of %s as the label to predict; it has %.40q", t.source.Path(), firstFew(t.Header()))
+		return nil, invalid("name one column of %s as the label to predict; it has %s", t.source.Path(), someOf(t.Header()))
 	}
 	label, err := t.source.Column(o.Label)
 	if err != nil {
@@ -64,7 +64,7 @@ func Describe(ctx context.Context, t *Table, o TrainOptions) (*Features, error) 
 	}
 	f.report(t, s, o)
 	if len(f.schema.features()) == 0 {
-		return nil, invalid("%s has no column to learn from: each but the label is an id, a constant or left out", t.source.Path())
+		return nil, cured(errGiveKind, "%s has no column to learn from: each but the label is an id, a constant or left out", t.source.Path())
 	}
 	return f, f.measure(ctx, t, s.sample)
 }
@@ -107,7 +107,7 @@ func (f *Features) describeLabel(t *Table, s *survey, column int, o TrainOptions
 		}
 		f.schema.Labels = []Label{label}
 		if o.Classes != nil {
-			return invalid("a regression has no classes, and got %.40q", firstFew(o.Classes))
+			return invalid("a regression has no classes, and got %s", someOf(o.Classes))
 		}
 		return nil
 	}
@@ -155,10 +155,10 @@ func (f *Features) describeColumns(ctx context.Context, t *Table, s *survey, lab
 		}
 		switch c.Kind {
 		case Number:
-			c.Missing = slices.Sorted(maps.Keys(found.notNumbers))
+			c.Missing = found.wordsForMissing(found.notNumbers)
 			c.Unit, _ = found.unit()
 		case Date:
-			c.Missing = slices.Sorted(maps.Keys(found.notDates))
+			c.Missing = found.wordsForMissing(found.notDates)
 			if slices.ContainsFunc(s.cells(i), func(cell string) bool { r := readDate(cell); return r.dayFirst != r.monthFirst }) {
 				if c.DateOrder, err = t.dateOrder(ctx, i); err != nil {
 					return err

@@ -30,7 +30,7 @@ func (f *Features) report(t *Table, s *survey, o TrainOptions) {
 	if label.Task == Regression {
 		o.notef("Task: regression, to estimate %q", label.Name)
 	} else {
-		o.notef("Task: classification of %q into %s", label.Name, describeClasses(label.Classes))
+		o.notef("Task: classification of %q into %d classes, %s", label.Name, len(label.Classes), someOf(label.Classes))
 	}
 }
 
@@ -38,13 +38,6 @@ func (o TrainOptions) noteSkippedLines(t *Table) {
 	for _, note := range t.Notes() {
 		o.notef("%s", note)
 	}
-}
-
-func describeClasses(classes []string) string {
-	if few := firstFew(classes); len(few) < len(classes) {
-		return fmt.Sprintf("%d classes, such as %.40q", len(classes), few)
-	}
-	return fmt.Sprintf("%d classes: %.40q", len(classes), classes)
 }
 
 func (f *Features) remarks(c Column, s *survey, index int) (remarks []string) {

@@ -123,12 +123,10 @@ func startFit(model *keras.Model, o TrainOptions) (Schema, []keras.Target, error
 	case o.Task != "" || len(o.Kinds) > 0:
 		err = invalid("the task and the kinds of columns are settled when a model is built, so they cannot be given for one that exists")
 	case len(known.Labels) > 0 && len(known.Labels) != len(targets):
-		err = invalid("the model knows %d labels, and now has %d outputs to train; %s", len(known.Labels), len(targets), orForget)
+		err = cured(errForget, "the model knows %d labels, and now has %d outputs to train", len(known.Labels), len(targets))
 	}
 	return known, targets, err
 }
-
-const orForget = "or have the model forget its names, and learn those of this data"
 
 func (o TrainOptions) heldOutShare() float64 {
 	if o.Patience > 0 {

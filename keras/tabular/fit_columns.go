@@ -24,11 +24,11 @@ func (o TrainOptions) featureColumns(ctx context.Context, t *Table, known Schema
 	}
 	bound, err := bindColumns(ctx, known.features(), t)
 	if err != nil {
-		return nil, nil, invalid("%v; the model was trained on a column of that name, so rename yours, %s", err, orForget)
+		return nil, nil, cured(errForget, "%v; the model was trained on a column of that name", err)
 	}
 	found := xslices.Map(bound, func(c boundColumn) int { return c.index })
 	if o.Columns != nil && !slices.Equal(slices.Sorted(slices.Values(chosen)), slices.Sorted(slices.Values(found))) {
-		return nil, nil, invalid("the model takes the columns %.40q, and got others; name none, %s", xslices.Pick(t.Header(), found), orForget)
+		return nil, nil, cured(errForget, "the model takes the columns %s, and others were chosen", someOf(xslices.Pick(t.Header(), found)))
 	}
 	return known.Columns, bound, nil
 }
@@ -62,8 +62,8 @@ func (o TrainOptions) dealColumns(ctx context.Context, t *Table, chosen []int, m
 		for _, input := range inputs {
 			needed += input.Shape[1:].Size()
 		}
-		return nil, nil, invalid("%s has %d columns of features, and the model takes %d; choose the features from %.30q",
-			t.source.Path(), len(chosen), needed, header[:min(len(header), 30)])
+		return nil, nil, cured(errChooseFeatures, "%s has %d columns of features, %s, and the model takes %d",
+			t.source.Path(), len(chosen), someOf(xslices.Pick(header, chosen)), needed)
 	}
 	named := true
 	for i, index := range chosen {

@@ -24,7 +24,7 @@ func (o TrainOptions) labelReaders(ctx context.Context, t *Table, known Schema, 
 	}
 	switch {
 	case o.Label == "" && (len(knownNames) == 0 || knownNames[0] == ""):
-		return nil, invalid("name the column of %s that holds the label; it has %.40q", t.source.Path(), firstFew(t.Header()))
+		return nil, invalid("name the column of %s that holds the label; it has %s", t.source.Path(), someOf(t.Header()))
 	case o.Label == "" || slices.Equal(key(names), key(knownNames)):
 		names = knownNames
 	case len(names) != len(targets):
@@ -59,14 +59,14 @@ func (o TrainOptions) fitLabel(label Label, stored bool, target keras.Target, fi
 		}
 		for i, class := range label.Classes {
 			if place, ok := given.find(class); stored && (!ok || place != i) {
-				return label, invalid("the classes must begin with the model's own, such as %.40q, in that order; %s", firstFew(label.Classes), orForget)
+				return label, cured(errForget, "the classes must begin with the model's own in their order, which is %s", someOf(label.Classes))
 			}
 		}
 		label.Task, label.Classes = Classification, slices.Clone(o.Classes)
 	}
 	width := target.Output.Shape.Dim(-1)
 	if room := max(width, 2); len(label.Classes) > room {
-		return label, invalid("the data has %d classes, such as %.40q, and the output %q tells only %d apart", len(label.Classes), firstFew(label.Classes), target.Output.Name, room)
+		return label, invalid("the data has %d classes, %s, and the output %q tells only %d apart", len(label.Classes), someOf(label.Classes), target.Output.Name, room)
 	}
 	if label.Output, label.Logits = target.Output.Name, takesLogits(target.Loss); label.Task == Classification && !areOrdinals(label.Classes) {
 		o.notef("Classes, from 0: %q", label.Classes)

@@ -41,6 +41,14 @@ func (c columnSurvey) mostlyFits(strays tally) bool {
 	return strays != nil && c.filled > 0 && (share <= slips || len(strays) <= words && share < 0.5)
 }
 
+// wordsForMissing returns a column's strays, unless it has nothing else. Reading it then fails, and names one.
+func (c columnSurvey) wordsForMissing(strays tally) []string {
+	if strays.total() == c.filled {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(strays))
+}
+
 // unit returns the one unit or currency of a column's numbers, if they have any, and whether there is only one.
 func (c columnSurvey) unit() (unit string, sole bool) {
 	units := slices.DeleteFunc(c.units.commonestFirst(), func(unit string) bool { return unit == "" })

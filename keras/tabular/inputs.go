@@ -204,7 +204,7 @@ func (c boundColumn) date(row table.Row) (date, error) {
 	case err != nil:
 		return date{}, err
 	case order == "":
-		return date{}, row.Errorf(c.index, "does %q have the day or the month first? No date in the column tells; set the date order to %s or %s", cell, DayFirst, MonthFirst)
+		return date{}, row.Errorf(c.index, "does %q have the day or the month first? No date in the column tells; %w", cell, errGiveDateOrder)
 	case shown != "" && shown != order:
 		return date{}, row.Errorf(c.index, "%q is no date in a column whose dates are %s; correct it, or write all like 2024-03-31", cell, order)
 	case order == MonthFirst:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
@@ -27,6 +28,9 @@ type Model struct {
 	keras *keras.Model // or else:
 	saved *saving.Model
 	plain *plainModel
+
+	rowsOnce sync.Once
+	rows     rowSignature
 }
 
 // Load opens a .keras file or the folder of an export.
@@ -109,6 +113,9 @@ func (m *Model) Keras() *keras.Model {
 func (m *Model) Close() error {
 	if err := m.unmade(); err != nil || m.plain != nil {
 		return err
+	}
+	if m.keras != nil && m.schema.TakesRows() {
+		_ = m.rowSignature().function.Close()
 	}
 	if m.keras != nil {
 		return m.keras.Close()

@@ -106,7 +106,7 @@ func (o TrainOptions) classWeights(label Label, counts []int) ([]float64, error)
 	for _, name := range slices.Sorted(maps.Keys(o.ClassWeights)) {
 		class, ok := index.find(name)
 		if weight := o.ClassWeights[name]; !ok || !(weight >= 0) || math.IsInf(weight, 0) {
-			return nil, invalid("want a weight of 0 or more for one of the classes, such as %.40q, got %v for %.80q", firstFew(label.Classes), weight, name)
+			return nil, invalid("want a weight of 0 or more for one of the classes, %s, got %v for %.80q", someOf(label.Classes), weight, name)
 		}
 		weights[class] = o.ClassWeights[name]
 	}
@@ -121,9 +121,6 @@ func (o TrainOptions) classWeights(label Label, counts []int) ([]float64, error)
 	}
 	return weights, nil
 }
-
-// firstFew returns as many items as a message has room for.
-func firstFew[T any](items []T) []T { return items[:min(len(items), 10)] }
 
 // trainingOf makes the record of a run over so many rows.
 func trainingOf(history keras.History, rows int, stoppedEarly bool) Training {
@@ -140,7 +137,7 @@ func trainingOf(history keras.History, rows int, stoppedEarly bool) Training {
 		t.Curves[name] = curve
 	}
 	if held := t.Curves["val_loss"]; stoppedEarly && len(held) > 0 {
-		t.BestEpoch = slices.Index(held, slices.Min(held)) + 1
+		t.BestEpoch = history.Epochs[slices.Index(held, slices.Min(held))] + 1
 	}
 	return t
 }

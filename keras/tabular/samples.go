@@ -21,7 +21,8 @@ type samples struct {
 	plan      plan
 	objective objective
 	weights   []float64 // of the classes, or nil
-	width     int       // of a record
+	slots     []slot
+	width     int // of a record
 
 	training, heldOut *store // one and the same, if members hold out folds of their own
 	unlabelled        int
@@ -34,7 +35,7 @@ func (s *samples) read(ctx context.Context, f *Features, t *Table, random *rand.
 		return err
 	}
 	defer p.close()
-	s.width = p.width + labelAndFold
+	s.slots, s.width = p.slots, p.width+labelAndFold
 	s.training = newStore(s.width, f.rows, random)
 	if s.heldOut = s.training; s.plan.folds == 0 {
 		s.heldOut = newStore(s.width, int(s.plan.heldOut*float64(f.rows)), random)
@@ -69,6 +70,16 @@ func (s *samples) read(ctx context.Context, f *Features, t *Table, random *rand.
 		return invalid("%d rows are too few to learn from some and hold out the others", s.training.rows+s.heldOut.rows)
 	}
 	return nil
+}
+
+func (s *samples) labelOf(record []float32) float32 { return record[s.width-labelAndFold] }
+func (s *samples) foldOf(record []float32) int      { return int(record[s.width-1]) }
+
+func (s *samples) weightOf(label float32) float32 {
+	if s.weights == nil {
+		return 1
+	}
+	return float32(s.weights[int(label)])
 }
 
 func (s *samples) rows() int {
@@ -131,14 +142,11 @@ func (s *samples) tensors(records []float32, heldOut bool) []*tf.Tensor {
 	rows, width, members := len(records)/s.width, s.width-labelAndFold, s.plan.members
 	inputs, targets, weights := make([]float32, 0, rows*width), make([]float32, 0, rows*members), make([]float32, 0, rows*members)
 	for record := range slices.Chunk(records, s.width) {
-		y, fold, weight := record[width], int(record[width+1]), 1.0
-		if s.weights != nil {
-			weight = s.weights[int(y)]
-		}
+		y, fold := s.labelOf(record), s.foldOf(record)
 		inputs = append(inputs, record[:width]...)
 		for member := range members {
 			targets = append(targets, s.objective.target(y))
-			weights = append(weights, float32(weight*boolToFloat(s.plan.holdsOut(member, fold) == heldOut)))
+			weights = append(weights, s.weightOf(y)*float32(boolToFloat(s.plan.holdsOut(member, fold) == heldOut)))
 		}
 	}
 	return []*tf.Tensor{tf.FromSlice(inputs, rows, width), tf.FromSlice(targets, rows, members, 1), tf.FromSlice(weights, rows, members)}

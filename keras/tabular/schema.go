@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -172,6 +173,22 @@ func (s Schema) check() error {
 // features returns the columns that the model takes.
 func (s Schema) features() []Column {
 	return slices.DeleteFunc(slices.Clone(s.Columns), func(c Column) bool { return !c.Kind.used() })
+}
+
+// The cures of errors.
+var (
+	errAddClasses = advice.New("if the model's output has room, TrainOptions.Classes can list its classes and then the new ones",
+		"if the model's output has room, --classes can list its classes and then the new ones")
+	errForget = advice.New("with TrainOptions.ForgetSchema the model learns this data's names in place of its own",
+		"with --forget-names the model learns this data's names in place of its own")
+	errChooseFeatures = advice.New("choose them in TrainOptions.Columns", "choose them with --features")
+	errGiveKind       = advice.New("TrainOptions.Kinds overrides a guess", "--kind COLUMN=KIND overrides a guess")
+	errGiveDateOrder  = advice.New("set ReadOptions.DateOrder", "say which, with --date-order day-first or --date-order month-first")
+)
+
+// cured is like invalid, with a cure at the end.
+func cured(cure error, format string, args ...any) error {
+	return fmt.Errorf("%w; %w", invalid(format, args...), cure)
 }
 
 // invalid is the error for a bad setting or table. It names no line of the caller's code, since the cause is seldom there.

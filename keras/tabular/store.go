@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math/rand/v2"
 	"os"
+	"slices"
 )
 
 // These are variables so that a test can stream a small table.
@@ -80,6 +81,24 @@ func (s *store) all(yield func([]float32, error) bool) {
 			return
 		}
 	}
+}
+
+// sample returns copies of at most so many records, drawn evenly.
+func (s *store) sample(size int, clone func([]float32) []float32) (records [][]float32, err error) {
+	drawn := newReservoir(size)
+	for shard, err := range s.all {
+		if err != nil {
+			return nil, err
+		}
+		for record := range slices.Chunk(shard, s.width) {
+			if place := drawn.place(); place == len(records) {
+				records = append(records, clone(record))
+			} else if place >= 0 {
+				records[place] = clone(record)
+			}
+		}
+	}
+	return records, nil
 }
 
 // shuffled yields the shards without end, in a new order and with their records in a new order each time.

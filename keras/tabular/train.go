@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
-	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras"
@@ -23,7 +21,8 @@ const leastRows = 10
 //
 // It guesses what the columns are, as [Describe] does, and leaves out rows that have no label. It holds
 // out a part of the others, stops when the model no longer gets better at those, keeps the best weights,
-// and writes their scores to Progress. A large table is streamed, through a temporary file.
+// and writes their scores to Progress. The model is a few small networks, blended with boosted trees
+// where those help on the held-out rows. A large table is streamed, through a temporary file.
 //
 // If ctx ends during the training, it returns the model as it is then, together with ctx's error.
 func Train(ctx context.Context, t *Table, o TrainOptions) (*Model, error) {
@@ -48,16 +47,21 @@ func Train(ctx context.Context, t *Table, o TrainOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	model, err := f.assemble(ensemble, s.objective)
+	history, outcome := s.fit(ctx, ensemble, o)
+	training := trainingOf(history, s.rows(), outcome == nil)
+	var boosted trees
+	if outcome == nil {
+		o.notef("Kept the weights of epoch %d", training.BestEpoch)
+		boosted, outcome = s.addTrees(ctx, ensemble, o)
+	}
+	if outcome == nil {
+		outcome = s.score(ctx, ensemble, boosted, label, &training, o)
+	}
+	model, err := f.assemble(ensemble, boosted, s.objective)
 	if err != nil {
 		return nil, errors.Join(err, ensemble.Close())
 	}
-	history, err := s.fit(ctx, ensemble, o)
-	training := trainingOf(history, s.rows(), err == nil)
-	if err == nil {
-		err = s.score(ctx, ensemble, label, &training, o)
-	}
-	return remember(ctx, model, training, err)
+	return remember(ctx, model, training, outcome)
 }
 
 // remember stores the record of a training in the model's schema. It closes the model if the training
@@ -74,12 +78,15 @@ func remember(ctx context.Context, model *keras.Model, training Training, outcom
 	return m, outcome
 }
 
-// assemble puts the packing in front of an ensemble, and the mean of its members' answers behind it.
+// assemble puts the packing in front of an ensemble and the trees, and the blend of their scores behind them.
 // The result is compiled, so that its file can go on training.
-func (f *Features) assemble(ensemble *keras.Model, o objective) (*keras.Model, error) {
+func (f *Features) assemble(ensemble *keras.Model, t trees, o objective) (*keras.Model, error) {
 	inputs, packed, _ := f.pack()
-	mean := &layers.GlobalAveragePooling1D{Base: layers.Base{Name: f.schema.Labels[0].Output}}
-	model, err := f.finish(inputs, layers.Apply(mean, o.answers(layers.Apply(ensemble, packed))))
+	scores, err := t.inGraph(packed, layers.Apply(&layers.GlobalAveragePooling1D{}, layers.Apply(ensemble, packed)))
+	if err != nil {
+		return nil, err
+	}
+	model, err := f.finish(inputs, o.answers(scores, f.schema.Labels[0].Output))
 	if err != nil {
 		return nil, err
 	}
@@ -130,59 +137,4 @@ func (s *samples) fit(ctx context.Context, ensemble *keras.Model, o TrainOptions
 		options.StepsPerEpoch = p.steps
 	}
 	return trainee.Fit(ctx, data.FromTensors(whole...), options)
-}
-
-// judge visits each held-out row with its label, and the mean answer of the members that did not learn from it.
-func (s *samples) judge(ctx context.Context, ensemble *keras.Model, visit func(y float32, answer []float32)) error {
-	width, outputs := s.width-labelAndFold, s.objective.outputs()
-	packed := keras.Input(width)
-	model, err := keras.Functional(packed, s.objective.answers(layers.Apply(ensemble, packed)))
-	if err != nil {
-		return err
-	}
-	defer model.Close()
-	for shard, err := range s.heldOut.all {
-		if err != nil {
-			return err
-		}
-		for records := range slices.Chunk(shard, heldOutBatch*s.width) {
-			batch := s.tensors(records, true)
-			answers, err := predictFloats(ctx, model, batch[0])
-			if tensorlist.CloseAll(batch); err != nil {
-				return err
-			}
-			for record := range slices.Chunk(records, s.width) {
-				mean, judges := make([]float32, outputs), float32(0)
-				for member := range s.plan.members {
-					if s.plan.holdsOut(member, int(record[width+1])) {
-						judges++
-						for i := range mean {
-							mean[i] += (answers[i] - mean[i]) / judges
-						}
-					}
-					answers = answers[outputs:]
-				}
-				visit(record[width], mean)
-			}
-		}
-	}
-	return nil
-}
-
-// score tells the user, and the record, how the ensemble does on the held-out rows.
-func (s *samples) score(ctx context.Context, ensemble *keras.Model, label Label, training *Training, o TrainOptions) error {
-	card := newScorecard(label)
-	if err := s.judge(ctx, ensemble, func(y float32, answer []float32) { card.add(float64(y), answer) }); err != nil {
-		return err
-	}
-	e := card.evaluation()
-	training.Scores, training.Baseline = e.Metrics, e.Baseline
-	o.notef("Kept the weights of epoch %d", training.BestEpoch)
-	if s.plan.folds > 0 {
-		o.notef("Scores on all %d rows, each by the one of the model's %d networks that held it out:", e.Rows, s.plan.members)
-	} else {
-		o.notef("Scores on the %d rows that were held out:", e.Rows)
-	}
-	o.notef("%s", strings.TrimSuffix(e.scoresText(), "\n"))
-	return nil
 }
