@@ -37,25 +37,27 @@ var knownMetrics = []metric{
 	{"mape", "MAPE", "The mean error as a share of the label. Lower is better."},
 }
 
+// metricName spells that of the importances as it stands in a sentence.
 func metricName(key string) string {
-	if i := slices.IndexFunc(knownMetrics, func(m metric) bool { return m.key == key }); i >= 0 {
-		return knownMetrics[i].name
-	}
-	return key
+	return cmp.Or(map[string]string{"auc": "AUC", "r2": "R²"}[key], key)
 }
 
 // A shownMetric is a row of the table of scores.
 type shownMetric struct{ Name, Class, Meaning, Value, Baseline string }
 
 func (e *Evaluation) shownMetrics() (shown []shownMetric) {
+	format := formatShare
+	if e.Task == Regression {
+		format = formatMetric
+	}
 	for _, m := range knownMetrics {
 		value, ok := e.Metrics[m.key]
 		if !ok {
 			continue
 		}
-		s := shownMetric{Name: m.name, Meaning: m.meaning, Value: formatMetric(value)}
+		s := shownMetric{Name: m.name, Meaning: m.meaning, Value: format(value)}
 		if guess, ok := e.Baseline[m.key]; ok {
-			s.Baseline = formatMetric(guess)
+			s.Baseline = format(guess)
 		}
 		if slices.Contains([]string{"precision", "recall", "f1", "average_precision"}, m.key) && len(e.Classes) > 1 {
 			s.Class = e.Classes[1].Name

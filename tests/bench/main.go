@@ -38,7 +38,7 @@ var rows = append([]row{
 	{"predict", comparePredict}, {"mobilenet", compareMobileNet}, {"eager", compareEager},
 	{"start", compareStart}, {"memory", compareTrainingMemory},
 	{"rest", compareREST}, {"batching", compareBatching}, {"swap", measureSwap}, {"fairness", measureFairness},
-	{"cluster", compareCluster}, {"scaling", measureScaling}, {"gomlx", compareGoMLX},
+	{"cluster", compareCluster}, {"scaling", measureScaling}, {"tables", measureTables}, {"gomlx", compareGoMLX},
 }, slices.Concat(peerRows, textRows)...)
 
 func rowNames() (names []string) {
