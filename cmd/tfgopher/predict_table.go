@@ -7,10 +7,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/formats/tablefile"
@@ -127,7 +130,9 @@ func (f scoringFlags) open(ctx context.Context, path string, m model, key string
 
 func (f predictFlags) score(cmd *cobra.Command, m model) error {
 	ctx, options := cmd.Context(), tabular.ScoreOptions{SkipUnreadable: f.scoring.skipUnreadable, Progress: cmd.ErrOrStderr()}
-	if out, ok := cmd.OutOrStdout().(*os.File); ok && f.out == "" && term.IsTerminal(int(out.Fd())) {
+	stdout, prints := cmd.OutOrStdout(), f.out == "" || f.out == "-"
+	if file, ok := stdout.(*os.File); ok && prints && term.IsTerminal(int(file.Fd())) {
+		stdout = withoutControls(stdout)
 		options.Progress = struct{ io.Writer }{options.Progress} // A bar would be drawn over the rows.
 	}
 	t, wrapped, err := f.scoring.open(ctx, f.x, m, f.signature)
@@ -144,8 +149,18 @@ func (f predictFlags) score(cmd *cobra.Command, m model) error {
 	switch {
 	case err != nil:
 		return err
-	case f.out == "" || f.out == "-":
-		return scored.WriteCSV(ctx, cmd.OutOrStdout())
+	case prints:
+		return scored.WriteCSV(ctx, stdout)
 	}
 	return scored.WriteFile(ctx, f.out)
+}
+
+// withoutControls keeps the cells of a table from steering a terminal.
+func withoutControls(terminal io.Writer) io.Writer {
+	return transform.NewWriter(terminal, runes.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return unicode.ReplacementChar
+		}
+		return r
+	}))
 }

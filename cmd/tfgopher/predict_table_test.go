@@ -190,3 +190,10 @@ func TestPredictTakesATableForAModelWithoutNames(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestCellsCannotSteerATerminal(t *testing.T) {
+	var shown strings.Builder
+	if _, err := fmt.Fprint(withoutControls(&shown), "é\x1b[2J,\u009b\r\n"); err != nil || shown.String() != "é\ufffd[2J,\ufffd\ufffd\n" {
+		t.Errorf("got %q, %v", shown.String(), err)
+	}
+}

@@ -120,6 +120,8 @@ func TestWhatIsAroundTheDataIsLeftOut(t *testing.T) {
 		{header + data + header + data, "a b a b", "line 4 is left out: it repeats the header"},
 		{header + "# old ones\n" + data, "a b", "line 2 is left out: it is a comment"},
 		{header + "Total,1,2\n" + strings.Repeat(data, 10) + "Total,5,6\n", "Total " + strings.Repeat("a b ", 10) + "Total", ""},
+		{header + data + "Total,4,6\nAverage,2,3\n", "a b", "line 5 is left out: it holds totals"},
+		{header + "good,1,2\naverage,3,4\n", "good average", ""},
 		{header + "Total,1,2\nTotal,5,6\n", "Total Total", ""},
 		{header + "x,NA,?\n" + data + "Jo Doe\n", "x a b Jo Doe", ""},
 		{header + "x,about 5,\n" + data, "x a b", ""},

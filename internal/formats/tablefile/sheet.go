@@ -79,7 +79,7 @@ func (s *sheet) trimFooter() {
 		isData := func(r table.Row) bool { return totalWord(r) == word }
 		if hasOneCell(row) && (remark.MatchString(row.Cells[0]) || s.isSetApart(i)) {
 			s.note(row, "it is a remark below the table")
-		} else if word != "" && !s.totals[word] && !slices.ContainsFunc(s.ahead[:i], isData) {
+		} else if word != "" && !s.totals[word] && !slices.ContainsFunc(s.ahead[:i], isData) && !isGrade(word, s.ahead[i-1]) {
 			s.note(row, "it holds totals")
 		} else {
 			break
@@ -108,6 +108,11 @@ func hasOneCell(row table.Row) bool {
 var totalWords = []string{
 	"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "gesamtergebnis",
 	"totale", "totaal", "total général", "total general", "suma", "summa", "итого", "合计", "合計", "합계",
+}
+
+// isGrade reports whether a word for a total is as likely a value: "average" is no total below "good".
+func isGrade(word string, above table.Row) bool {
+	return (word == "average" || word == "mean") && totalWord(above) == "" && !isQuantity(above.Cells[0])
 }
 
 // totalWord returns the word that a row starts with, if that names a total and only numbers follow.
