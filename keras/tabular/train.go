@@ -47,7 +47,13 @@ func Train(ctx context.Context, t *Table, o TrainOptions) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	history, outcome := s.fit(ctx, ensemble, o)
+	packed := keras.Input(s.width - labelAndFold)
+	trainee, err := keras.Functional(packed, s.objective.estimates(layers.Apply(ensemble, packed)))
+	if err != nil {
+		return nil, errors.Join(err, ensemble.Close())
+	}
+	defer trainee.Close() // It frees the ensemble, unless the finished model has that too.
+	history, outcome := s.fit(ctx, trainee, o)
 	training := trainingOf(history, s.rows(), outcome == nil)
 	var boosted trees
 	if outcome == nil {
@@ -59,7 +65,7 @@ func Train(ctx context.Context, t *Table, o TrainOptions) (*Model, error) {
 	}
 	model, err := f.assemble(ensemble, boosted, s.objective)
 	if err != nil {
-		return nil, errors.Join(err, ensemble.Close())
+		return nil, err
 	}
 	return remember(ctx, model, training, outcome)
 }
@@ -107,13 +113,8 @@ func (f *Features) assemble(ensemble *keras.Model, t trees, o objective) (*keras
 const heldOutBatch = 2048
 
 // fit trains each member of the ensemble by a loss of its own.
-func (s *samples) fit(ctx context.Context, ensemble *keras.Model, o TrainOptions) (keras.History, error) {
-	p, packed := s.plan, keras.Input(s.width-labelAndFold)
-	trainee, err := keras.Functional(packed, s.objective.estimates(layers.Apply(ensemble, packed)))
-	if err != nil {
-		return keras.History{}, err
-	}
-	defer trainee.Close()
+func (s *samples) fit(ctx context.Context, trainee *keras.Model, o TrainOptions) (keras.History, error) {
+	p := s.plan
 	steps := float64(p.epochs * p.steps)
 	warmup := min(steps/20, 200)
 	optimizer := &optimizers.AdamW{

@@ -3,6 +3,7 @@ package boosting
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"testing"
@@ -56,8 +57,8 @@ func TestForestsLearnRules(t *testing.T) {
 func TestNoiseGetsFewTreesAndItsMean(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	forests, err := Grow(t.Context(), problemOf(func([]float32) float32 { return 3 + float32(random.NormFloat64()) }))
-	if err != nil || len(forests[1].Trees) > 10 || math.Abs(float64(forests[1].Base[0]-3)) > 0.1 {
-		t.Errorf("got %v, %v", forests, err)
+	if err != nil || len(forests[1].Trees) > patience || math.Abs(float64(forests[1].Base[0]-3)) > 0.1 {
+		t.Errorf("got %.200v, %v", fmt.Sprint(forests), err)
 	}
 }
 
