@@ -7,30 +7,30 @@ import (
 	"github.com/tfgopher/tfgopher/tf"
 )
 
-// A serverMessage is the server's text for an error, with causes that add nothing to that.
-type serverMessage struct {
+// A plainError has causes whose own texts would add nothing.
+type plainError struct {
 	text   string
 	causes []error
 }
 
-func (m *serverMessage) Error() string   { return m.text }
-func (m *serverMessage) Unwrap() []error { return m.causes }
+func (e *plainError) Error() string   { return e.text }
+func (e *plainError) Unwrap() []error { return e.causes }
 
-// refused is the error for an answer that has a code.
-func refused(code tf.Code, text string, causes ...error) error {
+// failure is the error of a call that was sent.
+func failure(code tf.Code, text string, causes ...error) error {
 	if code == tf.DeadlineExceeded { // A gRPC server may see the deadline pass before the context does.
 		causes = append(causes, context.DeadlineExceeded)
 	}
-	return tf.Errorf(code, "%w", &serverMessage{text, causes})
+	return tf.Errorf(code, "%w", &plainError{text, causes})
 }
 
 // ended is the error for a call whose context is done.
-func ended(ctx context.Context) error {
+func ended(ctx context.Context, causes ...error) error {
 	code := tf.Canceled
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		code = tf.DeadlineExceeded
 	}
-	return tf.Errorf(code, "no answer from the server: %w", ctx.Err())
+	return failure(code, "no answer from the server: "+ctx.Err().Error(), append(causes, ctx.Err())...)
 }
 
 // unreadable is the error for an answer that breaks the protocol. The cause's code would blame the request, so it is dropped.

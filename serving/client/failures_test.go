@@ -143,10 +143,12 @@ func TestACallEndsAtItsDeadline(t *testing.T) {
 			<-ctx.Done()
 			return nil, status.FromContextError(ctx.Err()).Err()
 		}))
-	for _, c := range connect(t, url, address, client.Options{Timeout: 20 * time.Millisecond}) {
+	for name, c := range connect(t, url, address, client.Options{Timeout: 20 * time.Millisecond}) {
 		_, err := c.Signature(t.Context(), latest, "")
 		wantError(t, err, tf.DeadlineExceeded)
-		wantError(t, err, context.DeadlineExceeded)
+		if wantError(t, err, context.DeadlineExceeded); name == "gRPC" && status.Code(err) != codes.DeadlineExceeded {
+			t.Errorf("%v has the status %v", err, status.Code(err))
+		}
 	}
 }
 

@@ -44,10 +44,10 @@ func (g *overGRPC) invoke(ctx context.Context, method string, request, response 
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return ended(ctx)
+		return ended(ctx, err)
 	default:
 		s := status.Convert(err)
-		return refused(tf.Code(s.Code()), s.Message(), err)
+		return failure(tf.Code(s.Code()), s.Message(), err)
 	}
 }
 

@@ -103,7 +103,7 @@ func (r *overREST) exchange(ctx context.Context, method, path string, body []byt
 // brokenOff gives a code to an error of the transport. Unless trying again cannot help, that is Unavailable, as in gRPC.
 func brokenOff(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return ended(ctx)
+		return ended(ctx, err)
 	}
 	code := tf.Unavailable
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
@@ -136,11 +136,11 @@ var statusCodes = map[int]tf.Code{
 func statusError(response *http.Response) error {
 	const longest = 64 << 10
 	body, _ := io.ReadAll(io.LimitReader(response.Body, longest)) // The status says enough without it.
-	var failure struct{ Error string }
-	if json.Unmarshal(body, &failure) != nil || failure.Error == "" {
-		failure.Error = fmt.Sprintf("status %d with the body %.200q", response.StatusCode, bytes.TrimSpace(body))
+	var answer struct{ Error string }
+	if json.Unmarshal(body, &answer) != nil || answer.Error == "" {
+		answer.Error = fmt.Sprintf("status %d with the body %.200q", response.StatusCode, bytes.TrimSpace(body))
 	}
-	return refused(cmp.Or(statusCodes[response.StatusCode], tf.UnknownFailure), failure.Error)
+	return failure(cmp.Or(statusCodes[response.StatusCode], tf.UnknownFailure), answer.Error)
 }
 
 func (r *overREST) metadata(ctx context.Context, target Target) (*servingpb.ModelSpec, *servingpb.SignatureDefMap, error) {
