@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -83,6 +85,12 @@ func TestEveryCommandTakesAModelInParts(t *testing.T) {
 		stop()
 		train(t, with("", "--x", x, "--y", y, "--loss=mse", "--out", out)[1:]...)
 	}
+	quoted, err := json.Marshal(string(fixture.ReadFile(t, architecture)))
+	must(t, cmp.Or(err, os.WriteFile(architecture, quoted, 0o600)))
+	if got := succeed(t, "", "predict", architecture, "--weights", weights, "--x", x); got != want {
+		t.Errorf("from JSON in a string of JSON: got %s, want %s", got, want)
+	}
+	wantFailure(t, "checkpoint", "predict", architecture, "--x", x, "--weights", filepath.Join(exportTwoSignatures(t, nil), "variables", "variables"))
 	wantFailure(t, "--weights", "predict", architecture, "--x", x)
 	wantFailure(t, "--weights", "predict", weights, "--x", x)
 	for _, command := range newRootCommand().Commands() {
@@ -159,6 +167,16 @@ func TestASignatureTrainsAndTheOthersAreKept(t *testing.T) {
 	wantFailure(t, `"negated"`, append(common, "--loss=mse", "--signature=scale")...)
 	wantFailure(t, "would be lost", append(common, "--loss=mse", "--out", crowded)...)
 	wantFailure(t, "--out", append(common, "--loss=mse", "--out", filepath.Join(crowded, "out.keras"))...)
+}
+
+func TestASignatureTrainsOnTheClassesOfItsExport(t *testing.T) {
+	file, first, second := saveClassifier(t, 1), filepath.Join(t.TempDir(), "1"), filepath.Join(t.TempDir(), "2")
+	common := []string{"--x", writeTable(t, "size,kind\n1,ant\n2,bee\n"), "--label=kind", "--loss=sparse_categorical_crossentropy"}
+	train(t, append(common, file, "--classes=bee,ant", "--out", file)...)
+	succeed(t, "", "export", file, first)
+	if log := train(t, append(common, first, "--out", second)...); !strings.Contains(log, `["bee" "ant"]`) {
+		t.Errorf("want the classes in the model's order, got %s", log)
+	}
 }
 
 func TestALayerRunsOnlyTheSavedModelThatIsNamed(t *testing.T) {

@@ -15,9 +15,11 @@ import (
 	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/naming"
+	"github.com/tfgopher/tfgopher/internal/savedobjects"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
+	"github.com/tfgopher/tfgopher/keras/tabular"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -37,6 +39,8 @@ func (f trainFlags) trainSavedModel(cmd *cobra.Command, path string) error {
 		return fmt.Errorf("a SavedModel's signature is written back as a SavedModel, so --out must name a folder, got %s", f.out)
 	case f.keras.Given():
 		return errors.New("--weights and --saved-model are for a Keras model, and this is a SavedModel")
+	case f.data.columns.forget:
+		return errors.New("--forget-names is for a Keras model, since a SavedModel keeps the names that it was exported with")
 	}
 	ctx := cmd.Context()
 	options, err := f.signatureCompileOptions(cmd, path)
@@ -48,6 +52,16 @@ func (f trainFlags) trainSavedModel(cmd *cobra.Command, path string) error {
 		return err
 	}
 	defer loaded.Close()
+	objects := savedobjects.Of(loaded)
+	if objects == nil {
+		return fmt.Errorf("%s can only predict: it is of TensorFlow 1, or only its own graph can restore it", path)
+	}
+	// Frozen layers stay so, unless nothing else is left to train.
+	if len(objects.Items(objects.Child(savedobjects.Root, "trainable_variables"))) > 0 {
+		if err := objects.FreezeUnlisted(savedobjects.Root); err != nil {
+			return err
+		}
+	}
 	worker, err := distribute.Self()
 	if err != nil {
 		return err
@@ -66,6 +80,11 @@ func (f trainFlags) trainSavedModel(cmd *cobra.Command, path string) error {
 		return fmt.Errorf("the signature %q: %w", sig.Key(), err)
 	}
 	defer m.Close()
+	if schema, err := tabular.SchemaOf(loaded); !errors.Is(err, tf.NotFound) {
+		if err := cmp.Or(err, schema.AttachTo(m)); err != nil {
+			return err
+		}
+	}
 	if len(m.TrainableVariables()) == 0 {
 		return fmt.Errorf("the signature %q has no trainable variables", sig.Key())
 	}

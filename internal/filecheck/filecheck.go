@@ -118,6 +118,12 @@ func has(dir, name string) bool {
 	return err == nil
 }
 
+// IsCheckpoint reports whether path is the prefix or the index of a TensorFlow checkpoint.
+func IsCheckpoint(path string) bool {
+	prefix, isIndex := strings.CutSuffix(path, ".index")
+	return has(prefix+".index", "") && (isIndex || !has(path, ""))
+}
+
 // IsKerasFolder reports whether dir holds the parts of an unzipped .keras archive.
 func IsKerasFolder(dir string) bool {
 	return has(dir, "config.json") && (has(dir, "model.weights.h5") || has(dir, "model.weights.json"))

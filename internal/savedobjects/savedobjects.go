@@ -3,6 +3,7 @@
 package savedobjects
 
 import (
+	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/third_party/tfpb"
 )
@@ -69,6 +70,25 @@ func (g *Graph) Items(id ID) (items []ID) {
 		items = append(items, ID(child.NodeId))
 	}
 	return items
+}
+
+// FreezeUnlisted marks the variables of an object that it does not list as trainable. Keras 2 freezes a layer in those lists alone.
+func (g *Graph) FreezeUnlisted(id ID) error {
+	trainable := map[ID]bool{}
+	for _, item := range g.Items(g.Child(id, "trainable_variables")) {
+		trainable[item] = true
+	}
+	for _, item := range g.Items(g.Child(id, "variables")) {
+		if trainable[item] || g.Node(item).GetVariable() == nil {
+			continue
+		}
+		v, err := g.Variable(item)
+		if err != nil {
+			return err
+		}
+		(*engine.Variable)(v).SetTrainable(false)
+	}
+	return nil
 }
 
 // A Trace is a function for one set of arguments.

@@ -2,6 +2,7 @@ package agreement
 
 import (
 	"io"
+	"log/slog"
 	"math"
 	"path/filepath"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -47,6 +49,8 @@ func TestSavedModelsOfKeras2GoOnTraining(t *testing.T) {
 	}{
 		{"known", "legacy.Adam", "TimeDistributed Flatten Model Dense", ""},
 		{"text", "Nadam", "TextVectorization StringLookup Concatenate Dense", ""},
+		{"bins", "SGD", "Discretization Dense", ""},
+		{"namesake", "SGD", "Dense LayerNormalization", "LayerNormalization"},
 		{"mixed", "Adam", "Dense Operation Shift Model Mix Operation Dense", "Shift"},
 		{"tied", "legacy.Ftrl", "Sequential", "Sequential"},
 		{"masked", "SGD", "Sequential", "Sequential"},
@@ -73,6 +77,28 @@ func TestSavedModelsOfKeras2GoOnTraining(t *testing.T) {
 				reference.Near(t, "saved", fixture.PredictAll(t, loadKerasFile(t, saved), want.X)[0], want.Stepped, 1e-4)
 			}
 		})
+	}
+}
+
+func TestAUsersClassIsNotTakenForKerassOfTheSameName(t *testing.T) {
+	dir := t.TempDir()
+	reference.Call(t, kerasSavedModelsScript, "write_namesakes", map[string]any{"folder": dir}, nil)
+	for _, extension := range []string{".h5", ".keras"} {
+		var log strings.Builder
+		load := func(name string, loss losses.Loss) error {
+			model, err := keras.LoadWith(t.Context(), filepath.Join(dir, name+extension), keras.LoadOptions{Loss: loss, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+			if err != nil {
+				return err
+			}
+			return model.Close()
+		}
+		expect.Error(t, load("layer", nil), "not Keras's LayerNormalization", "SavedModel")
+		expect.Error(t, load("loss", nil), "not Keras's Dice", "LoadOptions.Loss")
+		succeed(t, load("scaled", nil))
+		succeed(t, load("loss", losses.Huber{}))
+		if strings.Count(log.String(), "WARN") != 1 || !strings.Contains(log.String(), "not Keras's F1Score") {
+			t.Errorf("%s: want a warning of the metric alone, got %s", extension, &log)
+		}
 	}
 }
 

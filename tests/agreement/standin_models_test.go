@@ -85,6 +85,20 @@ func TestPublishedKerasFilesOnStandIn(t *testing.T) {
 	})
 }
 
+// These are a model whose layers run a SavedModel, and a SavedModel of Keras 2.
+func TestModelsFromSavedModelsOnStandIn(t *testing.T) {
+	standin.Require(t)
+	dir := filepath.Join(unpackRelease(t, "2.15.0"), "hub")
+	for name, outputs := range map[string]int{"model.h5": 2, "module": 3} {
+		model, err := keras.LoadWith(t.Context(), filepath.Join(dir, name), keras.LoadOptions{SavedModels: map[string]string{"": filepath.Join(dir, "module")}, NoCompile: true})
+		succeed(t, err)
+		standin.Drill(t, standin.Mode{}, standin.Subject{
+			Model: model, Compile: keras.CompileOptions{Optimizer: &optimizers.Adam{}, Loss: losses.MeanSquaredError{}},
+			X: layerInputs(floatBatch(4, 3)), Y: layerInputs(floatBatch(4, outputs)), NoFile: true,
+		})
+	}
+}
+
 func TestZooOnStandIn(t *testing.T) {
 	standin.Require(t)
 	for _, c := range countedModels {

@@ -160,7 +160,11 @@ func (r *Registry[T]) Decode(value any) (T, error) {
 	if !ok {
 		return zero, fmt.Errorf("expected the name or config of the %s, got %s", r.kind, Show(value))
 	}
-	class, ok := r.find(name, registered)
+	classes := r.Classes()
+	if isUsers(value) {
+		classes = slices.DeleteFunc(slices.Clone(classes), func(c Class[T]) bool { return c.registered == "" })
+	}
+	class, ok := find(classes, name, registered)
 	if !ok {
 		return zero, r.unknown(cmp.Or(registered, name))
 	}
@@ -208,8 +212,20 @@ func describe(value any) (name, registered string, config Dict, ok bool) {
 	return name, registered, config, ok
 }
 
-func (r *Registry[T]) find(name, registered string) (Class[T], bool) {
-	classes := r.Classes()
+// UsersClass returns the keys by which an entry says that its class is none of Keras's.
+func UsersClass(name string) Dict {
+	return Dict{"module": nil, "class_name": name, "registered_name": name}
+}
+
+func isUsers(value any) bool {
+	object, _ := value.(Dict)
+	_, hasModule := object["module"]
+	root, _, _ := strings.Cut(Text(object, "module"), ".")
+	_, isFunction := BareName(value) // which has the module "builtins", whoever wrote it
+	return hasModule && !isFunction && Text(object, "registered_name") != "" && !slices.Contains([]string{"keras", "tf_keras", "tensorflow"}, root)
+}
+
+func find[T any](classes []Class[T], name, registered string) (Class[T], bool) {
 	// Keras 2 gives its own optimizers the package "Custom".
 	plain := strings.TrimPrefix(name, "Custom>")
 	// A class from a user's package is not the built-in one of the same name.
@@ -233,12 +249,15 @@ func (r *Registry[T]) unknown(name string) error {
 	if name == "__lambda__" || name == "<lambda>" {
 		return fmt.Errorf("the %s is a Python lambda, which cannot run here%w", r.kind, advice.New("; write it in Go", ""))
 	}
-	near := strings.Join(nearest(name, xslices.Map(r.Classes(), func(c Class[T]) string { return c.Name })), ", ")
+	near := "the nearest names are " + strings.Join(nearest(name, xslices.Map(r.Classes(), func(c Class[T]) string { return c.Name })), ", ")
+	if class, ok := find(r.Classes(), name, ""); ok {
+		near = "it is not Keras's " + class.Name + ", but the model's own of that name"
+	}
 	if r.kind == "layer" {
-		return fmt.Errorf("unknown layer %.100q\nthe nearest names are %s\nexport a SavedModel from Python, or %w", name, near,
+		return fmt.Errorf("unknown layer %.100q\n%s\nexport a SavedModel from Python, or %w", name, near,
 			advice.New("write its twin in Go and give that to layers.Register", "register a twin of the layer in a Go program"))
 	}
-	return fmt.Errorf("unknown %s %.100q (the nearest names are %s)%w", r.kind, name, near, advice.New("; write it in Go and give it to Register", ""))
+	return fmt.Errorf("unknown %s %.100q (%s)%w", r.kind, name, near, advice.New("; write it in Go and give it to Register", ""))
 }
 
 func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }

@@ -110,7 +110,7 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 		}
 		entry["config"] = settings
 	}
-	if entry["class_name"] == "Discretization" && settings != nil {
+	if entry["class_name"] == "Discretization" && settings != nil && d.file.saved == nil {
 		var err error
 		if settings["summary"], err = d.file.takeQuantiles(at); err != nil {
 			return nil, err

@@ -26,6 +26,7 @@ func upgradeSettings(entry config.Dict) {
 		}
 	}
 	upgradeOptimizer(config.Object(config.Object(entry, "compile_config"), "optimizer"))
+	markUsersFunctions(config.Object(entry, "compile_config"))
 	if _, has := settings["reset_after"]; !has && (entry["class_name"] == "GRU" || entry["class_name"] == "GRUCell") {
 		settings["reset_after"] = false
 	}

@@ -142,6 +142,9 @@ func (f *File) Restore(ctx context.Context, m layers.Layer, c *Compiled, sameFil
 		return err
 	}
 	if places := l.optimizerPlaces(c); len(places) > 0 && (sameFile || f.Model == nil) {
+		if parseVersion(f.Version).major == 2 {
+			places = places[len(places)-1:] // Loss scaling shows only the state of the optimizer that it wraps.
+		}
 		skipped, err := f.ReadOptimizer(places[0].Variables, values)
 		if err != nil {
 			return fmt.Errorf("optimizer: %w", err)

@@ -73,6 +73,9 @@ func Open(ctx context.Context, path string) (*File, error) {
 
 func (f *File) open(ctx context.Context, path string) error {
 	const format = "a Keras file"
+	if filecheck.IsCheckpoint(path) {
+		return fmt.Errorf("%s: it is a TensorFlow checkpoint; load it in Keras 2, and save the weights under a name that ends in .h5", path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return filecheck.Explain(path, nil, format, err)
@@ -90,7 +93,7 @@ func (f *File) open(ctx context.Context, path string) error {
 		return f.openArchive(path, file, info.Size())
 	case filecheck.Detect(head) == filecheck.HDF5:
 		return filecheck.ExplainPath(path, filecheck.HDF5, f.openWeights(file, info.Size()))
-	case bytes.HasPrefix(bytes.TrimLeft(head, "\ufeff \t\r\n"), []byte("{")):
+	case bytes.HasPrefix(bytes.TrimLeft(head, "\ufeff \t\r\n\""), []byte("{")):
 		return f.openJSON(path)
 	}
 	return filecheck.ExplainPath(path, format, errors.New("it is neither a zip archive nor an HDF5 file, nor JSON"))
@@ -193,6 +196,9 @@ func readObject(entry *zip.File) (config.Dict, error) {
 
 func parseObject(name string, data []byte) (config.Dict, error) {
 	value, err := config.Parse(data)
+	if text, ok := value.(string); ok { // as json.dump(model.to_json(), file) writes it
+		value, err = config.Parse([]byte(text))
+	}
 	object, ok := value.(config.Dict)
 	if err == nil && !ok {
 		err = fmt.Errorf("it holds %s", config.Show(value))

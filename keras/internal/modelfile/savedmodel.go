@@ -51,7 +51,7 @@ func (f *File) openSavedModel(ctx context.Context, dir string) (err error) {
 	f.closers = append(f.closers, source)
 	if !strings.HasPrefix(source.Node(savedobjects.Root).GetUserObject().GetIdentifier(), "_tf_keras_") {
 		return fmt.Errorf("%s: it is a SavedModel that Keras 2 did not write, so it has no layers%w", dir,
-			advice.New("; saving.Load opens it, and layers.Signature builds on it", "; to train its signature, name a folder with --out"))
+			advice.New("; saving.Load opens it, and layers.Signature builds on it", "; train can still fine-tune a signature, with a folder for --out"))
 	}
 	f.saved = &savedModel{Source: source}
 	if err := f.saved.readMetadata(filepath.Join(dir, kerasMetadataFile)); err != nil {

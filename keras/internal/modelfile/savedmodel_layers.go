@@ -12,6 +12,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/naming"
 	"github.com/tfgopher/tfgopher/internal/savedobjects"
+	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
@@ -75,6 +76,8 @@ func (s *savedModel) link(entry config.Dict, id savedobjects.ID) error {
 		return errors.New("the model adds a loss of its own")
 	case "StringLookup", "IntegerLookup", "TextVectorization":
 		return s.readVocabulary(settings, id)
+	case "Discretization":
+		return s.readQuantiles(settings, id)
 	}
 	if !IsModel(entry) {
 		return nil
@@ -158,6 +161,18 @@ func (s *savedModel) readVocabulary(settings config.Dict, id savedobjects.ID) er
 		settings["idf_weights"] = slices.Repeat([]any{1}, len(order))
 	}
 	return nil
+}
+
+// readQuantiles puts what a Discretization has learned in its settings.
+func (s *savedModel) readQuantiles(settings config.Dict, id savedobjects.ID) error {
+	summary, err := s.Variables([]savedobjects.ID{s.Child(id, "summary")})
+	if err != nil || len(summary) == 0 || settings == nil {
+		return err
+	}
+	value := stepwise.Share(summary[0])
+	defer value.Close()
+	settings["summary"], err = tf.Values[float32](value)
+	return err
 }
 
 // adopt notes what was made of an entry's config, or makes the layer from its traces if that has failed.
@@ -294,6 +309,8 @@ func (s *savedModel) pairVariables(l *layout) error {
 		originals, err := s.Weights(id, false)
 		if lookup := s.lookupOf(id); s.Child(lookup, "lookup_table") != savedobjects.None {
 			originals, err = s.Variables([]savedobjects.ID{s.Child(lookup, idfWeights)})
+		} else if _, bins := layer.(*layers.Discretization); bins {
+			originals = nil
 		}
 		if err != nil {
 			return err

@@ -86,6 +86,7 @@ func (u *upgrader) tree(tree any) any {
 		if list, ok := entry["config"].([]any); ok && entry["class_name"] == "Sequential" { // before 2.2.3
 			entry["config"] = config.Dict{"layers": list}
 		}
+		markUsersLayer(entry)
 		if u.version.major == 2 {
 			upgradeSettings(entry)
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/savedobjects"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/anatomy"
@@ -73,18 +72,12 @@ func (s *Source) Penalties(id savedobjects.ID) (penalties []savedobjects.Trace) 
 // Weights returns the variables in an object's lists, the trainable ones first. If
 // the object trains, it marks the others as not trainable, as those of its frozen parts must be.
 func (s *Source) Weights(id savedobjects.ID, trains bool) ([]*tf.Variable, error) {
-	ids := s.Items(s.Child(id, "trainable_variables"))
-	trainable, err := s.Variables(ids)
-	if err != nil {
-		return nil, err
-	}
-	all, err := s.Variables(append(ids, s.Items(s.Child(id, "variables"))...))
-	if err == nil && trains {
-		for _, v := range all[len(trainable):] {
-			(*engine.Variable)(v).SetTrainable(false)
+	if trains {
+		if err := s.FreezeUnlisted(id); err != nil {
+			return nil, err
 		}
 	}
-	return all, err
+	return s.Variables(append(s.Items(s.Child(id, "trainable_variables")), s.Items(s.Child(id, "variables"))...))
 }
 
 // A Layer calls the trace that fits its inputs and the mode.

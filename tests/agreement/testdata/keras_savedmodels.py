@@ -53,6 +53,24 @@ class Tokens(k.layers.Layer):
         return ids > 1
 
 
+class LayerNormalization(k.layers.Layer):
+    """Has the name and the weights of Keras's, and computes something else."""
+
+    def build(self, shape):
+        self.gamma, self.beta = (self.add_weight(name, shape[-1:], initializer="ones") for name in ["gamma", "beta"])
+
+    def call(self, x):
+        return self.gamma * x / tf.math.reduce_std(x, -1, True) + self.beta
+
+
+def dice(y, predicted):
+    return tf.abs(y - predicted)
+
+
+def f1_score(y, predicted):
+    return y * predicted
+
+
 class Subclass(k.Model):
     def __init__(self):
         super().__init__()
@@ -88,6 +106,16 @@ def masked(rng):
     ]
 
 
+def namesake(rng):
+    return k.Sequential([k.Input((3,)), k.layers.Dense(3), LayerNormalization()]), [rng.normal(size=(ROWS, 3))]
+
+
+def bins(rng):
+    x, first = rng.normal(size=(ROWS, 3)), k.layers.Discretization(num_bins=4, output_mode="count")
+    first.adapt(x)
+    return k.Sequential([k.Input((3,)), first, k.layers.Dense(2)]), [x]
+
+
 def subclass(rng):
     return Subclass(), [rng.normal(size=(ROWS, 2)), rng.normal(size=(ROWS, 3))]
 
@@ -115,6 +143,19 @@ def write(build, optimizer, path):
     model.save(path)
     saved, loss = model(given), model.train_on_batch(given, y)
     return {"X": x, "Y": y, "Saved": saved, "Stepped": model(given), "Loss": loss}
+
+
+def write_namesakes(folder):
+    """Saves files with a layer, a loss or a metric that is named as one of Keras's, and one that is under loss scaling."""
+    plain, x = k.Sequential([k.Input((3,)), k.layers.Dense(3)]), tf.ones((ROWS, 3))
+    for extension in ["h5", "keras"]:
+        namesake(np.random.default_rng(0))[0].save(f"{folder}/layer.{extension}")
+        plain.compile(k.mixed_precision.LossScaleOptimizer(k.optimizers.Adam()), "mse", run_eagerly=True)
+        plain.train_on_batch(x, x)
+        plain.save(f"{folder}/scaled.{extension}")
+        plain.compile("sgd", dice, ["mae", f1_score], run_eagerly=True)
+        plain.train_on_batch(x, x)
+        plain.save(f"{folder}/loss.{extension}")
 
 
 def in_keras2(path, x):
