@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,9 @@ from protocol import Job, Reply, Runner, repeating, serve
 CORES = int(os.environ["BENCH_CORES"])
 BATCH = 32  # sentence-transformers' default
 MAX_TOKENS = 256
+
+# Transformers imports torchvision wherever it is installed, which text does not need, and which would slow its start.
+sys.modules["torchvision"] = None  # type: ignore[assignment]
 
 
 def read(job: Job) -> dict[str, list[str]]:
