@@ -79,6 +79,13 @@ func densify(all []gradAndVar) []gradAndVar {
 }
 
 func (s *State) apply(scope *tf.Scope, all []gradAndVar) error {
+	for _, each := range all {
+		if each.g.Indices != nil {
+			if err := updateInPlace(scope, each.w); err != nil {
+				return err
+			}
+		}
+	}
 	c := s.settings
 	if c.LossScale != 0 {
 		all = mapValues(all, func(g *tf.Tensor) *tf.Tensor { return g.Div(c.LossScale) })

@@ -91,11 +91,6 @@ func (s *Step) Gradients() iter.Seq2[*tf.Variable, gradients.Gradient] {
 
 func (s *Step) each(update func(w *tf.Variable, g gradient) error) error {
 	for w, g := range s.Gradients() {
-		if g.Indices != nil {
-			if err := s.updateInPlace(w); err != nil {
-				return err
-			}
-		}
 		if err := update(w, gradient{g}); err != nil {
 			return err
 		}
@@ -105,14 +100,12 @@ func (s *Step) each(update func(w *tf.Variable, g gradient) error) error {
 
 // updateInPlace undoes a side effect of gathering or scattering a variable's rows:
 // from then on, TensorFlow would copy all of it for each read and each dense update.
-func (s *Step) updateInPlace(v *tf.Variable) error {
-	return op.DisableCopyOnRead(s.Scope, v.Handle(s.Scope))
-}
+func updateInPlace(s *tf.Scope, v *tf.Variable) error { return op.DisableCopyOnRead(s, v.Handle(s)) }
 
 // addRows adds to rows of a variable that a dense update follows.
 func (s *Step) addRows(v *tf.Variable, indices, rows *tf.Tensor) error {
 	// ResourceScatterAdd does the same, but is not vectorized.
-	return cmp.Or(op.ResourceScatterNdAdd(s.Scope, v.Handle(s.Scope), indices.Reshape(-1, 1), rows), s.updateInPlace(v))
+	return cmp.Or(op.ResourceScatterNdAdd(s.Scope, v.Handle(s.Scope), indices.Reshape(-1, 1), rows), updateInPlace(s.Scope, v))
 }
 
 // hasFusedOps reports whether TensorFlow's ops for a whole update serve the step. A GPU
