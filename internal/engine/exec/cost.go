@@ -66,9 +66,13 @@ func estimate(c *engine.Concrete) *cost {
 }
 
 func (c *cost) add(f *engine.Concrete, runs int) {
-	counted := map[engine.ID]bool{}
+	counted, rows := map[engine.ID]bool{}, leastRows{}
 	for _, n := range f.Nodes() {
-		c.kernels = append(c.kernels, costOf(n, runs))
+		k := costOf(n, runs)
+		if factor := rows.follow(n); k.grows {
+			k.work *= factor
+		}
+		c.kernels = append(c.kernels, k)
 		c.spatial = c.spatial || n.Traits().Cost == opinfo.Spatial
 		for _, input := range n.Inputs {
 			if input.IsConstant() && !counted[input.ID()] {
@@ -83,6 +87,29 @@ func (c *cost) add(f *engine.Concrete, runs int) {
 			c.add(callee, inner)
 		}
 	}
+}
+
+// leastRows says how long an unknown first axis is at least. A Dense layer flattens [32, ?, 64] to [?, 64], which hides the 32.
+type leastRows map[engine.ID]int
+
+// follow notes the outputs of a node, and returns the factor that its shapes hide of its work.
+func (l leastRows) follow(n *engine.Node) int {
+	rows := 1
+	for _, input := range n.Inputs {
+		rows = max(rows, l[input.ID()])
+	}
+	for _, output := range n.Outputs {
+		switch shape := output.Shape(); {
+		case shape.Known():
+			continue // It may be a sum over those rows.
+		case len(shape) == 0 || shape[0] >= 0:
+			rows = 1
+		case n.Op == "Reshape" && shape[1:].Known():
+			rows = max(rows*base.LeastSize(n.Inputs[0].Shape())/base.LeastSize(shape), 1)
+		}
+		l[output.ID()] = rows
+	}
+	return rows
 }
 
 // heavy reports whether a call gains from the optimizer and from threads. Those can only be

@@ -82,6 +82,11 @@ func TestThreadsAreUsedOnlyWhereTheyGain(t *testing.T) {
 	gram := func(s *engine.Scope, x *engine.Tensor) *engine.Tensor {
 		return engine.Call{Op: "Einsum", Scope: s, Inputs: []*engine.Tensor{x, x}, Lists: []int{2}, Attrs: []engine.Attr{{Name: "equation", Value: "ab,ac->bc"}}}.One()
 	}
+	// Its first axis hides that there are 8 rows for each of the input's.
+	flattened := func(s *engine.Scope, x *engine.Tensor) *engine.Tensor {
+		sequences := apply(s, "Mul", floatZeros(8, 1, 1), x)
+		return product(s, apply(s, "Reshape", sequences, engine.Int32s(-1, 64)))
+	}
 	for name, c := range map[string]struct {
 		first           func(*engine.Scope, *engine.Tensor) *engine.Tensor
 		rows, middlings int
@@ -93,6 +98,8 @@ func TestThreadsAreUsedOnlyWhereTheyGain(t *testing.T) {
 		"a huge product among them":                  {product, 50_000, 20, "one-thread"},
 		"a large batch of products among them":       {batched, 5_000, 20, "one-thread"},
 		"a small batch of products, with none other": {batched, 500, 0, "callers-thread"},
+		"a small product of flattened sequences":     {flattened, 60, 0, "callers-thread"},
+		"a large product of flattened sequences":     {flattened, 1_000, 0, "one-thread"},
 		"a short contraction":                        {gram, 500, 0, "callers-thread"},
 		"a long contraction with a small result":     {gram, 8_192, 0, "one-thread"},
 	} {
