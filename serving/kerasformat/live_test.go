@@ -14,11 +14,14 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/host"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
+	"github.com/tfgopher/tfgopher/internal/testing/meter"
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/callbacks"
 	"github.com/tfgopher/tfgopher/keras/initializers"
 	"github.com/tfgopher/tfgopher/keras/layers"
+	"github.com/tfgopher/tfgopher/keras/losses"
+	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/keras/pretrained"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving"
@@ -189,5 +192,34 @@ func TestALivePublishThatFailsChangesNothing(t *testing.T) {
 	}
 	if _, got := servingtest.Send(url+"/v1/models/m/versions/1:predict", `{"instances": [3]}`); got != `{"predictions":[6.0]}` {
 		t.Error(got)
+	}
+}
+
+// BenchmarkRepublish trains 154 MB of embeddings, publishes them and predicts. Run one case in each process.
+func BenchmarkRepublish(b *testing.B) {
+	for name, publish := range map[string]func(*serving.Manager, context.Context, string, func(context.Context, string) error) (int64, error){
+		"live": (*serving.Manager).PublishLive, "files": (*serving.Manager).Publish,
+	} {
+		b.Run(name, func(b *testing.B) {
+			model, err := keras.Sequential(keras.Input(1), &layers.Embedding{InputDim: 600_000, OutputDim: 64}, &layers.Flatten{}, &layers.Dense{Units: 1})
+			check(b, err)
+			defer model.Close()
+			check(b, model.Compile(keras.CompileOptions{Optimizer: &optimizers.SGD{}, Loss: losses.MeanSquaredError{}}))
+			m, x := servingtest.NewManager(b, serving.Options{}, serving.ModelConfig{Name: "m"}), tf.Ones(tf.Float32, 32, 1)
+			for b.Loop() {
+				b.StopTimer()
+				check(b, expect.ErrorOf(model.Fit(b.Context(), data.FromTensors(x, x), keras.FitOptions{Progress: io.Discard})))
+				b.StartTimer()
+				check(b, expect.ErrorOf(publish(m, b.Context(), "m", model.Export)))
+				b.StopTimer()
+				check(b, expect.ErrorOf(m.Predict(b.Context(), live, "", tf.Named{"input": x})))
+				b.StartTimer()
+			}
+			held, err := meter.ResidentOf(os.Getpid())
+			peak, peakErr := meter.PeakOf(os.Getpid())
+			check(b, errors.Join(err, peakErr))
+			b.ReportMetric(float64(held)/1e6, "MB-held")
+			b.ReportMetric(float64(peak)/1e6, "MB-peak")
+		})
 	}
 }
