@@ -7,7 +7,8 @@
 // Serving's REST API; package serving/grpc has the gRPC services.
 //
 // By itself the package loads SavedModels and .tflite files. [Options.Formats] adds others, such as
-// Keras files and pretrained models, so that a program links only the loaders that it needs.
+// Keras files and pretrained models, so that a program links only the loaders that it needs. Likewise
+// [Options.Store] adds buckets. [Manager.PublishLive] serves a model that this process trains.
 //
 // For production, [Options.Authorize] and [WatchTLS] guard the server, [Manager.SetTraffic] tries a new
 // version on a part of the requests, and [Options.TracerProvider] and [Options.RequestLog] show what happens.

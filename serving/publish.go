@@ -5,9 +5,9 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
+	"github.com/tfgopher/tfgopher/internal/atomicfs"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving/internal/wire"
 	"github.com/tfgopher/tfgopher/tf"
@@ -22,20 +22,20 @@ import (
 // model's folder instead.
 func (m *Manager) Publish(ctx context.Context, name string, export func(ctx context.Context, dir string) error) (int64, error) {
 	return m.publish(name, func(model *model) (_ int64, err error) {
-		temporary, err := os.MkdirTemp("", "tfgopher-published-")
+		temporary, remove, err := atomicfs.TempDir()
 		if err != nil {
 			return 0, err
 		}
 		defer func() {
 			if err != nil {
-				err = errors.Join(err, os.RemoveAll(temporary))
+				remove()
 			}
 		}()
 		dir := filepath.Join(temporary, "model")
 		if err := export(ctx, dir); err != nil {
 			return 0, err
 		}
-		return model.publish(ctx, onDisk(dir), temporary)
+		return model.publish(ctx, onDisk(dir), remove)
 	})
 }
 
@@ -49,7 +49,7 @@ func (m *Manager) PublishLive(ctx context.Context, name string, export func(ctx 
 		if export == nil {
 			return 0, wire.Errorf(tf.InvalidArgument, "the function that exports is nil")
 		}
-		return model.publish(ctx, folder{source: Source{Path: "a snapshot"}, fsys: embed.FS{}, live: export}, "")
+		return model.publish(ctx, folder{source: Source{Path: "a snapshot"}, fsys: embed.FS{}, live: export}, nil)
 	})
 }
 

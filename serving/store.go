@@ -87,7 +87,7 @@ func (v *Version) fetch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.removeCopy = remove
+	v.removeFiles = remove
 	f := v.folder
 	local := filepath.Join(dir, path.Base(f.source.Path))
 	if err := f.stored.store.Fetch(ctx, f.stored.url, local); err != nil {

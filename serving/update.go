@@ -166,8 +166,8 @@ func (m *model) load(ctx context.Context, number int64, f folder, fingerprint st
 	return v, nil
 }
 
-// publish serves a version that is not in the model's folder. Once that has succeeded, the version owns tempDir.
-func (m *model) publish(ctx context.Context, f folder, tempDir string) (int64, error) {
+// publish serves a version that is not in the model's folder. Once that has succeeded, the version calls removeFiles when it ends.
+func (m *model) publish(ctx context.Context, f folder, removeFiles func()) (int64, error) {
 	m.updating.Lock()
 	defer m.updating.Unlock()
 	number := m.highestVersion + 1
@@ -181,7 +181,7 @@ func (m *model) publish(ctx context.Context, f folder, tempDir string) (int64, e
 	if err != nil {
 		return 0, err
 	}
-	v.published, v.tempDir, m.highestVersion = true, tempDir, number
+	v.published, v.removeFiles, m.highestVersion = true, removeFiles, number
 	v.folder.live = nil // It would keep the trained model from the collector.
 	loaded, keep := m.loaded(), map[int64]*Version{number: v}
 	for _, lower := range slices.Backward(slices.Sorted(maps.Keys(loaded))) {

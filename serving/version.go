@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"sync"
@@ -28,8 +27,7 @@ type Version struct {
 	fingerprint  string // of the folder, when it was loaded
 	generation   int    // the model's, when it was loaded
 	published    bool
-	tempDir      string // that holds it, if it was published by an export
-	removeCopy   func() // nil unless it was fetched from a store
+	removeFiles  func() // nil unless they are in a temporary folder
 	partlyBroken bool   // some signature cannot run
 
 	servable Servable
@@ -222,10 +220,10 @@ func (v *Version) close() {
 	if v.servable.Close != nil {
 		err = v.servable.Close()
 	}
-	if v.removeCopy != nil {
-		v.removeCopy()
+	if v.removeFiles != nil {
+		v.removeFiles()
 	}
-	if err = errors.Join(err, os.RemoveAll(v.tempDir)); err != nil {
+	if err != nil {
 		v.model.log.Warn("a version was not wholly freed", "version", v.number, "error", err)
 	}
 }

@@ -22,7 +22,7 @@ var modelPaths = map[string]struct{ read, written []pathIn }{
 	"inspect":  {read: modelSources},
 	"predict":  {read: modelSources},
 	"export":   {read: modelSources, written: []pathIn{{argument: 1}}},
-	"train":    {read: modelSources, written: []pathIn{{flag: "out"}}},
+	"train":    {read: modelSources, written: []pathIn{{flag: "out", trained: true}}},
 }
 
 var modelSources = []pathIn{{argument: 0}, {flag: "weights"}}
@@ -31,6 +31,7 @@ var modelSources = []pathIn{{argument: 0}, {flag: "weights"}}
 type pathIn struct {
 	flag     string
 	argument int
+	trained  bool // What is written there may have taken hours, and must not be lost.
 }
 
 func (p pathIn) get(cmd *cobra.Command, args []string) string {
@@ -94,16 +95,18 @@ func (p pathIn) downloading(run runner) runner {
 // errNotChief is for a worker that trains, and leaves the writing to another.
 var errNotChief = errors.New("the command wrote nothing")
 
-// uploading keeps on disk what it fails to upload, since that may have taken hours to train.
 func (p pathIn) uploading(run runner) runner {
 	return func(cmd *cobra.Command, args []string) error {
 		url, kept := p.get(cmd, args), ""
 		if !bucket.IsURL(url) {
 			return run(cmd, args)
 		}
-		// Ctrl-C stops a training, and what it has learnt is still saved.
-		err := bucket.Upload(context.WithoutCancel(cmd.Context()), url, func(_ context.Context, local string) error {
-			if err := p.runOn(local, run, cmd, args); err != nil {
+		ctx := cmd.Context()
+		if p.trained {
+			ctx = context.WithoutCancel(ctx) // Ctrl-C stops a training, and what it has learnt is still saved.
+		}
+		err := bucket.Upload(ctx, url, func(_ context.Context, local string) error {
+			if err := p.runOn(local, run, cmd, args); err != nil || !p.trained {
 				return err
 			}
 			if _, err := os.Stat(local); err != nil {

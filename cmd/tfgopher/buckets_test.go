@@ -52,9 +52,13 @@ func TestEveryCommandTakesModelsInBuckets(t *testing.T) {
 	wantFailure(t, "s3://models/damaged.keras: ", "inspect", "s3://models/damaged.keras")
 	wantFailure(t, "gs://models/absent: file does not exist", "inspect", "gs://models/absent")
 	wantFailure(t, "would be lost", "export", local, "s3://models/m")
-	left, _ := filepath.Glob(filepath.Join(temporary, "*"))
-	if len(left) != 1 || !strings.Contains(left[0], "not-uploaded") {
-		t.Errorf("%q are left, and only the refused export should be", left)
+	if left, _ := filepath.Glob(filepath.Join(temporary, "*")); len(left) > 0 {
+		t.Errorf("%q are left behind", left)
+	}
+	for _, command := range newRootCommand().Commands() {
+		if strings.Contains(command.Use, "MODEL") && command.Name() != "serve" && modelPaths[command.Name()].read == nil {
+			t.Errorf("%s takes a model, and has no row in modelPaths", command.Name())
+		}
 	}
 }
 

@@ -17,8 +17,9 @@ func newServeCommand() *cobra.Command {
 		Long: `Serve answers TensorFlow Serving's clients, and takes its flags and config files.
 
 MODEL is a SavedModel, a .keras, .h5 or .tflite file, hf://OWNER/NAME or a folder like the hub's,
-or a folder of numbered versions, which is watched for new ones. Files and folders may be in s3://
-or gs://. It is served under the last part of its name, with REST on port 8501 and gRPC on 8500. A text model also answers OpenAI's
+or a folder of numbered versions, which is watched for new ones. A file or folder may be in a bucket,
+as s3://BUCKET/PATH or gs://BUCKET/PATH. The model is served under the last part of its name,
+with REST on port 8501 and gRPC on 8500. A text model also answers OpenAI's
 /v1/embeddings, and /embed, /rerank and /predict as Text Embeddings Inference does.
 Only this machine can connect, unless you give --address.
 

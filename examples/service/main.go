@@ -2,7 +2,7 @@
 // the deliveries that are reported to it.
 //
 // It embeds a SavedModel, serves it through TensorFlow Serving's REST API, fine-tunes
-// a second copy in the background, and publishes the result if it is better. An order
+// a second copy in the background, and serves a snapshot of that if it is better. An order
 // is a distance in kilometres and a number of stops:
 //
 //	go run ./examples/service

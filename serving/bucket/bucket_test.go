@@ -197,11 +197,29 @@ func TestFailuresOfTheBucketAreNamed(t *testing.T) {
 	})
 }
 
-func TestMissingSettingsAreNamed(t *testing.T) {
-	mockbucket.Start(t)
+func TestTheSettingsOfS3(t *testing.T) {
+	mockbucket.Start(t).Put("m", []byte{1})
+	t.Setenv("AWS_ENDPOINT_URL_S3", os.Getenv("AWS_ENDPOINT_URL"))
+	t.Setenv("AWS_ENDPOINT_URL", os.Getenv("AWS_ENDPOINT_URL")+"/of-other-services")
+	t.Setenv("AWS_REGION", "")
+	wantFiles(t, "s3://models/m", files{".": {1}})
 	t.Setenv("AWS_PROFILE", "absent")
 	_, err := download(t, "s3://models/m")
 	wantCode(t, err, tf.FailedPrecondition, "AWS settings", "absent")
+}
+
+func TestWhatAKilledProcessLeftIsRemoved(t *testing.T) {
+	inEachCloud(t, func(t *testing.T, b *mockbucket.Bucket, url string) {
+		b.Put("m", []byte{1})
+		inUse, err := bucket.Download(t.Context(), url+"m")
+		check(t, err)
+		defer inUse.Close()
+		check(t, os.CopyFS(copies()[0]+"-killed", os.DirFS(copies()[0]))) // Nobody holds its lock.
+		wantFiles(t, url+"m", files{".": {1}})
+		if _, err := os.Stat(inUse.Path); err != nil || len(copies()) != 1 {
+			t.Errorf("the copies are %q, and that in use gives %v", copies(), err)
+		}
+	})
 }
 
 func TestAFolderThatChangesIsNotCopied(t *testing.T) {

@@ -117,9 +117,9 @@ func (l *loader) close() (err error) {
 }
 
 func (l *loader) tempDir() (string, error) {
-	dir, err := os.MkdirTemp("", "tfgopher-served-")
+	dir, remove, err := atomicfs.TempDir()
 	if err == nil {
-		l.closers = append(l.closers, func() error { return os.RemoveAll(dir) })
+		l.closers = append(l.closers, func() error { remove(); return nil })
 	}
 	return dir, err
 }

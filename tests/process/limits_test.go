@@ -64,6 +64,8 @@ var provedElsewhere = map[string]string{
 	"Nesting of the subgraphs of a `.tflite` file":                                    "internal/formats/tflite.TestFaultsAreNamed",
 	"Attachments of a model":                                                          "keras.TestAttachmentsStayInTheirFolderAndAreBounded",
 	"A file of a pretrained model that is not weights":                                "internal/hub.TestNamesStayInTheirFolderAndCodeIsNeverFetched",
+	"Objects below a model's path in a bucket":                                        "serving/bucket.TestFailuresOfTheBucketAreNamed",
+	"Silence of a bucket, in each of 3 tries":                                         "serving/bucket.TestFailuresOfTheBucketAreNamed",
 	"Silence of the model hub, in each of 4 tries":                                    "internal/hub.TestABrokenDownloadResumes",
 	"Nesting of a row in JSON Lines, and a key with those around it":                  "internal/formats/tablefile.TestRefusals",
 	"A page of a Parquet file, unpacked":                                              "internal/formats/parquettable.TestAPageCannotClaimTooMuch",
