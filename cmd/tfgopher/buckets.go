@@ -7,57 +7,70 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/serving/bucket"
 )
 
-// modelPaths says which arguments and flags of each command name a model. Serve reads buckets by itself.
-var modelPaths = map[string]struct{ read, written []pathIn }{
-	"bench":    {read: modelSources},
-	"evaluate": {read: modelSources},
-	"inspect":  {read: modelSources},
-	"predict":  {read: modelSources},
-	"export":   {read: modelSources, written: []pathIn{{argument: 1}}},
-	"train":    {read: modelSources, written: []pathIn{{flag: "out", trained: true}}},
+// A modelPath is a place on the command line that names a model.
+type modelPath struct {
+	given   string
+	replace func(local string)
+	use     pathUse
 }
 
-var modelSources = []pathIn{{argument: 0}, {flag: "weights"}}
+type pathUse int
 
-// A pathIn is the place of a path on the command line: a flag, or else an argument.
-type pathIn struct {
-	flag     string
-	argument int
-	trained  bool // What is written there may have taken hours, and must not be lost.
-}
+const (
+	isRead pathUse = iota
+	isWritten
+	isTrained // written after what may be hours, so it must not be lost
+)
 
-func (p pathIn) get(cmd *cobra.Command, args []string) string {
-	if flag := cmd.Flags().Lookup(p.flag); flag != nil {
-		return flag.Value.String()
-	} else if p.flag == "" && p.argument < len(args) {
-		return args[p.argument]
+// modelPaths lists those of a command, with what it writes last.
+func modelPaths(cmd *cobra.Command, args []string) (paths []modelPath) {
+	argument := func(i int, use pathUse) {
+		if i < len(args) {
+			paths = append(paths, modelPath{args[i], func(local string) { args[i] = local }, use})
+		}
 	}
-	return ""
-}
-
-type runner = func(cmd *cobra.Command, args []string) error
-
-// runOn runs a command with a local path in the place of a URL, which its messages still give.
-func (p pathIn) runOn(local string, run runner, cmd *cobra.Command, args []string) error {
-	url := p.get(cmd, args)
-	if args = slices.Clone(args); p.flag == "" {
-		args[p.argument] = local
-	} else if err := cmd.Flags().Set(p.flag, local); err != nil {
-		return err
+	flag := func(name string, use pathUse) {
+		if f := cmd.Flags().Lookup(name); f != nil {
+			paths = append(paths, modelPath{f.Value.String(), func(local string) { _ = f.Value.Set(local) }, use}) // It takes any text.
+		}
 	}
-	cmd.SetContext(context.WithValue(cmd.Context(), urlOf(local), url))
-	return filecheck.Rename(run(cmd, args), local, url)
+	if strings.Contains(cmd.Use, "MODEL") && cmd.Name() != "serve" { // A server follows its bucket by itself.
+		argument(0, isRead)
+	}
+	flag("weights", isRead)
+	folders := kerasflags.SavedModelsIn(cmd.Flags())
+	for layer, dir := range folders {
+		paths = append(paths, modelPath{dir, func(local string) { folders[layer] = local }, isRead})
+	}
+	switch cmd.Name() {
+	case "export":
+		argument(1, isWritten)
+	case "train":
+		flag("out", isTrained)
+	}
+	return paths
 }
 
-// urlOf is the key of the URL that a local path stands for.
+// allowBuckets lets the models of the commands be in buckets. The commands see only local paths.
+func allowBuckets(commands []*cobra.Command) {
+	for _, cmd := range commands {
+		run := cmd.RunE
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			return onLocalPaths(cmd, modelPaths(cmd, args), func() error { return run(cmd, args) })
+		}
+	}
+}
+
+// urlOf is the key, in a command's context, of the URL that a local path stands for.
 type urlOf string
 
 // asGiven returns a path as it was on the command line.
@@ -66,65 +79,58 @@ func asGiven(cmd *cobra.Command, path string) string {
 	return cmp.Or(url, path)
 }
 
-// allowBuckets lets the models of the commands be in buckets. The commands see only local paths.
-func allowBuckets(commands []*cobra.Command) {
-	for _, cmd := range commands {
-		for _, p := range modelPaths[cmd.Name()].read {
-			cmd.RunE = p.downloading(cmd.RunE)
-		}
-		for _, p := range modelPaths[cmd.Name()].written {
-			cmd.RunE = p.uploading(cmd.RunE)
-		}
+func onLocalPaths(cmd *cobra.Command, paths []modelPath, run func() error) error {
+	if len(paths) == 0 {
+		return run()
 	}
-}
-
-func (p pathIn) downloading(run runner) runner {
-	return func(cmd *cobra.Command, args []string) error {
-		if !bucket.IsURL(p.get(cmd, args)) {
-			return run(cmd, args)
-		}
-		local, err := bucket.Download(cmd.Context(), p.get(cmd, args))
-		if err != nil {
-			return err
-		}
-		defer local.Close()
-		return p.runOn(local.Path, run, cmd, args)
+	p := paths[0]
+	if !bucket.IsURL(p.given) {
+		return onLocalPaths(cmd, paths[1:], run)
 	}
+	runOn := func(_ context.Context, local string) error {
+		p.replace(local)
+		cmd.SetContext(context.WithValue(cmd.Context(), urlOf(local), p.given))
+		return filecheck.Rename(onLocalPaths(cmd, paths[1:], run), local, strings.TrimSuffix(p.given, "/"))
+	}
+	switch p.use {
+	case isWritten:
+		return bucket.Upload(cmd.Context(), p.given, runOn)
+	case isTrained:
+		return uploadTrained(cmd.Context(), p.given, runOn)
+	}
+	local, err := bucket.Download(cmd.Context(), p.given)
+	if err != nil {
+		return err
+	}
+	defer local.Close()
+	return runOn(cmd.Context(), local.Path)
 }
 
 // errNotChief is for a worker that trains, and leaves the writing to another.
 var errNotChief = errors.New("the command wrote nothing")
 
-func (p pathIn) uploading(run runner) runner {
-	return func(cmd *cobra.Command, args []string) error {
-		url, kept := p.get(cmd, args), ""
-		if !bucket.IsURL(url) {
-			return run(cmd, args)
-		}
-		ctx := cmd.Context()
-		if p.trained {
-			ctx = context.WithoutCancel(ctx) // Ctrl-C stops a training, and what it has learnt is still saved.
-		}
-		err := bucket.Upload(ctx, url, func(_ context.Context, local string) error {
-			if err := p.runOn(local, run, cmd, args); err != nil || !p.trained {
-				return err
-			}
-			if _, err := os.Stat(local); err != nil {
-				return errNotChief
-			}
-			kept = linkElsewhere(local)
-			return nil
-		})
-		switch {
-		case errors.Is(err, errNotChief):
-			return nil
-		case kept == "":
+// uploadTrained keeps on disk what it fails to upload. Ctrl-C stops only the training, whose result is still saved.
+func uploadTrained(ctx context.Context, url string, train func(ctx context.Context, path string) error) error {
+	kept := ""
+	err := bucket.Upload(context.WithoutCancel(ctx), url, func(_ context.Context, local string) error {
+		if err := train(ctx, local); err != nil {
 			return err
-		case err != nil:
-			return fmt.Errorf("%w; the model is kept in %s", err, kept)
 		}
-		return os.RemoveAll(filepath.Dir(kept))
+		if _, err := os.Stat(local); err != nil {
+			return errNotChief
+		}
+		kept = linkElsewhere(local)
+		return nil
+	})
+	switch {
+	case errors.Is(err, errNotChief):
+		return nil
+	case kept == "":
+		return err
+	case err != nil:
+		return fmt.Errorf("%w; the model is kept in %s", err, kept)
 	}
+	return os.RemoveAll(filepath.Dir(kept))
 }
 
 // linkElsewhere gives a file, or those of a folder, a second name in a new temporary folder. It returns "" if it cannot.

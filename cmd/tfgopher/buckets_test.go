@@ -55,11 +55,6 @@ func TestEveryCommandTakesModelsInBuckets(t *testing.T) {
 	if left, _ := filepath.Glob(filepath.Join(temporary, "*")); len(left) > 0 {
 		t.Errorf("%q are left behind", left)
 	}
-	for _, command := range newRootCommand().Commands() {
-		if strings.Contains(command.Use, "MODEL") && command.Name() != "serve" && modelPaths[command.Name()].read == nil {
-			t.Errorf("%s takes a model, and has no row in modelPaths", command.Name())
-		}
-	}
 }
 
 func TestTrainingForABucketLosesNothing(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/internal/formats/hdf5"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
+	"github.com/tfgopher/tfgopher/internal/testing/mockbucket"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
@@ -200,7 +201,8 @@ func TestALayerRunsOnlyTheSavedModelThatIsNamed(t *testing.T) {
 	if got := succeed(t, "", "predict", path, "--x", x, "--saved-model", "base="+dir); !strings.Contains(got, "[[5") {
 		t.Errorf("got %s, want the weight of the Keras file", got)
 	}
-	train(t, path, "--x", x, "--y", y, "--loss=mse", "--optimizer=sgd", "--saved-model", dir, "--out", out)
+	mockbucket.Start(t).PutFolder("base", dir)
+	train(t, path, "--x", x, "--y", y, "--loss=mse", "--optimizer=sgd", "--saved-model", "gs://models/base", "--out", out)
 	if got := succeed(t, "", "predict", out, "--x", x, "--saved-model", dir); !strings.Contains(got, "[[4.91") {
 		t.Errorf("got %s, want the trained weight, 4.91", got)
 	}

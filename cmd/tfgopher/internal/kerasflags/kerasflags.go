@@ -21,10 +21,23 @@ type Files struct {
 // Bind declares --weights and --saved-model.
 func (f *Files) Bind(flags *pflag.FlagSet) {
 	flags.StringVar(&f.Weights, "weights", "", "read a Keras model's weights from this `FILE`, as a JSON architecture needs")
-	flags.Func("saved-model", "give a Keras model's TFSMLayer or hub.KerasLayer its SavedModel, as `[LAYER=]DIR`; may be repeated", f.addSavedModel)
+	flags.Var(savedModelFlag{f}, "saved-model", "give a Keras model's TFSMLayer or hub.KerasLayer its SavedModel, as `[LAYER=]DIR`; may be repeated")
 }
 
-func (f *Files) addSavedModel(text string) error {
+// SavedModelsIn returns the very map that --saved-model has filled, or nil.
+func SavedModelsIn(flags *pflag.FlagSet) map[string]string {
+	if flag := flags.Lookup("saved-model"); flag != nil {
+		return flag.Value.(savedModelFlag).SavedModels
+	}
+	return nil
+}
+
+type savedModelFlag struct{ *Files }
+
+func (savedModelFlag) String() string { return "" }
+func (savedModelFlag) Type() string   { return "stringArray" }
+
+func (f savedModelFlag) Set(text string) error {
 	layer, dir, named := strings.Cut(text, "=")
 	if !named || filecheck.IsSavedModel(text) {
 		layer, dir = "", text
