@@ -12,12 +12,14 @@ import (
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/mockbucket"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
+	"github.com/tfgopher/tfgopher/internal/testing/tinymodels"
 )
 
 func TestEveryCommandTakesModelsInBuckets(t *testing.T) {
 	b, local := mockbucket.Start(t), saveClassifier(t, 2)
 	x, y := twoSamples(t)
 	want, table, temporary := predictArray(t, local, x), writeTable(t, subscribers(60)), t.TempDir()
+	sentences := tinymodels.Dir(t, "bert-sentences")
 	t.Setenv("TMPDIR", temporary)
 	b.Put("m/1.keras", fixture.ReadFile(t, local))
 	for name, content := range fixture.Unzip(t, b.Get("m/1.keras")) {
@@ -46,6 +48,11 @@ func TestEveryCommandTakesModelsInBuckets(t *testing.T) {
 	stop()
 	address, stop = startServe(t, "--port=0", "s3://models/trained.keras")
 	wantServed(t, address+"/v1/models/trained", "", "AVAILABLE")
+	stop()
+
+	b.PutFolder("texts/7", sentences)
+	address, stop = startServe(t, "--port=0", "gs://models/texts/")
+	wantServed(t, address+"/v1/models/texts/versions/7/embed", `{"inputs": "a cat"}`, "[[")
 	stop()
 
 	b.Put("damaged.keras", []byte("PK"))

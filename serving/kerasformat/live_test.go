@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -23,6 +24,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/keras/pretrained"
+	"github.com/tfgopher/tfgopher/keras/tabular"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/serving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -170,6 +172,20 @@ func TestALiveModelAnswersAsItsExport(t *testing.T) {
 	request := object{"inputs": texts}
 	near(t, "embeddings", post[[][]float32](t, url+"/embed", request), post[[][]float32](t, exported+"/embed", request))
 	near(t, "the model's own", post[[][]float32](t, url+"/embed", request), embed(t, model, pretrained.EmbedOptions{}))
+}
+
+func TestALiveModelOfATableAnswersAsItsExport(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "orders.csv")
+	check(t, os.WriteFile(file, []byte("city,km,late\n"+strings.Repeat("Bern,1.5,no\nOslo,9.25,yes\nRome,4.5,no\n", 10)), 0o600))
+	table, err := tabular.OpenTable(t.Context(), file, tabular.ReadOptions{})
+	check(t, err)
+	defer table.Close()
+	model, err := tabular.Train(t.Context(), table, tabular.TrainOptions{Label: "late", Epochs: 1, Progress: io.Discard})
+	check(t, err)
+	m, url := serve(t, serving.Options{}, serving.ModelConfig{Policy: serving.Policy{All: true}})
+	check(t, errors.Join(expect.ErrorOf(m.Publish(t.Context(), "m", model.Export)), expect.ErrorOf(m.PublishLive(t.Context(), "m", model.Export)), model.Close()))
+	request := object{"instances": []object{{"city": "Oslo", "km": 3}, {"city": "new", "km": nil}}}
+	near(t, "answers", post[object](t, url+"/v1/models/m/versions/2:predict", request), post[object](t, url+"/v1/models/m/versions/1:predict", request))
 }
 
 func TestALivePublishThatFailsChangesNothing(t *testing.T) {
