@@ -30,7 +30,13 @@ type Examples struct {
 	Scores [][]float32
 	// Spans need only their Start and End, and for an entity its Label.
 	Spans [][]Span
+
+	// Columns is stored with a model that is tuned on the examples; see [Model.Columns].
+	Columns map[string]string
 }
+
+// Classes returns the distinct Labels, sorted, for [LoadOptions].
+func (e Examples) Classes() []string { return slices.Compact(slices.Sorted(slices.Values(e.Labels))) }
 
 func (e Examples) len() int { return max(len(e.Texts), len(e.ImageFiles)) }
 
@@ -41,7 +47,7 @@ func (e Examples) inputs() inputs {
 func (e Examples) pick(chosen []int) Examples {
 	return Examples{
 		pickOrNil(e.Texts, chosen), pickOrNil(e.Pairs, chosen), pickOrNil(e.ImageFiles, chosen),
-		pickOrNil(e.Labels, chosen), pickOrNil(e.Scores, chosen), pickOrNil(e.Spans, chosen),
+		pickOrNil(e.Labels, chosen), pickOrNil(e.Scores, chosen), pickOrNil(e.Spans, chosen), e.Columns,
 	}
 }
 

@@ -55,8 +55,6 @@ type TuneOptions struct {
 	ValidationSplit *float64
 	Validation      *Examples
 
-	// Columns is stored with the model, for [Model.Columns].
-	Columns map[string]string
 	// Progress is as in keras.FitOptions.
 	Progress io.Writer
 }
@@ -137,7 +135,7 @@ func (t *tuning) run(ctx context.Context, examples Examples) error {
 	if err := t.chooseWeights(); err != nil {
 		return err
 	}
-	t.manifest.Problem, t.manifest.Columns = all.problem, maps.Clone(t.TuneOptions.Columns)
+	t.manifest.Problem, t.manifest.Columns = all.problem, maps.Clone(examples.Columns)
 	if err := attachManifest(t.whole, t.manifest); err != nil {
 		return err
 	}
