@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/keras/pretrained"
 	"github.com/tfgopher/tfgopher/keras/tabular"
 	"github.com/tfgopher/tfgopher/tf/distribute"
@@ -53,7 +54,7 @@ func checkTuningFlags(cmd *cobra.Command, tunes bool) (err error) {
 
 // tunes reports whether MODEL is pretrained, and the data is not arrays for its network.
 func (f trainFlags) tunes(args []string) bool {
-	return len(args) > 0 && (pretrained.IsPublished(args[0]) || len(f.data.y) == 0 && pretrained.IsSaved(args[0]))
+	return len(args) > 0 && pretrained.Recognizes(args[0]) && (len(f.data.y) == 0 || !filecheck.NamesKerasFile(args[0]) && !filecheck.IsSavedModel(args[0]))
 }
 
 func (f trainFlags) tune(cmd *cobra.Command, source string) error {

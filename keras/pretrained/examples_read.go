@@ -46,7 +46,7 @@ func ReadTable(ctx context.Context, t Table, o TableOptions) (Examples, error) {
 		return Examples{}, invalid("want a table, at most two columns of text, and a Label for Scores; got the texts %.60q", o.Texts)
 	}
 	header := t.Header()
-	columns, label := table.NewColumns(table.Origin{Name: "the table"}, header, nil), -1
+	columns, label := table.NewColumns(table.Origin{File: "the table"}, header, nil), -1
 	var err error
 	if o.Label != "" {
 		if label, err = columns.Column(o.Label); err != nil {

@@ -1,6 +1,7 @@
 package pretrained
 
 import (
+	"archive/zip"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -75,9 +76,22 @@ func LoadWith(ctx context.Context, source string, options LoadOptions) (m *Model
 	return m, nil
 }
 
-// IsPublished reports whether source is a name on the hub or a folder like the hub's. It reads no model.
-func IsPublished(source string) bool {
-	return hub.IsName(source) || exists(source, configFile) && !isSavedModel(source) && !exists(source, "model.weights.h5")
+// Recognizes reports whether source is of a kind that [Load] takes, for a program that opens other models too. It downloads nothing.
+func Recognizes(source string) bool {
+	switch {
+	case hub.IsName(source):
+		return true
+	case isSavedModel(source):
+		return exists(source, "assets.extra/attachments/"+manifestAttachment)
+	case !filecheck.NamesKerasFile(source):
+		return exists(source, configFile) && !filecheck.IsKerasFolder(source)
+	}
+	archive, err := zip.OpenReader(source)
+	if err != nil {
+		return false
+	}
+	defer archive.Close()
+	return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == "attachments/"+manifestAttachment })
 }
 
 func isSavedModel(dir string) bool { return exists(dir, "saved_model.pb") }
@@ -178,7 +192,7 @@ func loadOurs(ctx context.Context, source string, o LoadOptions) (m *Model, err 
 		network = saved
 		m, err = FromSavedModel(saved)
 	} else {
-		whole, failure := keras.Load(ctx, source)
+		whole, failure := keras.LoadWith(ctx, source, keras.LoadOptions{NoCompile: true})
 		if failure != nil {
 			return nil, failure
 		}
@@ -204,7 +218,7 @@ func (m *Model) keepsHead(o LoadOptions) error {
 	return nil
 }
 
-// FromKeras returns the model whose network was loaded by keras.Load. The network stays the caller's to close.
+// FromKeras returns the model whose network was loaded by keras.Load, which unlike [Load] keeps its optimizer. The network stays the caller's to close.
 func FromKeras(network *keras.Model) (*Model, error) {
 	m, err := fromAttachments(network)
 	if err == nil {
