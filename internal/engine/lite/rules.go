@@ -49,6 +49,9 @@ func one(emit func(b *builder) value) emitter {
 
 func (g *graph) lower(n *engine.Node) lowering {
 	r := rules[n.Op]
+	if alone := standaloneRules[n.Op]; g.standalone && alone != nil && (r == nil || isIndex(n.Type("T"))) {
+		r = alone
+	}
 	if r == nil || len(n.Outputs) == 0 || n.Str("data_format") != "" && n.Str("data_format") != "NHWC" {
 		return lowering{}
 	}

@@ -64,7 +64,7 @@ func init() {
 	})
 	defineUnary("Softplus", softplus)
 	defineFloat("Softmax LogSoftmax", lowerSoftmax)
-	define("Add AddV2 BiasAdd Sub Mul", lowerAffine)
+	defineFloat("Add AddV2 BiasAdd Sub Mul", lowerAffine)
 	defineFloat("RealDiv Div DivNoNan", lowerDivision)
 	defineFloat("Pow", lowerPow)
 	for op, code := range map[string]tflite.Builtin{
@@ -128,20 +128,8 @@ func lowerSoftmax(_ *graph, n *engine.Node) emitter {
 	})
 }
 
-// lowerIndexArithmetic is for a model that stands alone. Any other leaves integers, and their overflow, to TensorFlow.
-func lowerIndexArithmetic(g *graph, n *engine.Node) emitter {
-	code, known := map[string]tflite.Builtin{"Add": tflite.OpAdd, "AddV2": tflite.OpAdd, "Sub": tflite.OpSub, "Mul": tflite.OpMul}[n.Op]
-	if !known || !g.standalone || n.Type("T") != engine.Int32 && n.Type("T") != engine.Int64 {
-		return nil
-	}
-	return one(func(b *builder) value { return b.binary(code, b.value(n.Inputs[0]), b.value(n.Inputs[1])) })
-}
-
 func lowerAffine(g *graph, n *engine.Node) emitter {
 	x, y := n.Inputs[0], n.Inputs[1]
-	if x.DType() != engine.Float32 {
-		return lowerIndexArithmetic(g, n)
-	}
 	if g.areFixed(x) && n.Op != "Sub" {
 		x, y = y, x
 	}
