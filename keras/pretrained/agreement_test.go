@@ -15,6 +15,7 @@ import (
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
+	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/internal/testing/tinymodels"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -36,15 +37,19 @@ type recorded struct {
 	}
 }
 
-// eachRecording runs a test for each model that has answers of some kind.
-func eachRecording[T any](t *testing.T, kind string, test func(t *testing.T, source string, want T)) {
+// eachRecording runs a test for each model that has answers of some kind, or only for some.
+func eachRecording[T any](t *testing.T, kind string, test func(t *testing.T, source string, want T), only ...string) {
 	files, err := filepath.Glob(filepath.Join(*answersDir, kind, "*.json"))
 	expect.NoError(t, err)
-	if len(files) == 0 && *answersDir == flag.Lookup("answers").DefValue {
+	committed := *answersDir == flag.Lookup("answers").DefValue
+	if len(files) == 0 && committed {
 		t.Fatalf("there are no answers for %s", kind)
 	}
 	for _, file := range files {
 		name := strings.TrimSuffix(filepath.Base(file), ".json")
+		if only != nil && !slices.Contains(only, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			var common recorded
 			var want T
@@ -52,6 +57,8 @@ func eachRecording[T any](t *testing.T, kind string, test func(t *testing.T, sou
 			expect.NoError(t, cmp.Or(json.Unmarshal(content, &common), json.Unmarshal(content, &want)))
 			if common.Source == "" {
 				common.Source = tinymodels.Dir(t, name)
+			} else if committed {
+				reference.MayDownload(t)
 			}
 			test(t, common.Source, want)
 		})

@@ -39,9 +39,6 @@ func (s *textSettings) inputNames() []string {
 	return names
 }
 
-// maxPositions bounds what a config may claim, since attention grows with its square.
-const maxPositions = 1 << 20
-
 type textModality struct {
 	*textSettings
 	model     *Model
@@ -50,8 +47,8 @@ type textModality struct {
 
 func newTextModality(m *Model, files *folder) (*textModality, error) {
 	s := m.manifest.Text
-	if s.Positions < 1 || s.Positions > maxPositions || s.MaxTokens < 0 {
-		return nil, invalid("want from 1 to %d positions, got %d, and a limit of %d tokens", maxPositions, s.Positions, s.MaxTokens)
+	if s.Positions < 1 || s.MaxTokens < 0 {
+		return nil, tf.Errorf(tf.DataLoss, "%s gives %d positions and a limit of %d tokens", manifestAttachment, s.Positions, s.MaxTokens)
 	}
 	tokenizer, err := tokenizers.Read(files.read)
 	if err != nil {

@@ -10,7 +10,7 @@ import torch
 
 ROOT = Path(__file__).resolve().parents[2]
 TINY_MODELS = ROOT / "internal/testing/tinymodels/models"
-TINY_ANSWERS = ROOT / "keras/pretrained/testdata/answers"
+ANSWERS = ROOT / "keras/pretrained/testdata/answers"
 
 Answers = dict[str, Any]
 
@@ -46,16 +46,20 @@ def gradients(parameters: Iterable[tuple[str, Any]], output: Any, mask: Any = 1)
 def main(
     kind: str, tiny: dict[str, Callable[[Path], None]], published: list[str], record: Callable[[str], Answers]
 ) -> None:
-    """With no argument, make and record the tiny models. With a folder, record there the published ones."""
+    """With no argument, record what CI checks: the tiny models, made anew, and the first published one.
+
+    With a folder, record there all published models, or those named after it.
+    """
     if len(sys.argv) == 1:
         for name, make in tiny.items():
             make(TINY_MODELS / name)
-            write(TINY_ANSWERS / kind / f"{name}.json", record(str(TINY_MODELS / name)))
-        return
+            write(ANSWERS / kind / f"{name}.json", record(str(TINY_MODELS / name)))
+        published = published[:1]
+    folder = Path(sys.argv[1]) if len(sys.argv) > 1 else ANSWERS
     for name in published:
-        if len(sys.argv) == 2 or name in sys.argv[2:]:
+        if len(sys.argv) <= 2 or name in sys.argv[2:]:
             print("recording", name, flush=True)
-            write(Path(sys.argv[1], kind, name.split("/")[1] + ".json"), {"source": f"hf://{name}", **record(name)})
+            write(folder / kind / f"{Path(name).name}.json", {"source": f"hf://{name}", **record(name)})
 
 
 def write(path: Path, answers: Answers) -> None:

@@ -58,6 +58,12 @@ func Cases(t testing.TB, name string) string {
 	return Model(t, filepath.Join("..", "cases", name))
 }
 
+// MayDownload skips a test that needs a model from the hub, unless $TFGOPHER_TEST_MODELS asks for published models.
+func MayDownload(t testing.TB) {
+	t.Helper()
+	Model(t, ".")
+}
+
 // Full reports whether TFGOPHER_TEST_FULL=1 asks for tests at their full size.
 func Full() bool { return os.Getenv("TFGOPHER_TEST_FULL") == "1" }
 
