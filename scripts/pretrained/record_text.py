@@ -101,9 +101,10 @@ def entities(source: str) -> Answers:
     model, tokenizer = load(transformers.AutoModelForTokenClassification, source)
     find = transformers.pipeline("token-classification", model, tokenizer=tokenizer, aggregation_strategy="first")
     inputs = tokenizer(SHORT, padding=True, return_tensors="pt")
+    texts = [*SHORT, "", " \t\n"]
     return {
-        "texts": SHORT,
-        "spans": [[span(text, e["start"], e["end"], e["score"], e["entity_group"]) for e in find(text)] for text in SHORT],
+        "texts": texts,
+        "spans": [[span(text, e["start"], e["end"], e["score"], e["entity_group"]) for e in find(text)] for text in texts],
         **network(inputs, model(**inputs).logits, model.named_parameters()),
     }
 
