@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
-	"github.com/tfgopher/tfgopher/tf"
 )
 
 const configFile = "config.json"
@@ -37,11 +37,12 @@ var commonKeys = strings.Fields(`model_type architectures id2label num_labels pr
 
 // inertKeys have no effect on what a network computes. They are notes on its origin, and
 // settings of Python's runtime, of text generation and of other libraries.
-var inertKeys = strings.Fields(`transformers_version name_or_path label2id finetuning_task task_specific_params language prefix
+var inertKeys = strings.Fields(`transformers_version name name_or_path label2id finetuning_task task_specific_params language prefix
 	dtype torch_dtype use_bfloat16 torchscript tf_legacy_loss gradient_checkpointing chunk_size_feed_forward attn_implementation
 	return_dict return_dict_in_generate output_attentions output_hidden_states output_past output_scores use_cache xla_device
 	initializer_range tokenizer_class tie_word_embeddings tie_encoder_decoder tie_weights_
-	bos_token_id eos_token_id eos_token_ids sep_token_id cls_token_id mask_token_id decoder_start_token_id
+	bos_token_id eos_token_id eos_token_ids sep_token_id cls_token_id mask_token_id unk_token_id decoder_start_token_id
+	bad_words_ids suppress_tokens begin_suppress_tokens forced_bos_token_id forced_eos_token_id exponential_decay_length_penalty
 	max_length min_length do_sample early_stopping num_beams num_beam_groups diversity_penalty temperature top_k top_p typical_p
 	repetition_penalty length_penalty no_repeat_ngram_size encoder_no_repeat_ngram_size num_return_sequences remove_invalid_values
 	directionality pooler_fc_size pooler_num_attention_heads pooler_num_fc_layers pooler_size_per_head pooler_type
@@ -63,10 +64,13 @@ func decodeSettings[T any](file string, settings config.Dict) (T, error) {
 	if err == nil {
 		decoded, err = config.Resolve(decoded)
 	}
-	if err != nil {
-		return decoded, tf.Errorf(tf.InvalidArgument, "%s: %v", file, err)
+	switch {
+	case err == nil:
+		return decoded, nil
+	case strings.HasPrefix(err.Error(), "unknown setting"):
+		return decoded, fmt.Errorf("%w; if it has no effect, %w", invalid("%s: %v", file, err), advice.New("list it in LoadOptions.IgnoreSettings", "give it to --ignore-setting"))
 	}
-	return decoded, nil
+	return decoded, invalid("%s: %v", file, err)
 }
 
 // familyConfig decodes the settings of config.json that are not common to all families.

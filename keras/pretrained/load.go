@@ -67,7 +67,7 @@ func LoadWith(ctx context.Context, source string, options LoadOptions) (m *Model
 		return err
 	})
 	if err == nil {
-		err = cmp.Or(m.SetEngine(options.Engine, options.Quantize), m.limitTokens(options.MaxTokens))
+		err = cmp.Or(m.setEngine(options.Engine, options.Quantize), m.limitTokens(options.MaxTokens))
 	}
 	if err != nil {
 		_ = m.Close()
@@ -198,7 +198,7 @@ func loadOurs(ctx context.Context, source string, o LoadOptions) (m *Model, err 
 		}
 		network = whole
 		if m, err = FromKeras(whole); err == nil {
-			err = m.SetEngine(o.Engine, o.Quantize)
+			err = m.setEngine(o.Engine, o.Quantize)
 		}
 	}
 	if err == nil {
@@ -278,10 +278,7 @@ func (m *Model) adopt(whole *keras.Model) error {
 	return m.head.SetEngine(saving.TensorFlow, 0)
 }
 
-// SetEngine is like that of a keras.Model, and covers this package's calls too. That of a SavedModel is chosen when it is loaded.
-func (m *Model) SetEngine(chosen saving.Engine, quantize tf.DType) error {
-	if err := m.trainable(); err != nil {
-		return err
-	}
+// setEngine covers the backbone too, which runs by itself for text.
+func (m *Model) setEngine(chosen saving.Engine, quantize tf.DType) error {
 	return cmp.Or(m.whole.SetEngine(chosen, quantize), m.backbone.SetEngine(chosen, quantize))
 }

@@ -63,6 +63,7 @@ func TestWhatCannotBeHonouredIsNamed(t *testing.T) {
 		{configFile, config.Dict{"architectures": []string{"BertLMHeadModel"}}, `"BertLMHeadModel" is not implemented`},
 		{configFile, config.Dict{"position_embedding_type": "relative_key"}, "position_embedding_type"},
 		{configFile, config.Dict{"rope_theta": 10000}, `unknown setting "rope_theta"`},
+		{configFile, config.Dict{"rope_theta": 10000}, "IgnoreSettings"},
 		{configFile, config.Dict{"hidden_act": "laplace"}, `activation "laplace"`},
 		{configFile, config.Dict{"is_decoder": true}, "is_decoder"},
 		{configFile, config.Dict{"pruned_heads": config.Dict{"0": []int{1}}}, "pruned_heads"},

@@ -38,8 +38,8 @@ const (
 //	TokenClassification  text                        labels, texts, starts, ends, scores
 //	QuestionAnswering    question, context           answer, start, end, score
 //
-// The prediction is the name of a class, or the logit of a model with one label. The outputs for
-// entities have a row for each text, which ends in empty labels if another text has more.
+// The prediction is the name of a class. For a model with one label it is the logit, or the probability if the model
+// learnt from scores from 0 to 1. The outputs for entities have a row for each text, which ends in empty labels if another text has more.
 type Signature struct {
 	_ compat.Growable
 
@@ -159,10 +159,13 @@ func (m *Model) predictClasses(ctx context.Context, in inputs) ([]*tf.Tensor, er
 	}
 	labels := len(m.manifest.Labels)
 	var predicted *tf.Tensor
-	if labels == 1 {
-		predicted = vector(predictions, func(p Prediction) float32 { return p.Logits[0] })
-	} else {
+	switch {
+	case labels > 1:
 		predicted = vector(predictions, func(p Prediction) string { return p.Label })
+	case m.manifest.Problem == multiLabel:
+		predicted = vector(predictions, func(p Prediction) float32 { return p.Score })
+	default:
+		predicted = vector(predictions, func(p Prediction) float32 { return p.Logits[0] })
 	}
 	return []*tf.Tensor{
 		matrix(xslices.Map(predictions, func(p Prediction) []float32 { return p.Logits }), labels), predicted,

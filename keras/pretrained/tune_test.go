@@ -102,17 +102,19 @@ func TestEpochsThatHarmAreUndone(t *testing.T) {
 	}
 }
 
-func TestAHeadRegressesOnScoresOfAnyScale(t *testing.T) {
-	m, texts := load(t, tinymodels.Dir(t, "roberta-classifier"), LoadOptions{Labels: []string{"price"}}), sentences(4, 100, 6, commonWords)
-	prepared := must(m.modality.prepare(t.Context(), inputs{texts: texts}))(t)
-	e := Examples{Texts: texts}
-	for _, features := range must(prepared.run(t.Context(), true))(t) {
-		e.Scores = append(e.Scores, []float32{5000 + 1000*features[3]})
-	}
-	tune(t, m, e, TuneOptions{Weights: HeadWeights})
-	truth, estimates := tf.FromSlice(slices.Concat(e.Scores...)), tf.FromSlice(logitsOf(must(m.Classify(t.Context(), texts))(t)))
-	if unexplained := must(tf.Value[float32](estimates.SquaredDifference(truth).Mean().Div(truth.Variance())))(t); !(unexplained < 0.1) || m.manifest.Problem != regression {
-		t.Errorf("%v of the variance is unexplained", unexplained)
+func TestPredictionsAreOnTheScaleOfTheScores(t *testing.T) {
+	for problem, score := range map[string]func(float32) float32{regression: func(x float32) float32 { return 5000 + 1000*x }, multiLabel: sigmoid} {
+		m, texts := load(t, tinymodels.Dir(t, "roberta-classifier"), LoadOptions{Labels: []string{"score"}}), sentences(4, 100, 6, commonWords)
+		prepared := must(m.modality.prepare(t.Context(), inputs{texts: texts}))(t)
+		e := Examples{Texts: texts}
+		for _, features := range must(prepared.run(t.Context(), true))(t) {
+			e.Scores = append(e.Scores, []float32{score(features[3])})
+		}
+		tune(t, m, e, TuneOptions{Weights: HeadWeights})
+		truth, estimates := tf.FromSlice(slices.Concat(e.Scores...)), must(m.Signature().Predict(t.Context(), tf.Named{textInput: tf.FromSlice(texts)}))(t)[predictionOutput]
+		if unexplained := must(tf.Value[float32](estimates.SquaredDifference(truth).Mean().Div(truth.Variance())))(t); !(unexplained < 0.1) || m.manifest.Problem != problem {
+			t.Errorf("%s: %v of the variance is unexplained", problem, unexplained)
+		}
 	}
 }
 

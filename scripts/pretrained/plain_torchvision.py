@@ -1,4 +1,4 @@
-"""Import this before timm. It lets the wheel of torchvision, which is built for CUDA, load beside a PyTorch for CPUs.
+"""Import this before timm or transformers. It lets the wheel of torchvision, which is built for CUDA, load beside a PyTorch for CPUs.
 
 Its compiled ops are then missing, and it only needs the names of two. The image transforms are plain Python.
 """

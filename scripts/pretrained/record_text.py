@@ -3,6 +3,7 @@
 from typing import Any
 
 import answers
+import plain_torchvision  # noqa: F401
 import torch
 import transformers
 from answers import Answers, numbers
