@@ -39,7 +39,8 @@ throughput. It says which engine ran what, and with --quantize how far the outpu
 on your input. It then runs one call op by op on TensorFlow, and prints the time of each op.
 
 Without an input it makes one of zeros, which needs every size but the first to be known.
-A model whose work depends on its input, or that parses strings, needs a real one.`,
+A model whose work depends on its input, or that parses strings, needs a real one. A pretrained model
+gets a short sentence or a blank image.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
@@ -76,6 +77,9 @@ func (f benchFlags) run(cmd *cobra.Command, path string) error {
 	default:
 		if sig, err = m.signature(f.signature); err == nil {
 			inputs, err = zerosFor(sig.Inputs(), f.batch)
+		}
+		if _, ok := sig.(pretrainedSignature); ok && err == nil {
+			err = fillWithExamples(inputs, f.batch)
 		}
 	}
 	if err != nil {

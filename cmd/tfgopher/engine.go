@@ -29,7 +29,7 @@ func printDrift(ctx context.Context, path string, flags modelFlags, sig signatur
 	if err != nil {
 		return err
 	}
-	want, err := exact.Predict(ctx, inputs)
+	want, err := taking(exact, slices.Collect(maps.Keys(inputs))).Predict(ctx, inputs)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,10 @@ import (
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
+	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/pretrained"
 	"github.com/tfgopher/tfgopher/keras/tabular"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -21,6 +23,7 @@ import (
 type exportFlags struct {
 	format, signature string
 	keras             kerasflags.Files
+	pretrained        pretrainedFlags
 	shapes            []string
 	savedModel        keras.ExportOptions
 	tflite            saving.TFLiteOptions
@@ -33,6 +36,7 @@ func newExportCommand() *cobra.Command {
 		Short: "Write a Keras model as a SavedModel, for serving, or a model as a .tflite file",
 		Long: `Export writes a Keras model as a SavedModel in DIR. That of a model which train built for a
 table takes instances keyed by column name, and answers with prediction and probabilities.
+That of a pretrained model takes token ids or pixels, and carries what serve needs to take text or images.
 
 With --format tflite it writes a Keras model or a SavedModel as a .tflite file, whose path
 takes the place of DIR. The file's inputs have fixed sizes: one row, unless --shape says otherwise.`,
@@ -45,11 +49,15 @@ takes the place of DIR. The file's inputs have fixed sizes: one row, unless --sh
 	flags.StringVar(&f.signature, "signature", "", "for tflite, take the SavedModel's signature with this `KEY`")
 	flags.StringArrayVar(&f.shapes, "shape", nil, "for tflite, give an input its sizes, as `NAME=8,128`; may be repeated")
 	f.keras.Bind(flags)
+	f.pretrained.register(flags)
 	engineflags.BindQuantize(flags, &f.tflite.Quantize)
 	return command
 }
 
 func (f exportFlags) run(ctx context.Context, from, to string) error {
+	if err := f.pretrained.check(from); err != nil {
+		return err
+	}
 	switch {
 	case f.format == "tflite":
 		return f.writeTFLite(ctx, from, to)
@@ -58,7 +66,7 @@ func (f exportFlags) run(ctx context.Context, from, to string) error {
 	case f.signature != "" || f.shapes != nil || f.tflite.Quantize != 0:
 		return errors.New("--signature, --shape and --quantize need --format tflite")
 	}
-	m, err := openKeras(ctx, from, f.keras)
+	m, err := f.openNetwork(ctx, from)
 	if err != nil {
 		return err
 	}
@@ -85,8 +93,8 @@ func (f exportFlags) writeTFLite(ctx context.Context, from, to string) error {
 		}
 		f.tflite.Shapes[name] = shape
 	}
-	if f.keras.IsKeras(from) {
-		m, err := openKeras(ctx, from, f.keras)
+	if f.keras.IsKeras(from) || pretrained.Recognizes(from) && !filecheck.IsSavedModel(from) {
+		m, err := f.openNetwork(ctx, from)
 		if err != nil {
 			return err
 		}

@@ -45,6 +45,7 @@ func newInspectCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("json", "engine")
 	flags.libraries.register(cmd.Flags())
 	flags.keras.Bind(cmd.Flags())
+	flags.pretrained.registerIgnored(cmd.Flags())
 	return cmd
 }
 

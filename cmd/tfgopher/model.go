@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
+	"github.com/tfgopher/tfgopher/keras/pretrained"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -49,7 +51,10 @@ func (m savedModel) signature(key string) (signature, error) { return m.Signatur
 
 // formatOf leaves what is no Keras file to savedModelFormat, whose errors say what a file is instead.
 func formatOf(path string, flags modelFlags) modelFormat {
-	if flags.keras.IsKeras(path) {
+	switch {
+	case !flags.keras.Given() && pretrained.Recognizes(path):
+		return pretrainedFormat
+	case flags.keras.IsKeras(path):
 		return kerasFormat
 	}
 	return savedModelFormat
@@ -57,21 +62,23 @@ func formatOf(path string, flags modelFlags) modelFormat {
 
 // modelFlags are the flags of every command that opens a model.
 type modelFlags struct {
-	tags      []string
-	libraries opLibraries
-	keras     kerasflags.Files
-	engine    engineflags.Choice
+	tags       []string
+	libraries  opLibraries
+	keras      kerasflags.Files
+	pretrained pretrainedFlags
+	engine     engineflags.Choice
 }
 
 func (f *modelFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.tags, "tags", nil, "take the SavedModel's graph with these `TAGS`, separated by commas (default: the only graph, or serve)")
 	f.libraries.register(flags)
 	f.keras.Bind(flags)
+	f.pretrained.register(flags)
 	f.engine.Bind(flags)
 }
 
 func openModel(ctx context.Context, path string, flags modelFlags) (model, error) {
-	if err := flags.libraries.load(); err != nil {
+	if err := cmp.Or(flags.pretrained.check(path), flags.libraries.load()); err != nil {
 		return nil, err
 	}
 	return formatOf(path, flags).open(ctx, path, flags)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
+	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/serving/predictjson"
 	"github.com/tfgopher/tfgopher/tf"
@@ -98,6 +99,7 @@ func (f predictFlags) readRequest(m model, stdin io.Reader) (sig signature, inpu
 		if sig, signatureErr = m.signature(key); signatureErr != nil {
 			return nil, signatureErr
 		}
+		sig = taking(sig, tensorjson.InputNames(body))
 		return sig.Inputs(), nil
 	}, predictjson.Options{Model: m})
 	if signatureErr != nil {
@@ -113,6 +115,9 @@ func (f predictFlags) readArray(m model) (signature, tf.Named, error) {
 	sig, err := m.signature(f.signature)
 	if err != nil {
 		return nil, nil, err
+	}
+	if s, ok := sig.(pretrainedSignature); ok {
+		sig = s.network // an array holds numbers
 	}
 	specs := sig.Inputs()
 	if len(specs) != 1 {

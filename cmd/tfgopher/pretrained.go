@@ -3,13 +3,16 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
+	"image"
+	"image/png"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
-	"github.com/tfgopher/tfgopher/internal/formats/tensorjson"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/pretrained"
@@ -26,7 +29,19 @@ type pretrainedFlags struct {
 
 func (f *pretrainedFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&f.maxTokens, "max-tokens", 0, "for a pretrained model, cut each text after `N` tokens (default: the model's own limit)")
+	f.registerIgnored(flags)
+}
+
+func (f *pretrainedFlags) registerIgnored(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.ignored, "ignore-setting", nil, "load a pretrained model though its config has the unknown setting `NAME`; may be repeated")
+}
+
+// check refuses flags that would have no effect on the model at path.
+func (f pretrainedFlags) check(path string) error {
+	if (f.maxTokens != 0 || f.ignored != nil) && (!pretrained.Recognizes(path) || filecheck.IsSavedModel(path)) {
+		return errors.New("--max-tokens and --ignore-setting are for a pretrained model that has not been exported")
+	}
+	return nil
 }
 
 func (f pretrainedFlags) options() pretrained.LoadOptions {
@@ -47,9 +62,6 @@ func openPretrained(ctx context.Context, path string, flags modelFlags) (model, 
 	if !filecheck.IsSavedModel(path) {
 		m, err := pretrained.LoadWith(ctx, path, options)
 		return pretrainedModel{m, kerasModel{m.Keras()}}, err
-	}
-	if options.MaxTokens != 0 {
-		return nil, errors.New("--max-tokens is not for a SavedModel; give it when you export the model")
 	}
 	network, err := savedModelFormat.open(ctx, path, flags)
 	if err != nil {
@@ -93,13 +105,12 @@ type pretrainedSignature struct {
 
 func (s pretrainedSignature) Inputs() []tf.Spec { return slices.Clone(s.inputs) }
 
-// forRequest returns the form of a signature that takes the inputs which a request names.
-func forRequest(sig signature, request []byte) signature {
+// taking returns the form of a signature that takes the named inputs.
+func taking(sig signature, names []string) signature {
 	s, ok := sig.(pretrainedSignature)
 	if !ok {
 		return sig
 	}
-	names := tensorjson.InputNames(request)
 	isGiven := func(spec tf.Spec) bool { return slices.Contains(names, spec.Name) }
 	if slices.ContainsFunc(s.network.Inputs(), isGiven) {
 		return s.network
@@ -110,9 +121,29 @@ func forRequest(sig signature, request []byte) signature {
 	return s
 }
 
+// fillWithExamples gives each input of a pretrained model rows that are like real ones.
+func fillWithExamples(inputs tf.Named, rows int) error {
+	const mostRows = 1 << 16
+	if rows > mostRows {
+		return fmt.Errorf("--batch-size must be at most %d for a pretrained model, got %d", mostRows, rows)
+	}
+	for name := range inputs {
+		example := "How long does it take for a new card to arrive?"
+		if name == "image" {
+			var encoded strings.Builder
+			if err := png.Encode(&encoded, image.NewGray(image.Rect(0, 0, 320, 240))); err != nil {
+				return err
+			}
+			example = encoded.String()
+		}
+		inputs[name] = tf.FromSlice(slices.Repeat([]string{example}, rows))
+	}
+	return nil
+}
+
 func inspectPretrained(ctx context.Context, path string, flags modelFlags) ([]saving.Summary, error) {
 	if filecheck.IsSavedModel(path) {
-		return saving.Inspect(ctx, path)
+		return savedModelFormat.inspect(ctx, path, flags)
 	}
 	m, err := pretrained.LoadWith(ctx, path, flags.pretrained.options())
 	if err != nil {
@@ -142,7 +173,7 @@ func countLayers(m *keras.Model, counts map[string]int) {
 
 // openNetwork opens a Keras model, or the network of a pretrained one.
 func (f exportFlags) openNetwork(ctx context.Context, path string) (kerasModel, error) {
-	if !pretrained.Recognizes(path) {
+	if f.keras.Given() || !pretrained.Recognizes(path) || filecheck.IsSavedModel(path) {
 		return openKeras(ctx, path, f.keras)
 	}
 	m, err := pretrained.LoadWith(ctx, path, f.pretrained.options())

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,7 +36,7 @@ func (f *tuningFlags) register(flags *pflag.FlagSet) {
 
 var (
 	onlyForTuning = []string{"tune", "lora-rank", "learning-rate", "max-tokens", "ignore-setting"}
-	alsoForTuning = strings.Fields(`x label features classes task out epochs batch-size seed validation-split
+	alsoForTuning = strings.Fields(`x label features classes task out epochs batch-size seed validation-split skip-unreadable
 		separator decimal encoding first-line no-header`)
 )
 
@@ -152,16 +153,15 @@ func (f trainFlags) readExamples(cmd *cobra.Command, m *pretrained.Model) (pretr
 	if !slices.Contains([]string{"", string(tabular.Classification), string(tabular.Regression), string(pretrained.Embedding)}, columns.task) {
 		return pretrained.Examples{}, fmt.Errorf("--task must be classification, regression or embedding, got %q", columns.task)
 	}
-	if takesImages := m.Tokenizer() == nil; takesImages != f.data.isFolder() {
-		return pretrained.Examples{}, errors.New("--x must be a table for a model of text, and a folder for a model of images")
-	} else if takesImages {
-		skipped := 0
-		e, err := pretrained.ReadImageFolder(f.data.x[0], func(path string, reason error) {
-			if skipped++; skipped <= mostSkipsListed {
-				_, _ = fmt.Fprintf(stderr, "Skipping %q: %v\n", path, reason)
-			}
-		})
-		return e, err
+	switch takesImages := m.Tokenizer() == nil; {
+	case takesImages && (!f.data.isFolder() || columns.labels != nil || columns.features != nil):
+		return pretrained.Examples{}, errors.New("the model takes images, so --x must be a folder with a subfolder for each class, without --label or --features")
+	case takesImages:
+		return f.readImages(cmd, m)
+	case f.data.isFolder():
+		return pretrained.Examples{}, errors.New("the model takes text, so --x must be a table")
+	case f.data.skipUnreadable:
+		return pretrained.Examples{}, errors.New("--skip-unreadable is for a folder of images")
 	}
 	table, err := f.data.table.open(cmd.Context(), f.data.x[0])
 	if err != nil {
@@ -191,7 +191,45 @@ func (f trainFlags) readExamples(cmd *cobra.Command, m *pretrained.Model) (pretr
 	return e, nil
 }
 
-const mostSkipsListed = 20
+func (f trainFlags) readImages(cmd *cobra.Command, m *pretrained.Model) (readable pretrained.Examples, err error) {
+	const mostListed = 20
+	skipped := 0
+	skip := func(path string, reason error) {
+		if skipped++; skipped <= mostListed {
+			_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Skipping %q: %v\n", path, reason)
+		}
+	}
+	all, err := pretrained.ReadImageFolder(f.data.x[0], skip)
+	if err != nil {
+		return all, err
+	}
+	for i, path := range all.ImageFiles {
+		if f.data.skipUnreadable {
+			if err := tryImage(cmd.Context(), m, path); err != nil {
+				skip(path, err)
+				continue
+			}
+		}
+		readable.ImageFiles, readable.Labels = append(readable.ImageFiles, path), append(readable.Labels, all.Labels[i])
+	}
+	if err := cmd.Context().Err(); err != nil || readable.Labels == nil {
+		return readable, cmp.Or(err, fmt.Errorf("%s has no image that can be read", f.data.x[0]))
+	}
+	_, _ = fmt.Fprintf(cmd.ErrOrStderr(), "Found %d images of %d classes, and skipped %d files\n", len(readable.Labels), len(readable.Classes()), skipped)
+	return readable, nil
+}
+
+func tryImage(ctx context.Context, m *pretrained.Model, path string) error {
+	encoded, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	pixels, err := m.Pixels(ctx, [][]byte{encoded})
+	if err != nil {
+		return err
+	}
+	return pixels.Close()
+}
 
 // areScores reports whether labels are numbers, and either have fractions or are for a model that gives a score.
 func areScores(labels []string, givesScore bool) bool {

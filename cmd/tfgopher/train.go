@@ -27,6 +27,7 @@ import (
 type trainFlags struct {
 	data                 dataFlags
 	keras                kerasflags.Files
+	tuning               tuningFlags
 	out, optimizer, loss string
 	signature            string
 	epochs, batchSize    int
@@ -41,13 +42,16 @@ type trainFlags struct {
 func newTrainCommand() *cobra.Command {
 	var f trainFlags
 	cmd := &cobra.Command{
-		Use:   "train [MODEL.keras] (--x TABLE --label COLUMN | --x X.npy --y Y.npy | --x IMAGES/) --out OUT.keras",
-		Short: "Build and train a model for a table, or train a Keras model as its file was compiled",
+		Use:   "train [MODEL] (--x TABLE --label COLUMN | --x X.npy --y Y.npy | --x IMAGES/) --out OUT.keras",
+		Short: "Build a model for a table, train a Keras model, or fine-tune a pretrained one",
 		Long: `With no MODEL, train builds one for the table, and prints what it took each column for. It chooses the
 epochs, the batch size and the part to hold out, stops early, and ends with the scores.
 
 With a .keras or .h5 file, it goes on training that, and saves it with the optimizer's state. The model
 remembers the names of its columns and classes, and the next training matches by them.
+
+With a pretrained model, hf://OWNER/NAME or a folder like the hub's, it fine-tunes that on a table's texts or on a folder
+of images, and chooses the epochs and the rates. --out is then a folder that Python's transformers loads, or OUT.keras.
 
 With a SavedModel and a folder for --out, it fine-tunes one signature for --loss, and writes the model back with
 all of its signatures. One that Keras 2 wrote can also be trained as a Keras model, with --out OUT.keras.
@@ -62,8 +66,9 @@ With TF_CONFIG, the same command on each worker trains one model, which the chie
 	flags := cmd.Flags()
 	f.data.register(flags)
 	f.keras.Bind(flags)
+	f.tuning.register(flags)
 	flags.StringVar(&f.signature, "signature", "", "train the SavedModel's signature with this `KEY`")
-	flags.StringVar(&f.out, "out", "", "save the trained model as this .keras `FILE`, or a SavedModel in this folder")
+	flags.StringVar(&f.out, "out", "", "save the trained model as this .keras `FILE`, or a SavedModel or a pretrained model in this folder")
 	flags.IntVar(&f.epochs, "epochs", 1, "pass over the data `N` times")
 	flags.IntVar(&f.batchSize, "batch-size", 32, "take `N` samples in each step")
 	flags.BoolVar(&f.shuffle, "shuffle", true, "take the samples in a new order in each epoch")
@@ -88,7 +93,13 @@ func (f trainFlags) run(cmd *cobra.Command, args []string) error {
 	case !(f.validationSplit >= 0 && f.validationSplit < 1):
 		return fmt.Errorf("--validation-split must be from 0 to below 1, got %v", f.validationSplit)
 	}
+	tunes := f.tunes(args)
+	if err := checkTuningFlags(cmd, tunes); err != nil {
+		return err
+	}
 	switch {
+	case tunes:
+		return f.tune(cmd, args[0])
 	case len(args) == 0:
 		return f.trainNew(cmd)
 	case f.trainsSignature(args[0]):

@@ -26,7 +26,7 @@ func (f *columnFlags) register(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&f.features, "features", nil, "take the inputs from these `COLUMNS`, separated by commas (default: all the others)")
 	flags.StringSliceVar(&f.ignored, "ignore", nil, "for a new model, leave out these `COLUMNS`")
 	flags.StringArrayVar(&f.kinds, "kind", nil, "for a new model, take a column for a number, category, date, text or id, as `COLUMN=KIND`; may be repeated")
-	flags.StringVar(&f.task, "task", "", "for a new model, the `TASK` classification or regression (default: found from the label)")
+	flags.StringVar(&f.task, "task", "", "for a new model, the `TASK` classification or regression, and for a pretrained one also embedding (default: found from the label)")
 	flags.StringSliceVar(&f.classes, "classes", nil, "the `CLASSES` in the order of the model's output (default: the model's own, or else sorted)")
 	flags.StringArrayVar(&f.classWeights, "class-weight", nil, "weight the samples of a class, as `CLASS=WEIGHT`, which may be repeated; or give all classes the same total, with balanced")
 	flags.BoolVar(&f.forget, "forget-names", false, "forget the columns and classes that the model was trained on, and learn those of this data")

@@ -59,7 +59,7 @@ func LoadWith(ctx context.Context, source string, options LoadOptions) (m *Model
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	if !hub.IsName(source) && (filecheck.NamesKerasFile(source) || isSavedModel(source)) {
+	if !hub.IsName(source) && (filecheck.NamesKerasFile(source) || filecheck.IsSavedModel(source)) {
 		return loadOurs(ctx, source, options)
 	}
 	err = hub.Use(ctx, source, options.Progress, func(repo *hub.Repo) (err error) {
@@ -81,7 +81,7 @@ func Recognizes(source string) bool {
 	switch {
 	case hub.IsName(source):
 		return true
-	case isSavedModel(source):
+	case filecheck.IsSavedModel(source):
 		return exists(source, "assets.extra/attachments/"+manifestAttachment)
 	case !filecheck.NamesKerasFile(source):
 		return exists(source, configFile) && !filecheck.IsKerasFolder(source)
@@ -93,8 +93,6 @@ func Recognizes(source string) bool {
 	defer archive.Close()
 	return slices.ContainsFunc(archive.File, func(f *zip.File) bool { return f.Name == "attachments/"+manifestAttachment })
 }
-
-func isSavedModel(dir string) bool { return exists(dir, "saved_model.pb") }
 
 func exists(dir, name string) bool {
 	_, err := os.Stat(filepath.Join(dir, name))
@@ -184,7 +182,7 @@ func attachManifest(whole *keras.Model, m *manifest) error {
 // loadOurs reads a .keras file or a SavedModel.
 func loadOurs(ctx context.Context, source string, o LoadOptions) (m *Model, err error) {
 	var network io.Closer
-	if isSavedModel(source) {
+	if filecheck.IsSavedModel(source) {
 		saved, failure := saving.LoadWith(ctx, source, saving.LoadOptions{Engine: o.Engine, Quantize: o.Quantize})
 		if failure != nil {
 			return nil, failure

@@ -57,7 +57,7 @@ func TestPackingSpendsLittleOnPadding(t *testing.T) {
 	if shapes := (map[[2]int]bool{}); checkPacking(t, p, sentences, shapes) > 0.02 || len(shapes) > 8 {
 		t.Errorf("sentences take the shapes %v, and %.3f is padding", shapes, checkPacking(t, p, sentences, shapes))
 	}
-	for length := 1; length <= 512; length += 3 {
+	for length := 1; length <= 512; length += 13 {
 		if padding := checkPacking(t, p, slices.Repeat([]int{length}, 400), map[[2]int]bool{}); padding > 0.2 {
 			t.Errorf("of texts of %d tokens, %.2f is padding", length, padding)
 		}

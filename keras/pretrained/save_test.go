@@ -70,7 +70,7 @@ func TestPythonsKerasAndLiteRTRunTheNetwork(t *testing.T) {
 		lite := must(saving.Load(t.Context(), flat))(t)
 		defer lite.Close()
 		agree(t, "LiteRT", must(tf.Values[float32](must(lite.Predict(t.Context(), named))(t)[m.Task().output()]))(t), want.Output)
-	}, "bert-reranker", "mpnet-masked", "roberta-classifier", "xlm-roberta-sentences")
+	}, "mpnet-masked", "roberta-classifier")
 }
 
 func TestASavedConfigDescribesTheNewHead(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/tinymodels"
 	"github.com/tfgopher/tfgopher/keras"
+	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -27,6 +28,14 @@ func topics(count int) (e Examples) {
 		e.Labels = append(e.Labels, slices.Repeat([]string{strings.Fields(words)[0]}, count)...)
 	}
 	return e
+}
+
+// steady loads a tiny model without dropout, whose noise would drown the little that so few random weights can tell.
+func steady(t *testing.T, options LoadOptions) *Model {
+	t.Helper()
+	dir := tinymodels.Dir(t, "bert-sentences")
+	editSettings(t, filepath.Join(dir, configFile), config.Dict{"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0})
+	return load(t, dir, options)
 }
 
 func tune(t *testing.T, m *Model, e Examples, options TuneOptions) TuneResult {
@@ -53,9 +62,9 @@ func TestTuningChangesJustTheChosenWeights(t *testing.T) {
 	e := topics(80)
 	for weights, want := range map[Weights]int{HeadWeights: 4, LoRAWeights: 4 + 12, AllWeights: 41} { // LoRA leaves kernels, and tunes biases
 		t.Run(string(weights), func(t *testing.T) {
-			m := load(t, tinymodels.Dir(t, "bert-sentences"), LoadOptions{Labels: e.Classes()})
+			m := steady(t, LoadOptions{Labels: e.Classes()})
 			before := must(m.Keras().WeightsByPath())(t)
-			result := tune(t, m, e, TuneOptions{Weights: weights, LearningRate: 5e-3, ValidationSplit: new(0.25)})
+			result := tune(t, m, e, TuneOptions{Weights: weights, LearningRate: 1e-3, Epochs: 8, BatchSize: 16, ValidationSplit: new(0.25)})
 			if got := movedWeights(t, m, before); len(got) != want {
 				t.Errorf("%d weights changed, want %d: %q", len(got), want, got)
 			}
@@ -121,7 +130,7 @@ func TestPredictionsAreOnTheScaleOfTheScores(t *testing.T) {
 func TestPairsDrawTogether(t *testing.T) {
 	e := topics(40)
 	pairs := Examples{Texts: e.Texts, Pairs: slices.Clone(e.Labels)}
-	if result := tune(t, tiny(t, "bert-sentences"), pairs, TuneOptions{LearningRate: 1e-2, Validation: &pairs}); result.gain("loss") > 0.9 {
+	if result := tune(t, steady(t, LoadOptions{}), pairs, TuneOptions{LearningRate: 1e-2, BatchSize: 8, Validation: &pairs}); result.gain("loss") > 0.9 {
 		t.Error("it learnt too little")
 	}
 	set, _ := matchingSet(Examples{Texts: []string{"q1", "q2", "q3", "q2"}, Pairs: []string{"a", "b", "a", "c"}})

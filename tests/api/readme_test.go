@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,7 +15,8 @@ func TestTheReadmesProgramPrintsWhatItSays(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	code := goBlocks(string(readme))[0].code
+	blocks := goBlocks(string(readme))
+	code := blocks[slices.IndexFunc(blocks, func(b goBlock) bool { return strings.Contains(b.code, "keras.Sequential") })].code
 	want := regexp.MustCompile(`fmt\.Println\(.*\) // (.*)`).FindStringSubmatch(code)[1]
 	dir := t.TempDir()
 	source, program := filepath.Join(dir, "main.go"), filepath.Join(dir, "program")
