@@ -32,6 +32,8 @@ const (
 	probeRate      = 0.2 // over the root of the number of features
 	// hiddenSpread is the deviation that a new hidden layer gives each feature, within which tanh is nearly linear.
 	hiddenSpread = 0.5
+	// steadyShare is the least part of the features' size that must vary for their head to bear the steps of the backbone.
+	steadyShare = 0.3
 )
 
 func (m *Model) probe() (p probe, ok bool) {
@@ -72,6 +74,25 @@ func (p probe) passFeatures(features *tf.Tensor) error {
 			shift = shift.Add(hiddenSpread)
 		}
 		return nil, p.hidden.SetWeights([]*tf.Tensor{scale.Diag(), shift})
+	})
+	return err
+}
+
+// soften draws the head's answers towards their mean, if the features differ little beside their size, as those of a model
+// that was never tuned do. The head has had to magnify these differences, and would do the same to each step of the backbone.
+func (p probe) soften(features *tf.Tensor) error {
+	first := cmp.Or(p.hidden, p.last)
+	weights, err := first.Weights()
+	if err != nil {
+		return err
+	}
+	defer tensorlist.CloseAll(weights)
+	_, err = tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
+		x, kernel := features.In(s), weights[0].In(s)
+		kept := x.Variance(0).Mean().DivNoNaN(x.Square().Mean()).Sqrt().Div(steadyShare).Minimum(1)
+		softer := kernel.Mul(kept)
+		bias := x.Mean(0).ExpandDims(0).MatMul(kernel.Sub(softer)).Squeeze(0).Add(weights[1])
+		return nil, first.SetWeights([]*tf.Tensor{softer, bias})
 	})
 	return err
 }

@@ -116,6 +116,7 @@ type tuning struct {
 	TuneOptions
 
 	training, heldOut *trainingSet // heldOut may be nil
+	features          *tf.Tensor   // of the training set, if the head was fitted to them
 	frozen            []*layers.Base
 	result            TuneResult
 }
@@ -141,6 +142,7 @@ func (t *tuning) run(ctx context.Context, examples Examples) error {
 	}
 	p, probes := t.probe()
 	if probes = probes && (t.untrained || t.Weights == HeadWeights); probes {
+		defer func() { _ = t.features.Close() }()
 		if err := t.fitHead(ctx, p); err != nil {
 			return err
 		}
@@ -248,14 +250,13 @@ func (t *tuning) fitHead(ctx context.Context, p probe) error {
 	if err != nil {
 		return err
 	}
-	features := matrix(rows, len(rows[0]))
-	defer features.Close()
+	t.features = matrix(rows, len(rows[0]))
 	if t.untrained {
-		if err := p.passFeatures(features); err != nil {
+		if err := p.passFeatures(t.features); err != nil {
 			return err
 		}
 	}
-	return p.fit(ctx, features, t.training, t.Seed)
+	return p.fit(ctx, t.features, t.training, t.Seed)
 }
 
 const (
@@ -288,10 +289,15 @@ func (t *tuning) fitEpochs(ctx context.Context, trains bool) error {
 	if err := k.measure(ctx); err != nil || !trains {
 		return err
 	}
+	if p, _ := t.probe(); t.features != nil {
+		if err := p.soften(t.features); err != nil {
+			return err
+		}
+	}
 	_, err = twin.Fit(ctx, ds, keras.FitOptions{Epochs: epochs, StepsPerEpoch: steps, Progress: t.Progress, Callbacks: []callbacks.Callback{callbacks.Hooks{
 		EpochEnd: func(ctx context.Context, run *callbacks.Run) error {
 			err := k.measure(ctx)
-			if len(t.result.Logs)-1-t.result.Kept >= patience {
+			if k.stalled >= patience {
 				run.Stop()
 			}
 			return err
@@ -346,6 +352,10 @@ type keeper struct {
 	twin       *keras.Model
 	validation *data.Dataset
 	best       []*tf.Tensor
+
+	// The epochs compete only with each other for patience, since they may take a few to beat the fitted head.
+	bestEpoch float64
+	stalled   int
 }
 
 func (k *keeper) measure(ctx context.Context) error {
@@ -366,6 +376,9 @@ func (k *keeper) measure(ctx context.Context) error {
 	if k.best == nil || logs[key] < r.Logs[r.Kept][key] {
 		tensorlist.CloseAll(k.best)
 		k.best, r.Kept = stepwise.Read(k.twin.TrainableVariables()), len(r.Logs)-1
+	}
+	if k.stalled++; len(r.Logs) <= 2 || logs[key] < k.bestEpoch {
+		k.bestEpoch, k.stalled = logs[key], 0
 	}
 	var figures []string
 	for _, name := range slices.Sorted(maps.Keys(logs)) {
