@@ -93,14 +93,14 @@ func (f trainFlags) tune(cmd *cobra.Command, source string) error {
 	if err := m.Save(context.WithoutCancel(ctx), f.out); err != nil {
 		return err
 	}
-	kept := "the weights as they are"
+	var kept string
 	switch {
 	case result.HeldOut > 0 && result.Kept > 0:
-		kept = fmt.Sprint("the weights from after epoch ", result.Kept)
+		kept = fmt.Sprint(", with the weights from after epoch ", result.Kept)
 	case result.HeldOut > 0 && (len(result.Logs) > 1 || err != nil):
-		kept = "the weights from before the epochs, which gained nothing"
+		kept = ", with the weights from before the epochs, which gained nothing"
 	}
-	_, _ = fmt.Fprintf(stderr, "Saved %s, with %s\n", f.out, kept)
+	_, _ = fmt.Fprintf(stderr, "Saved %s%s\n", asGiven(cmd, f.out), kept)
 	return nil
 }
 

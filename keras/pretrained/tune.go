@@ -325,7 +325,7 @@ func (t *tuning) compileOptions(steps int) keras.CompileOptions {
 	return options
 }
 
-// defaultRate gives 1e-4 for all weights of MiniLM, and less than half of that for BERT.
+// defaultRate is lower for all weights of a model that is larger than MiniLM.
 func (t *tuning) defaultRate() float64 {
 	switch t.Weights {
 	case HeadWeights:
@@ -339,11 +339,11 @@ func (t *tuning) defaultRate() float64 {
 			weights += v.Shape().Size()
 		}
 	}
-	rate := 1e-4 * min(math.Sqrt(11e6/float64(weights)), 1)
-	if t.Task() == Embedding {
-		return rate / 2 // it has more to forget than to learn
+	smallness := min(math.Pow(11e6/float64(weights), 0.25), 1)
+	if t.Task() == Embedding || t.Task() == Classification {
+		return 4e-5 * smallness // these start out good, and have more to forget than to learn
 	}
-	return rate
+	return 1e-4 * smallness
 }
 
 // A keeper measures the model on the held-out examples, and remembers its best weights.
