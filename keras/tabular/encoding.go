@@ -179,13 +179,13 @@ func (e *encoding) embeddings(packed *tf.Tensor, members int) *tf.Tensor {
 	for _, s := range e.embedded {
 		width := 8
 		if s.width > 1 {
-			width = 32
+			width = 48
 		}
 		codes := packed.Slice(tf.All, tf.Span(s.start, s.start+s.width))
 		x := layers.Apply(&layers.Embedding{InputDim: s.codes, OutputDim: members * width}, codes.Cast(tf.Int32))
 		if s.width > 1 {
 			isWord := codes.Minimum(1).ExpandDims(2)
-			x = x.Mul(isWord).Sum(1).Mul(isWord.Sum(1).Maximum(1).Rsqrt())
+			x = layers.Apply(&layers.Dropout{Rate: 0.3}, x.Mul(isWord).Sum(1).Mul(isWord.Sum(1).Maximum(1).Rsqrt()))
 		}
 		parts = append(parts, layers.Apply(&layers.Reshape{TargetShape: []int{members, width}}, x.Mul(3)))
 	}

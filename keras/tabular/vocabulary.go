@@ -124,7 +124,7 @@ func textVocabulary(column []string) *vocabulary {
 		}
 		lengths = append(lengths, len(words))
 	}
-	v := newVocabulary(tokens, groupBy(tokens, strings.ToLower), 3, func(word string) (variants []string) {
+	v := newVocabulary(tokens, groupBy(tokens, stem), 2, func(word string) (variants []string) {
 		for _, variant := range cases(word) {
 			for _, form := range unicodeForms(variant) {
 				variants = append(variants, tokenize(form, layers.ByWhitespace)...)
@@ -138,6 +138,18 @@ func textVocabulary(column []string) *vocabulary {
 		v.words = min(max(lengths[len(lengths)*98/100], 1), maxWords)
 	}
 	return v
+}
+
+// stem is equal for most forms of a word, in languages that change its end. Numbers and codes stay apart.
+func stem(word string) string {
+	const shortest, longest = 3, 6
+	letters := []rune(strings.ToLower(word))
+	if last := len(letters) - 1; slices.ContainsFunc(letters, unicode.IsDigit) {
+		return string(letters)
+	} else if last >= shortest && letters[last] == 's' {
+		letters = letters[:last]
+	}
+	return string(letters[:min(len(letters), longest)])
 }
 
 // tokenize cuts a text as a TextVectorization does, which knows the case and punctuation of ASCII alone.
