@@ -128,7 +128,7 @@ func TestFromATableToAnswers(t *testing.T) {
 	t.Run("doubts", func(t *testing.T) {
 		w := workplace{t, w.dir}
 		for row, want := range map[string]string{
-			"5;basic.;2024-01-02":    `Column "plan" has a value that is new to the model in 1 row, such as "basic." in line 2`,
+			"5;basik;2024-01-02":     `Column "plan" has a value that is new to the model in 1 row, such as "basik" in line 2`,
 			"1.234;basic;2024-01-02": `line 2, column "balance": "1.234" could mean 1.234 or 1234; set the decimal mark with --decimal`,
 			"5;basic;01/02/2024":     "the day or the month first",
 			"5;caf\xe9;2024-01-02":   "--encoding windows-1252",

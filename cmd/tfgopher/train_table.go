@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"log/slog"
 	"strconv"
 	"strings"
 
@@ -89,6 +90,9 @@ func (f trainFlags) trainNew(cmd *cobra.Command) error {
 	}
 	if !given("batch-size") {
 		options.BatchSize = 0
+	}
+	if f.backup == "" { // Train says by itself why it stops.
+		options.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 	}
 	if err := checkOutputPath(f.out); err != nil {
 		return err

@@ -163,8 +163,8 @@ func TestTrainFollowsAFilesWishForXLAUnlessTold(t *testing.T) {
 	must(t, model.Save(t.Context(), in))
 	args := []string{in, "--x", writeArray(t, tf.Ones(tf.Float32, 4, 2, 2, 1)), "--y", writeArray(t, tf.Ones(tf.Float32, 4, 1)), "--out", out, "--epochs", "2"}
 
-	for flag, warnings := range map[string]int{"--shuffle": 1, "--loss=mae": 1, "--xla=false": 0} {
-		if log := train(t, append(args, flag)...); strings.Count(log, "ResizeBicubic") != warnings {
+	for flag, warnings := range map[string]int{"--shuffle": 1, "--loss=mae": 1, "--loss=mae --optimizer=sgd": 1, "--xla=false": 0} {
+		if log := train(t, append(args, strings.Fields(flag)...)...); strings.Count(log, "ResizeBicubic") != warnings {
 			t.Errorf("%s: got the log %q, want %d warnings", flag, log, warnings)
 		}
 		trained, err := keras.Load(t.Context(), out)

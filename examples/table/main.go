@@ -1,4 +1,4 @@
-// Command table learns from the made-up customers.csv who will leave, and answers over HTTP.
+// Command table learns from the generated customers.csv who will leave, and answers over HTTP.
 package main
 
 import (

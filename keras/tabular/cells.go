@@ -48,10 +48,13 @@ func plainInteger(cell string) string {
 	return whole[min(len(whole)-len(strings.TrimLeft(whole, "0")), len(whole)-1):]
 }
 
-// categoryKey is equal for the spellings of one category. Case counts only in
-// codes of one or two letters, where it often means something.
+// categoryKey is equal for the spellings of one category, with or without a full stop after it. Case
+// counts only in codes of one or two letters, where it often means something.
 func categoryKey(cell string) string {
-	cell = norm.NFC.String(plainInteger(cell))
+	cell = norm.NFKC.String(plainInteger(cell))
+	if word, ok := strings.CutSuffix(cell, "."); ok && strings.ContainsFunc(word, unicode.IsLetter) {
+		cell = word
+	}
 	if utf8.RuneCountInString(cell) <= 2 {
 		return cell
 	}

@@ -2,6 +2,8 @@ package tabular
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -53,10 +55,21 @@ func (f *Features) remarks(c Column, s *survey, index int) (remarks []string) {
 		add(c.Kind == Text, "%d words", v.size-firstCode)
 	}
 	add(c.Unit != "", "in %s", naming.Printable(c.Unit))
+	add(c.Kind == Number && areDayNumbers(s.cells(index)), "if these are a spreadsheet's dates, format them as dates and save again")
 	add(c.DateOrder != "", "%s", c.DateOrder)
 	add(c.Kind.used() && found.filled < s.rows && (c.Kind == Number || c.Kind == Date), "%d missing", s.rows-found.filled)
 	if strays := map[Kind]tally{Number: found.notNumbers, Date: found.notDates}[c.Kind]; len(strays) > 0 {
 		add(true, "%d cells that are no %s count as missing: %.40q", strays.total(), c.Kind, strays.commonestFirst()[:min(len(strays), 3)])
 	}
 	return remarks
+}
+
+// areDayNumbers reports whether all values could be dates from 1995 to 2040, as a spreadsheet counts them.
+func areDayNumbers(cells []string) bool {
+	const first, last = 34700, 51501
+	cells = slices.DeleteFunc(cells, isBlank)
+	return len(cells) > 0 && !slices.ContainsFunc(cells, func(cell string) bool {
+		x, err := strconv.ParseFloat(cell, 64)
+		return err != nil || x < first || x > last
+	})
 }

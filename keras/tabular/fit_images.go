@@ -39,7 +39,7 @@ func FitImages(ctx context.Context, model *keras.Model, dir string, o TrainOptio
 			return keras.History{}, fmt.Errorf("%s: %w", dir, index.unknown(folder))
 		}
 		if classes[i] = int64(class); o.BalanceClasses {
-			own, _ := data.FromImageFolder(dir, data.ImageOptions{Classes: []string{folder}})
+			own, _ := data.FromImageFolder(dir, data.ImageOptions{Classes: []string{folder}, OnSkip: func(string, error) {}}) // They are listed already.
 			count, _ := own.Len()
 			classRows[class] += count
 		}

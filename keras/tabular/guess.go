@@ -70,7 +70,7 @@ func (s *survey) guessKind(name string, column int) Kind {
 	// A few values such as 1, 2 and 3+, or 2WD and 4WD, are names.
 	worded := len(c.notNumbers) > 0 || unit != "" && unit != "%" && !isCurrency(unit)
 	switch {
-	case len(values) == 0 || len(values) == 1 && present == len(s.sample):
+	case present <= 1 || len(values) == 1 && present == len(s.sample):
 		return Constant
 	case c.mostlyFits(c.notDates):
 		return Date

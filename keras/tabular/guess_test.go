@@ -63,11 +63,21 @@ func TestKindsAreGuessed(t *testing.T) {
 		{"joined", counting("2024011%d", 10), Date},
 		{"joined", butSometimes("never", 3, counting("Jan 1%d, 2024", 10)), Date},
 		{"country", inTurn("CH", "CH "), Constant},
+		{"remark", butSometimes("checked", 200, inTurn("")), Constant},
 		{"empty", inTurn("", "NA"), Constant},
 	} {
 		if got := surveyOf(t, c.cell, 1).guessKind(c.name, 0); got != c.want {
 			t.Errorf("%q with cells like %q: got %s, want %s", c.name, c.cell(1), got, c.want)
 		}
+	}
+}
+
+func TestASpreadsheetsDayNumbersGetARemark(t *testing.T) {
+	var log strings.Builder
+	table := tableWith(t, "day,pay,y\n44937,44000,a\n,61000,b\n45120,39000,a\n")
+	expect.NoError(t, expect.ErrorOf(Describe(t.Context(), table, TrainOptions{Label: "y", Progress: &log})))
+	if strings.Count(log.String(), "spreadsheet's dates") != 1 || !strings.Contains(log.String(), "day  number  if these") {
+		t.Errorf("got %s", &log)
 	}
 }
 
@@ -96,6 +106,7 @@ func TestSpellingsOfAClassAreOneClass(t *testing.T) {
 		"10 9 9.0 9":                    "9 10",
 		"Yes yes yes N no N":            "N yes",
 		"caf\u00e9 cafe\u0301 café thé": "café thé",
+		">50K >50K. >50K ｌｏｗ low low":   ">50K low",
 		"a A b":                         "A a b",
 		"f n t":                         "f n t",
 	} {

@@ -15,7 +15,7 @@ import (
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
-// TrainOptions are the settings of [Train], [Describe], [Fit] and [FitImages].
+// TrainOptions are the settings of [Train], [Describe], [Fit], [FitArrays] and [FitImages].
 type TrainOptions struct {
 	// Label names the column to predict. A model that has a schema knows it already.
 	Label string

@@ -2,9 +2,12 @@ package tabular
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/formats/table"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras"
 	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/data"
@@ -25,22 +28,25 @@ func (f *Features) pack() (inputs []*tf.Tensor, packed *tf.Tensor, slots []slot)
 		s := slot{width, part.Shape().Dim(1), codes}
 		parts, slots, width = append(parts, part), append(slots, s), width+s.width
 	}
-	for _, c := range f.schema.features() {
-		input := keras.InputOptions{Name: c.Input}
-		switch c.Kind {
+	features := f.schema.features()
+	inputs = make([]*tf.Tensor, len(features))
+	// The order of a table's columns must not change what is learned from it.
+	for _, i := range slices.SortedStableFunc(slices.Values(xslices.Range(0, len(features))), func(a, b int) int {
+		return strings.Compare(table.LooseName(features[a].Name), table.LooseName(features[b].Name))
+	}) {
+		switch c := features[i]; c.Kind {
 		case Number:
-			inputs = append(inputs, keras.InputWith(input, 1))
-			add(inputs[len(inputs)-1], 0)
+			inputs[i] = keras.InputWith(keras.InputOptions{Name: c.Input}, 1)
+			add(inputs[i], 0)
 		case Date:
-			inputs = append(inputs, keras.InputWith(input, dateParts))
-			for _, part := range calendar(inputs[len(inputs)-1]) {
+			inputs[i] = keras.InputWith(keras.InputOptions{Name: c.Input}, dateParts)
+			for _, part := range calendar(inputs[i]) {
 				add(part, 0)
 			}
 		default:
-			input.DType = tf.String
-			inputs = append(inputs, keras.InputWith(input, 1))
+			inputs[i] = keras.InputWith(keras.InputOptions{Name: c.Input, DType: tf.String}, 1)
 			v := f.vocabularies[c.Input]
-			add(v.encode(inputs[len(inputs)-1]), v.size)
+			add(v.encode(inputs[i]), v.size)
 		}
 	}
 	if len(parts) == 1 {

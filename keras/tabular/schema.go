@@ -109,13 +109,10 @@ type storedSchema struct {
 	Schema
 }
 
-// Attachments is a *keras.Model or a *saving.Model.
-type Attachments interface {
-	Attachment(name string) (content []byte, ok bool)
-}
-
-// SchemaOf returns what a model knows of its data. If it knows nothing, the error has the code [tf.NotFound].
-func SchemaOf(model Attachments) (Schema, error) {
+// SchemaOf returns what a *keras.Model or a *saving.Model knows of its data. If it knows nothing, the error has the code [tf.NotFound].
+func SchemaOf(model interface {
+	Attachment(name string) ([]byte, bool)
+}) (Schema, error) {
 	if model == nil {
 		return Schema{}, invalid("the model is nil")
 	}

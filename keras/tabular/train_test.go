@@ -7,7 +7,9 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -124,6 +126,39 @@ func TestUselessColumnsDoNotHideAnInteraction(t *testing.T) {
 	}
 }
 
+func TestTreesFindSharpRulesAndGiveTheSameAnswersInPython(t *testing.T) {
+	t.Setenv("SOURCE_DATE_EPOCH", "0") // so that Python's answer is cached
+	rows := func(seed uint64) string {
+		return csvOf("a,b,kind,y", 300, seed, func(i int, random *rand.Rand) string {
+			a, b, kind := random.NormFloat64(), random.NormFloat64(), random.IntN(12)
+			cell, y := fmt.Sprintf("%.3f", a), a > 0.3 && b < 0.5 || kind == 7
+			if i%8 == 0 {
+				cell, y = "NA", true
+			}
+			return fmt.Sprintf("%s,%.3f,k%d,%t", cell, b, kind, y)
+		})
+	}
+	m, log := trained(t, rows(1), TrainOptions{Label: "y", Epochs: 1})
+	expectParts(t, log, "boosted trees, with a share of 90%")
+	if accuracy := metricOn(t, m, rows(2), "accuracy"); accuracy < 0.96 || m.Schema().Training.Scores["accuracy"] < 0.96 {
+		t.Errorf("got an accuracy of %v on new rows, and the scores %v", accuracy, m.Schema().Training.Scores)
+	}
+	file, want := filepath.Join(t.TempDir(), "m.keras"), answersTo(t, m, "a,b,kind\n1,0,k1\n,1,k2\ninf,-inf,k7\n0,0,new\n")
+	expect.NoError(t, m.Save(t.Context(), file))
+	inf, inputs := float32(math.Inf(1)), tf.Named{}
+	cells := tf.Named{
+		"a": tf.FromSlice([]float32{1, inf - inf, inf, 0}), "b": tf.FromSlice([]float32{0, 1, -inf, 0}), "kind": tf.FromSlice([]string{"k1", "k2", "k7", "new"}),
+	}
+	for name, x := range cells {
+		inputs[name] = x.ExpandDims(1)
+	}
+	var got tf.Named
+	reference.Call(t, "testdata/models.py", "answer", map[string]any{"file": file, "inputs": inputs, "export": exportOf(t, m), "cells": cells}, &got)
+	reference.Near(t, "Keras", got["keras"], want, 1e-5)
+	reference.Near(t, "export", got["probabilities"], want, 1e-5)
+	reference.Near(t, "prediction", got["prediction"], tf.FromSlice([]string{"true", "true", "true", "false"}), 0)
+}
+
 func TestASkewedLabelIsEstimatedWellAtEverySize(t *testing.T) {
 	rows := func(seed uint64) string {
 		return csvOf("size,price", 400, seed, func(_ int, random *rand.Rand) string {
@@ -200,7 +235,8 @@ func TestHowATableIsSpelledDoesNotChangeTheModel(t *testing.T) {
 		",yes,", ",TRUE,", ",no,", ",FALSE,", ",NA,", ",NULL,", "/2023", ".2023", ",Paris,", ", paris ,", "\n", "\r\n").Replace(clean)
 	options := TrainOptions{Label: "late", Epochs: 2}
 	a, _ := trained(t, clean, options)
-	b, _ := trained(t, dirty+"121,5,Paris,s1,01/01/2023,no,Please,EUR,N/A\r\n", options)
+	swapped := regexp.MustCompile(`(?m)^(.*?),(.*?),(.*?),`).ReplaceAllString(dirty+"121,5,Paris,s1,01/01/2023,no,Please,EUR,N/A\r\n", "$3,$1,$2,")
+	b, _ := trained(t, swapped, options)
 	want := answersTo(t, a, clean)
 	reference.Near(t, "scoring", answersTo(t, a, dirty), want, 1e-6)
 	reference.Near(t, "training", answersTo(t, b, clean), want, 1e-6)

@@ -16,7 +16,7 @@ import (
 
 // measureTables runs the command on a table, and on one with ten times the rows.
 func measureTables(b *bench) error {
-	trained, scored := size(100_000, 100), size(500_000, 100)
+	trained, scored := size(100_000, 100), size(200_000, 100)
 	table := func(rows int, extension string) string { return b.path(fmt.Sprint("table-", rows, extension)) }
 	for _, rows := range []int{trained, 10 * trained, scored, 10 * scored} {
 		if err := writeCustomers(table(rows, ".csv"), rows); err != nil {

@@ -69,6 +69,7 @@ var provedElsewhere = map[string]string{
 	"Silence of the model hub, in each of 4 tries":                                    "internal/hub.TestABrokenDownloadResumes",
 	"Nesting of a row in JSON Lines, and a key with those around it":                  "internal/formats/tablefile.TestRefusals",
 	"A page of a Parquet file, unpacked":                                              "internal/formats/parquettable.TestAPageCannotClaimTooMuch",
+	"Classes of a label that `train` builds a model for":                              "keras/tabular.TestTrainNamesWhatIsWrong",
 	"Classes in an evaluation that the model lacks":                                   "keras/tabular.TestEvaluationMatchesClassesByName",
 	"A file of a tokenizer":                                                           "keras/tokenizers.TestFilesAndTextsAreBounded",
 	"Tokens in a tokenizer's vocabulary":                                              "keras/tokenizers.TestFilesAndTextsAreBounded",

@@ -113,6 +113,8 @@ func TestWhatIsAroundTheDataIsLeftOut(t *testing.T) {
 	const header, data = "name,kg,price\n", "a,1,2\nb,3,4\n"
 	for _, c := range []struct{ content, names, notes string }{
 		{header + ",kg,$\n" + data, "a b", "line 2 is left out: it gives the units"},
+		{header + ",-,-\n" + data, "a b", "line 2 is left out: it gives the units"},
+		{header + "x,-,-\n" + data, "x a b", ""},
 		{header + data + "Total,4,6\n", "a b", "line 4 is left out: it holds totals"},
 		{header + data + "\nSUM:,,$6\nSource: a census\n", "a b", "line 5 is left out: it holds totals"},
 		{header + data + "\nMade by the sales team\n", "a b", "line 5 is left out: it is a remark"},

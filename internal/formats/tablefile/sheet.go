@@ -136,16 +136,18 @@ func isQuantity(cell string) bool {
 
 func isBlank(cell string) bool { return cell == "-" || table.IsMissing(cell) }
 
-// isUnits reports whether a row has words above columns of numbers, and little else.
+// isUnits reports whether a row has words or dashes above columns of numbers, and little else.
 func isUnits(row table.Row, below []table.Row) bool {
 	if slices.ContainsFunc(row.Cells, isQuantity) {
 		return false
 	}
-	units, others := 0, 0
+	units, dashes, others := 0, 0, 0
 	for i, cell := range row.Cells {
 		numbers := slices.ContainsFunc(below, func(r table.Row) bool { return isQuantity(r.Cells[i]) }) &&
 			!slices.ContainsFunc(below, func(r table.Row) bool { return !isBlank(r.Cells[i]) && !isQuantity(r.Cells[i]) })
 		switch {
+		case cell == "-" && numbers:
+			dashes++
 		case isBlank(cell):
 		case !numbers:
 			others++
@@ -155,5 +157,5 @@ func isUnits(row table.Row, below []table.Row) bool {
 			units++
 		}
 	}
-	return len(row.Cells) > 1 && units > others
+	return len(row.Cells) > 1 && (units > others || others == 0 && dashes > 0)
 }
