@@ -83,7 +83,7 @@ func (f *File) Build(ctx context.Context, options Options) (layers.Layer, *Compi
 		return m, nil, err
 	}
 	if options.Loss != nil && options.Optimizer != nil {
-		settings = config.Dict{}
+		settings = config.Dict{"jit_compile": settings["jit_compile"] == true} // The rest may be unreadable.
 	}
 	c, err := decodeCompile(graph.Of(m), settings, options)
 	if err != nil {
