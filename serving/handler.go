@@ -76,7 +76,7 @@ func (e *exchange) enter(r *http.Request) (ctx context.Context, _ routeHandler, 
 		return ctx, nil, err
 	}
 	if e.request.Sampled() {
-		e.request.Describe(attribute.String("http.request.method", r.Method), attribute.String("url.path", door.Shorten(r.URL.EscapedPath())))
+		e.request.Describe(attribute.String("http.request.method", door.Shorten(r.Method)), attribute.String("url.path", door.Shorten(r.URL.EscapedPath())))
 	}
 	if routeErr != nil || !route.limited {
 		return ctx, route.answer, routeErr

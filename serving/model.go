@@ -45,6 +45,7 @@ func newModel(manager *Manager, name string) *model {
 		log:      manager.options.Logger.With("model", name),
 		loader:   loader{failures: map[int64]loadFailure{}},
 		versions: map[int64]*Version{},
+		split:    new(split),
 		statuses: map[int64]VersionStatus{},
 	}
 	m.boundedLog, m.logFiles = lograte.Bound(m.log), manager.options.RequestLog.writer(name)
@@ -68,7 +69,7 @@ func (m *model) acquireFor(target Target, request *door.Request) (version *Versi
 	}
 	if number != nil {
 		version = m.versions[*number]
-	} else if m.split != nil {
+	} else {
 		version = m.split.choose(m.name, request.Header(m.split.header))
 		shadows = m.split.chooseShadows(version)
 	}

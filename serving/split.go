@@ -1,6 +1,7 @@
 package serving
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"maps"
@@ -13,6 +14,7 @@ import (
 type split struct {
 	shares  []share // the highest version first; they add up to 1
 	shadows []share
+	standIn *Version // that answers because no version with a weight is loaded
 	header  string
 	missing []int64 // named, and not loaded
 	turns   atomic.Uint64
@@ -23,14 +25,18 @@ type share struct {
 	part    float64
 }
 
-func newSplit(t Traffic, versions map[int64]*Version) *split {
+// newSplit is given the version that answered most until now, which may be nil.
+func newSplit(t Traffic, versions map[int64]*Version, before *Version) *split {
 	s, total := &split{header: t.StickyHeader}, 0.0
 	var fallback *Version // for when no version with a weight is loaded
-	// A version that is named is known to be wanted, and a shadow is known not to be.
+	// With weights, the highest version may be one that nobody has tried.
 	rank := func(v *Version) int {
-		if t.onlyShadows(v.number) {
+		switch {
+		case t.onlyShadows(v.number):
 			return 0
-		} else if t.names(v.number) {
+		case len(t.Weights) > 0 && before != nil && v.number == before.number:
+			return 3
+		case t.names(v.number):
 			return 2
 		}
 		return 1
@@ -51,7 +57,12 @@ func newSplit(t Traffic, versions map[int64]*Version) *split {
 		s.shares[i].part /= total
 	}
 	if s.shares == nil && fallback != nil {
-		s.shares = []share{{fallback, 1}}
+		if s.shares = []share{{fallback, 1}}; len(t.Weights) > 0 {
+			s.standIn = fallback
+		}
+	}
+	if len(versions) == 0 {
+		return s
 	}
 	named := slices.AppendSeq(slices.Collect(maps.Keys(t.Weights)), maps.Keys(t.Shadow))
 	slices.Sort(named)
@@ -61,11 +72,13 @@ func newSplit(t Traffic, versions map[int64]*Version) *split {
 
 // steer brings the split up to date with the traffic and the versions. The caller holds mu.
 func (m *model) steer() {
-	next := newSplit(m.traffic(), m.versions)
-	if m.split != nil {
-		next.turns.Store(m.split.turns.Load())
+	var before *Version
+	if len(m.split.shares) > 0 {
+		before = slices.MaxFunc(m.split.shares, func(a, b share) int { return cmp.Compare(a.part, b.part) }).version
 	}
-	if len(next.missing) > 0 && len(m.versions) > 0 && (m.split == nil || !slices.Equal(next.missing, m.split.missing)) {
+	next := newSplit(m.traffic(), m.versions, before)
+	next.turns.Store(m.split.turns.Load())
+	if len(next.missing) > 0 && !slices.Equal(next.missing, m.split.missing) {
 		m.log.Warn("the traffic names versions that are not loaded; until they are, the others answer", "versions", next.missing)
 	}
 	m.split = next

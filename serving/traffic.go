@@ -20,7 +20,8 @@ import (
 type Traffic struct {
 	// Weights shares the requests among versions, in proportion. A version of weight 0 is kept
 	// loaded, so that going back to it is instant. The share of one that is not loaded goes to the
-	// others. With no weights, requests go to the highest version that is not a shadow.
+	// others, and if none is, the version that answered before goes on. With no weights,
+	// requests go to the highest version that is not a shadow.
 	Weights map[int64]float64 `json:"weights"`
 	// StickyHeader names a header of REST requests, and metadata of gRPC requests. Those with
 	// the same value in it go to the same version, on every server that has these weights.
@@ -106,13 +107,16 @@ func (m *model) traffic() Traffic {
 // wants reports whether a version is to be served beside the higher ones that are. A shadow
 // takes none of the policy's places, or it would push out the version that answers.
 func (m *model) wants(number int64, higher map[int64]*Version) bool {
+	m.mu.RLock()
+	standIn := m.split.standIn
+	m.mu.RUnlock()
 	traffic, policy, taken := m.traffic(), m.config.Policy, 0
 	for other := range higher {
 		if !traffic.onlyShadows(other) {
 			taken++
 		}
 	}
-	return traffic.names(number) || policy.allows(number) && taken < policy.count()
+	return traffic.names(number) || standIn != nil && standIn.number == number || policy.allows(number) && taken < policy.count()
 }
 
 // ParseTraffic reads JSON for [Manager.SetTraffic], such as:

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
@@ -105,6 +106,21 @@ func TestWeightsShareTheRequestsThatNameNoVersion(t *testing.T) {
 	wantStates(t, m, "5:AVAILABLE 4:END 3:END 2:END 1:END")
 }
 
+func TestWeightsOnMissingVersionsLeaveTheOneThatAnswered(t *testing.T) {
+	base := addVersions(t, t.TempDir(), 1, 3)
+	m := newManager(t, serving.Options{}, serving.ModelConfig{Name: "m", Path: base})
+	for _, text := range []string{`{"weights": {"1": 1}}`, `{"weights": {"2": 1}}`} {
+		setTraffic(t, m, text)
+		wantFactor(t, m, latest, 1)
+	}
+	addVersions(t, base, 2)
+	for range 2 {
+		check(t, m.Refresh(t.Context()))
+		wantFactor(t, m, latest, 2)
+	}
+	wantStates(t, m, "3:AVAILABLE 2:AVAILABLE 1:END")
+}
+
 func TestStickyUsersMoveOnlyTowardsTheCanary(t *testing.T) {
 	m := newManager(t, serving.Options{}, serving.ModelConfig{Name: "m", Path: addVersions(t, t.TempDir(), 1, 2)})
 	const users = 1000
@@ -195,8 +211,9 @@ func (s *scriptedSignature) Predict(ctx context.Context, inputs tf.Named) (tf.Na
 // withShadow serves version 1, and copies all its requests to version 2.
 func withShadow(t *testing.T, given, shadow func(context.Context) (tf.Named, error)) (*serving.Manager, *prometheus.Registry) {
 	metrics := prometheus.NewRegistry()
-	m := newManager(t, serving.Options{Metrics: metrics, Formats: []serving.Format{scripted{"1.script": given, "2.script": shadow}}},
-		serving.ModelConfig{Name: "m", FS: fstest.MapFS{"1.script": {}, "2.script": {}}})
+	m := newManager(t, serving.Options{
+		Metrics: metrics, Limits: serving.Limits{Timeout: time.Hour}, Formats: []serving.Format{scripted{"1.script": given, "2.script": shadow}},
+	}, serving.ModelConfig{Name: "m", FS: fstest.MapFS{"1.script": {}, "2.script": {}}})
 	setTraffic(t, m, `{"shadow": {"2": 1}}`)
 	return m, metrics
 }

@@ -37,7 +37,7 @@ var rows = append([]row{
 	{"resnet", resnet.compare}, {"unet", unet.compare}, {"transformer", transformer.compare}, {"bfloat16", compareBFloat16},
 	{"predict", comparePredict}, {"mobilenet", compareMobileNet}, {"eager", compareEager},
 	{"start", compareStart}, {"memory", compareTrainingMemory},
-	{"rest", compareREST}, {"batching", compareBatching}, {"swap", measureSwap}, {"fairness", measureFairness},
+	{"rest", compareREST}, {"rest-tracing", compareTracing}, {"batching", compareBatching}, {"swap", measureSwap}, {"fairness", measureFairness},
 	{"cluster", compareCluster}, {"scaling", measureScaling}, {"tables", measureTables}, {"gomlx", compareGoMLX},
 }, slices.Concat(peerRows, textRows)...)
 

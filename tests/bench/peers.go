@@ -268,7 +268,7 @@ func measureServingMemory(*bench) error {
 	if err != nil {
 		return err
 	}
-	s, err := serveOurs(filepath.Join(dir, "export"), callers, []int{224, 224, 3})
+	s, err := serveOurs(filepath.Join(dir, "export"), callers, []int{224, 224, 3}, nil)
 	if err != nil {
 		return err
 	}

@@ -3,13 +3,17 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"time"
 )
 
@@ -62,12 +66,15 @@ func (s *server) round() (float64, error) {
 	return interval, nil
 }
 
-func serveOurs(path string, clients int, dims []int, flags ...string) (*server, error) {
+func serveOurs(path string, clients int, dims []int, env []string, flags ...string) (*server, error) {
 	s, port, err := newServer(clients, dims...)
 	if err != nil {
 		return nil, err
 	}
 	s.command = append([]string{*tfgopher, "serve", path, "--model_name=m", "--port=0", "--rest_api_port=" + port}, flags...)
+	if s.env = env; env == nil {
+		s.env = []string{"OTEL_SDK_DISABLED=true"}
+	}
 	return s, s.warmUp(0)
 }
 
@@ -91,7 +98,7 @@ func compareREST(b *bench) error {
 	if err != nil {
 		return err
 	}
-	ours, err := serveOurs(path, restClients, []int{784})
+	ours, err := serveOurs(path, restClients, []int{784}, nil)
 	if err != nil {
 		return err
 	}
@@ -133,18 +140,54 @@ func compareREST(b *bench) error {
 	return nil
 }
 
+func compareTracing(b *bench) error {
+	path := b.path("mlp-export")
+	if _, err := b.ours.ask(job{Work: "export", Model: "mlp", Path: path}, 1, 0); err != nil {
+		return err
+	}
+	var received atomic.Int64
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		bytes, _ := io.Copy(io.Discard, r.Body)
+		received.Add(bytes)
+	}))
+	defer collector.Close()
+	traced, err := serveOurs(path, restClients, []int{784}, []string{
+		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=" + collector.URL, "OTEL_TRACES_SAMPLER=parentbased_traceidratio", "OTEL_TRACES_SAMPLER_ARG=0.01",
+		"OTEL_BSP_SCHEDULE_DELAY=100", // so that the spans are sent in the traced server's own round
+	})
+	if err != nil {
+		return err
+	}
+	defer traced.stop()
+	plain, err := serveOurs(path, restClients, []int{784}, nil)
+	if err != nil {
+		return err
+	}
+	defer plain.stop()
+	intervals, err := alternate(traced.round, plain.round)
+	if err != nil {
+		return err
+	}
+	if received.Load() == 0 && !*tiny {
+		return errors.New("the collector got no spans")
+	}
+	work := fmt.Sprintf("REST with tracing sampled at 1%%, one row of the MLP, %d clients", restClients)
+	line{work: work, ours: intervals[0], other: "ours without tracing", theirs: intervals[1], atLeast: 0.9, format: perSecond("requests")}.print()
+	return nil
+}
+
 func compareBatching(b *bench) error {
 	const clients = 32
 	path, dims := b.path("resnet-export"), []int{32, 32, 3}
 	if _, err := b.ours.ask(job{Work: "export", Model: "resnet", Path: path}, 1, 0); err != nil {
 		return err
 	}
-	batched, err := serveOurs(path, clients, dims, "--enable_batching")
+	batched, err := serveOurs(path, clients, dims, nil, "--enable_batching")
 	if err != nil {
 		return err
 	}
 	defer batched.stop()
-	single, err := serveOurs(path, clients, dims)
+	single, err := serveOurs(path, clients, dims, nil)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,10 @@ func newWorkload(ctx context.Context, dir string) (w *workload, err error) {
 	if err := w.model.Export(ctx, w.versionDir(0)); err != nil {
 		return nil, err
 	}
-	w.manager, err = serving.NewManager(serving.Options{Logger: slog.New(slog.DiscardHandler), Batching: &serving.Batching{Delay: time.Millisecond}, Limits: limits})
+	w.manager, err = serving.NewManager(serving.Options{
+		Logger: slog.New(slog.DiscardHandler), Batching: &serving.Batching{Delay: time.Millisecond}, Limits: limits,
+		RequestLog: &serving.RequestLog{Dir: filepath.Join(dir, "requests"), Share: 0.1, MaxBytes: 4 << 20},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +144,7 @@ func (w *workload) cutShort(ctx context.Context, limit time.Duration, call func(
 	return err
 }
 
-// reload exports the next version, and checks that the server moves to it.
+// reload exports the next version, checks that the server moves to it, and tries it as a canary.
 func (w *workload) reload(ctx context.Context) error {
 	if err := w.model.Export(ctx, w.versionDir(w.rounds)); err != nil {
 		return err
@@ -155,7 +158,14 @@ func (w *workload) reload(ctx context.Context) error {
 		}
 		return nil
 	})
-	return errors.Join(err, os.RemoveAll(w.versionDir(w.rounds-1)))
+	if err != nil {
+		return err
+	}
+	// For a while, the former version shares the requests, and each is the other's shadow.
+	both := map[int64]float64{int64(w.rounds): 0.5, int64(w.rounds - 1): 0.5}
+	return errors.Join(
+		w.manager.SetTraffic(map[string]serving.Traffic{modelName: {Weights: both, Shadow: both}}), w.manager.Refresh(ctx), w.ask(ctx),
+		w.manager.SetTraffic(nil), w.manager.Refresh(ctx), os.RemoveAll(w.versionDir(w.rounds-1)))
 }
 
 // ask sends requests of many sizes to the model that trains. Some are malformed, and some are abandoned.

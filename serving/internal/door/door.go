@@ -90,7 +90,7 @@ func (d *Door) LogFailure(ctx context.Context, r *Request, path, client string, 
 	log.LogAttrs(ctx, level, "a request failed", attrs...)
 }
 
-// Shorten cuts a client's path to a length for logs and spans.
+// Shorten cuts a client's text to a length for logs and spans.
 func Shorten(path string) string { return path[:min(len(path), 200)] }
 
 // A lazyMessage is worded only for a line that is written.

@@ -1,9 +1,15 @@
 package serve
 
 import (
+	"context"
+	"fmt"
 	"net"
+	"os"
 	"strings"
 	"testing"
+
+	collectorpb "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/grpc"
 
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 )
@@ -25,6 +31,40 @@ func TestOnlyAnUnguardedServerBeyondLoopbackWarns(t *testing.T) {
 		if logReach(log.Logger(), c.ports, c.tokens); strings.Count(log.String(), "level=WARN") != c.warnings {
 			t.Errorf("%+v logs %q", c, log)
 		}
+	}
+}
+
+type collector struct {
+	collectorpb.UnimplementedTraceServiceServer
+	log servingtest.Log
+}
+
+func (c *collector) Export(_ context.Context, request *collectorpb.ExportTraceServiceRequest) (*collectorpb.ExportTraceServiceResponse, error) {
+	_, err := fmt.Fprint(&c.log, request)
+	return &collectorpb.ExportTraceServiceResponse{}, err
+}
+
+func TestSpansReachACollectorOverGRPC(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	servingtest.Check(t, err)
+	server, spans := grpc.NewServer(), new(collector)
+	collectorpb.RegisterTraceServiceServer(server, spans)
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "OTEL_") {
+			t.Setenv(name, "") // for the value to come back
+			servingtest.Check(t, os.Unsetenv(name))
+		}
+	}
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "http://"+listener.Addr().String())
+	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc")
+	t.Setenv("OTEL_SERVICE_NAME", "scoring")
+	provider, flush := startTracing(t.Context(), spans.log.Logger())
+	_, span := provider.Tracer("test").Start(t.Context(), "predict")
+	span.End()
+	if flush(); !strings.Contains(spans.log.String(), `"predict"`) || !strings.Contains(spans.log.String(), `"scoring"`) {
+		t.Errorf("the collector and the log have %s", &spans.log)
 	}
 }
 
