@@ -176,7 +176,7 @@ func TestEveryLayerPassesThroughAFileBothWays(t *testing.T) {
 func TestWhatCannotRunHereIsNamed(t *testing.T) {
 	for kind, words := range map[string][]string{
 		"lambda": {`"culprit"`, "Lambda", "keras.ops"}, "class": {`"culprit"`, "Mystery", "Register"}, "setting": {`"culprit"`, "quantization_config"},
-		"activation": {`"culprit"`, "square", "Register"}, "operation": {`"median`, "not implemented"},
+		"activation": {`"culprit"`, "square", "Register"}, "operation": {`"argpartition`, "not implemented"},
 	} {
 		path := filepath.Join(t.TempDir(), kind+".keras")
 		reference.Call(t, kerasFilesScript, "write_refused", map[string]any{"kind": kind, "path": path}, nil)

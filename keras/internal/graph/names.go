@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"regexp"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/engine"
 	"github.com/tfgopher/tfgopher/internal/naming"
@@ -94,7 +95,7 @@ func (g *Graph) specs(tensors []*tf.Tensor, sole string) []tf.Spec {
 	return xslices.Map(tensors, func(t *tf.Tensor) tf.Spec {
 		name := g.SourceName(PortOf(t))
 		stem := nameCounter.ReplaceAllString(name, "")
-		if len(tensors) == 1 && (stem == stemOf(PortOf(t).Node) || stem == "input_layer" || stem == sole) {
+		if len(tensors) == 1 && (stem == stemOf(PortOf(t).Node) || stem == "input_layer" || stem == sole || strings.HasPrefix(stem, "tf_op_layer_")) {
 			name = sole
 		}
 		return tf.Spec{Name: names.Take(name), DType: t.DType(), Shape: t.Shape()}

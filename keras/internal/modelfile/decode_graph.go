@@ -200,7 +200,7 @@ func applyOperation(it *layerEntry, args []any, kwargs config.Dict) ([]*tf.Tenso
 	if len(it.outputs) == 1 {
 		o.Name = it.name
 	}
-	return applySymbolic(o, nil, inputs)
+	return o.Apply(inputs)
 }
 
 func applySymbolic(layer layers.Layer, args layers.Args, inputs []*tf.Tensor) ([]*tf.Tensor, error) {

@@ -10,14 +10,13 @@ import (
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
-	"github.com/tfgopher/tfgopher/keras/internal/operations"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // EncodeModel returns the config of a model, without its compile settings.
 func EncodeModel(m layers.Layer) (config.Dict, error) {
-	return newEncoder(newLayout(m)).layer(m, "", false)
+	return newEncoder(newLayout(m, true)).layer(m, "", false)
 }
 
 // An encoder writes the config of a model.
@@ -129,7 +128,7 @@ func (e *encoder) model(m layers.Layer, policy layers.Policy, frozen bool) (conf
 	settings["input_layers"] = arrange(g.InputNesting, xslices.Map(g.Inputs, refer))
 	settings["output_layers"] = arrange(g.OutputNesting, xslices.Map(g.Outputs, func(t *tf.Tensor) Reference {
 		r := refer(t)
-		if nested := graph.Of(graph.LayerOf(graph.PortOf(t).Node)); nested != nil && !nested.Sequential {
+		if nested := graph.LayerOf(graph.PortOf(t).Node); graph.Of(nested) != nil && !e.layout.graphOf(nested).Sequential {
 			r.Node++ // here alone, Keras counts the nested model's own graph as its first use
 		}
 		return r
@@ -165,8 +164,8 @@ func encodeInput(name string, t *tf.Tensor) config.Dict {
 }
 
 func (e *encoder) entry(layer layers.Layer, policy layers.Policy, frozen bool) (config.Dict, error) {
-	if o, ok := layer.(*operations.Operation); ok {
-		return o.Entry()
+	if own, ok := layer.(interface{ FileEntry() (config.Dict, error) }); ok {
+		return own.FileEntry()
 	}
 	return e.layer(layer, policy, frozen)
 }

@@ -129,7 +129,7 @@ func preprocessorPath(classes *naming.Set, class string) string {
 
 // placesUnder is layout.places for a layer that lies at a path.
 func placesUnder(at string, layer layers.Layer) ([]Place, map[string]layers.AssetKeeper) {
-	places, relative := newLayout(layer).places()
+	places, relative := newLayout(layer, false).places()
 	for i := range places {
 		places[i].Path = path.Join(at, places[i].Path)
 	}

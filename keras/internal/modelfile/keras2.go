@@ -1,8 +1,6 @@
 package modelfile
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -80,16 +78,7 @@ func (u *upgrader) keras2Node(entry config.Dict, node any) any {
 		}
 		return referenceOf(items[:3])
 	})
-	if function := config.Text(config.Object(entry, "config"), "function"); entry["class_name"] == "TFOpLambda" || entry["class_name"] == "SlicingOpLambda" {
-		class, renamed, err := operations.FromKeras2(function, kwargs)
-		if err != nil {
-			u.err = cmp.Or(u.err, fmt.Errorf("layer %.100q: %w", config.Text(entry, "name"), err))
-		}
-		if list, ok := first.([]any); ok && len(list) == 1 && class != "Concatenate" && class != "Stack" {
-			first = list[0]
-		}
-		entry["module"], entry["class_name"], entry["config"], kwargs = "keras.ops", class, config.Dict{}, renamed
-	} else if list, ok := first.([]any); ok && len(list) == 1 {
+	if list, ok := first.([]any); ok && len(list) == 1 && !operations.IsOpLayer(entry) {
 		first = list[0]
 	}
 	return config.Dict{"args": []any{first}, "kwargs": kwargs, KeepsMasksKey: true}
@@ -103,7 +92,7 @@ func keras2Value(kwargs config.Dict) any {
 				return config.Dict{"class_name": "__slice__", "config": keras2Value(span)}, true
 			}
 			if object, _ := value.(config.Dict); object["class_name"] == "__ellipsis__" {
-				return config.Dict{"class_name": "__ellipsis__", "config": config.Dict{}}, true
+				return operations.Ellipsis(), true
 			}
 			return referenceOf(value)
 		})

@@ -20,21 +20,31 @@ import (
 type layout struct {
 	root   layers.Layer
 	graphs map[layers.Layer]*graph.Graph // as files have them
+	// expands puts their parts in the place of composite layers.
+	expands bool
 	// gapless gives no number to a shared layer where it is met again.
 	gapless bool
 }
 
 type sublayer = anatomy.Sublayer[layers.Layer]
 
-func newLayout(m layers.Layer) *layout {
-	return &layout{root: m, graphs: map[layers.Layer]*graph.Graph{}}
+func newLayout(m layers.Layer, expands bool) *layout {
+	return &layout{root: m, expands: expands, graphs: map[layers.Layer]*graph.Graph{}}
 }
 
 func (l *layout) graphOf(m layers.Layer) *graph.Graph {
 	if l.graphs[m] == nil {
-		l.graphs[m] = graph.Of(m).InFile()
+		l.graphs[m] = graph.Of(m).InFile(l.expands)
 	}
 	return l.graphs[m]
+}
+
+// className calls a Sequential a Functional where the file has operations among its layers.
+func (l *layout) className(layer layers.Layer) string {
+	if graph.Of(layer) != nil && !l.graphOf(layer).Sequential {
+		return "Functional"
+	}
+	return graph.ClassName(layer)
 }
 
 func partsOf(layer layers.Layer) anatomy.Parts[layers.Layer] {
@@ -94,7 +104,7 @@ func (l *layout) places() (places []Place, keepers map[string]layers.AssetKeeper
 				if lists[sub.Attribute] == nil {
 					lists[sub.Attribute] = new(naming.Set)
 				}
-				below = path.Join(below, lists[sub.Attribute].Take(naming.SnakeCase(graph.ClassName(sub.Layer))))
+				below = path.Join(below, lists[sub.Attribute].Take(naming.SnakeCase(l.className(sub.Layer))))
 			}
 			if g := graph.Of(layer); g != nil {
 				subName = g.LayerName(sub.Layer)

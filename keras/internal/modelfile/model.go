@@ -18,7 +18,7 @@ import (
 // TakeSnapshot reads a model for an archive if whole is set, and else for a file of
 // weights. C is nil for a model that is not compiled.
 func TakeSnapshot(m layers.Layer, c *Compiled, whole bool) (_ *Snapshot, err error) {
-	l := newLayout(m)
+	l := newLayout(m, whole)
 	places, keepers := l.places()
 	snapshot := NewSnapshot(append(places, l.optimizerPlaces(c)...))
 	if !whole {
@@ -123,7 +123,7 @@ func (f *File) Restore(ctx context.Context, m layers.Layer, c *Compiled, sameFil
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l, values := newLayout(m), Values{}
+	l, values := newLayout(m, !sameFile), Values{}
 	l.gapless = f.gapless
 	defer values.Close()
 	switch {

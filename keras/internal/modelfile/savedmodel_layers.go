@@ -61,7 +61,7 @@ func (f *File) decodeSavedLayers(ctx context.Context, options Options) (layers.L
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.checkMasks(), s.pairVariables(newLayout(m))); err != nil {
+	if err := cmp.Or(s.checkMasks(), s.pairVariables(newLayout(m, false))); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}
 	return m, nil

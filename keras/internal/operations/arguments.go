@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
 // arguments are the values of one call, by parameter. They keep their first error.
 type arguments struct {
+	Context
 	values config.Dict
 	err    error
 }
@@ -25,12 +27,39 @@ func setting[T any](a *arguments, name string, fallback T) T {
 	if a.values[name] == nil {
 		return fallback
 	}
-	value, err := config.DecodeValue[T](a.values[name])
+	value, err := config.DecodeValue[T](a.plain(a.values[name]))
 	if err != nil {
 		a.fail("setting %q: %v", name, err)
 		return fallback
 	}
 	return value
+}
+
+// plain puts lists of numbers in place of the tensors in a value, where they are known while tracing.
+func (a *arguments) plain(value any) any {
+	return config.MapLeaves(value, func(t *tf.Tensor) any {
+		known := static(t)
+		if known == nil {
+			a.fail("want a constant, got a value that is computed from the inputs")
+			return nil
+		}
+		lists, err := config.EncodeLists(known)
+		a.err = cmp.Or(a.err, err)
+		return lists
+	})
+}
+
+// maxCount bounds a setting that says how many elements or parts to make while a model is built.
+const maxCount = 1 << 20
+
+// count reads such a setting.
+func (a *arguments) count(name string) int {
+	n := setting(a, name, 0)
+	if n < 0 || n > maxCount {
+		a.fail("setting %q: want a number from 0 to the limit of %d, got %d", name, maxCount, n)
+		return 0
+	}
+	return n
 }
 
 // only refuses a setting that has another value than the one that is implemented.
@@ -52,23 +81,40 @@ func (a *arguments) promoted(names ...string) []*tf.Tensor {
 	for i, name := range names {
 		values[i] = a.values[name]
 	}
-	return promote(values)
+	return xslices.Map(promote(values), a.in)
+}
+
+// in puts a constant in the call's scope. What is made from constants alone, such as a tile of
+// any size, is then traced like the rest, and takes no memory while a model is loaded.
+func (a *arguments) in(t *tf.Tensor) *tf.Tensor {
+	if !a.Scope.Tracing() || t.IsSymbolic() {
+		return t
+	}
+	return t.In(a.Scope)
+}
+
+// as returns an operand in a dtype.
+func (a *arguments) as(name string, dtype tf.DType) *tf.Tensor {
+	t, _ := tensorOf(a.values[name])
+	return a.in(t.Cast(dtype))
 }
 
 // list returns an operand that is a list of tensors, in one dtype.
 func (a *arguments) list(name string) []*tf.Tensor {
-	values, _ := a.values[name].([]any)
+	values := asList(a.values[name]) // Python's functions differ in what they make of a lone tensor
 	if len(values) == 0 {
 		return []*tf.Tensor{a.fail("want a list of tensors for %q", name)}
 	}
-	return promote(values)
+	return xslices.Map(promote(values), a.in)
 }
 
 // integers reads a list such as a shape, parts of which may be tensors.
 func (a *arguments) integers(name string) *tf.Tensor {
 	items, ok := a.values[name].([]any)
-	if t, isTensor := a.values[name].(*tf.Tensor); isTensor {
-		return t
+	if t, isTensor := a.values[name].(*tf.Tensor); isTensor && t.Rank() != 0 {
+		return t.Cast(tf.Int32)
+	} else if isTensor {
+		return tf.ShapeOf(t)
 	} else if !ok {
 		return tf.Constant(setting[[]int](a, name, nil), tf.Int32)
 	}
@@ -112,11 +158,22 @@ func (a *arguments) along() (*tf.Tensor, int) {
 }
 
 // cast applies the setting "dtype".
-func (a *arguments) cast(x *tf.Tensor) *tf.Tensor { return x.Cast(setting(a, "dtype", x.DType())) }
+func (a *arguments) cast(x *tf.Tensor) *tf.Tensor {
+	if dtype := setting(a, "dtype", x.DType()); dtype != x.DType() {
+		return x.Cast(dtype)
+	}
+	return x
+}
+
+// maxConstants bounds the operands of one call that must each be made a tensor.
+const maxConstants = 1024
 
 // promote gives values the dtype that holds them all. Plain numbers, unlike
 // tensors and arrays, adapt to the others if they are of the same kind.
 func promote(values []any) []*tf.Tensor {
+	if plain := len(slices.DeleteFunc(slices.Clone(values), holds[*tensor])); plain > maxConstants {
+		return slices.Repeat([]*tensor{tf.Failed(unimplemented("its %d constant operands are past the limit of %d", plain, maxConstants))}, len(values))
+	}
 	tensors := make([]*tf.Tensor, len(values))
 	var strong, weak tf.DType
 	for i, value := range values {
@@ -163,6 +220,14 @@ func countable(x *tf.Tensor) *tf.Tensor {
 		return x.Cast(tf.Int32)
 	}
 	return x
+}
+
+// summable also widens small whole numbers, as Keras does before it adds or multiplies them up.
+func summable(x *tf.Tensor) *tf.Tensor {
+	if dtype := map[tf.DType]tf.DType{tf.Int8: tf.Int32, tf.Int16: tf.Int32, tf.Uint8: tf.Uint32, tf.Uint16: tf.Uint32}[x.DType()]; dtype != 0 {
+		return x.Cast(dtype)
+	}
+	return countable(x)
 }
 
 func unimplemented(format string, args ...any) error {

@@ -34,13 +34,27 @@ func converted(convert func(*tensor) *tensor, f func(*tensor, tf.Operand) *tenso
 func truth(x *tensor) *tensor { return x.Cast(tf.Bool) }
 
 func reduction(convert func(*tensor) *tensor, f func(*tensor, ...int) *tensor) definition {
-	return definition{operands: "x", settings: "axis keepdims", run: func(a *arguments) *tensor { return f(convert(a.x()), a.axes()...) }}
+	return definition{operands: "x", settings: "axis=None keepdims=False", run: func(a *arguments) *tensor {
+		return f(a.cast(convert(a.x())), a.axes()...)
+	}}
+}
+
+// with returns the definition with further settings.
+func (d definition) with(settings string) definition {
+	d.settings += " " + settings
+	return d
+}
+
+// named returns the definition with names for its function.
+func (d definition) named(names string) definition {
+	d.names = names
+	return d
 }
 
 func same(x *tensor) *tensor { return x }
 
 func position(f func(*tensor, int) *tensor) definition {
-	return definition{operands: "x", settings: "axis keepdims", run: func(a *arguments) *tensor {
+	return definition{operands: "x", settings: "axis=None keepdims=False", run: func(a *arguments) *tensor {
 		x, axis := a.along()
 		y := f(x, axis).Cast(tf.Int32)
 		switch {
@@ -54,7 +68,7 @@ func position(f func(*tensor, int) *tensor) definition {
 }
 
 func cumulative(f func(*tensor, int) *tensor) definition {
-	return definition{operands: "x", settings: "axis dtype", run: func(a *arguments) *tensor {
+	return definition{operands: "x", settings: "axis=None dtype=None", run: func(a *arguments) *tensor {
 		x, axis := a.along()
 		return f(a.cast(countable(x)), axis)
 	}}
@@ -86,17 +100,20 @@ func init() {
 		"LogicalAnd": converted(truth, (*tensor).And), "LogicalOr": converted(truth, (*tensor).Or), "LogicalXor": converted(truth, (*tensor).NotEqual),
 		"Matmul": binary(matmul), "Dot": binary(dot), "Logaddexp": converted(floating, logAddExp),
 
-		"Sum": reduction(countable, (*tensor).Sum), "Mean": reduction(floating, (*tensor).Mean), "Prod": reduction(countable, (*tensor).Prod),
-		"Max": reduction(same, (*tensor).Max), "Amax": reduction(same, (*tensor).Max),
-		"Min": reduction(same, (*tensor).Min), "Amin": reduction(same, (*tensor).Min),
+		"Sum": reduction(summable, (*tensor).Sum), "Mean": reduction(floating, (*tensor).Mean), "Prod": reduction(summable, (*tensor).Prod).with("dtype=None"),
+		"Max": reduction(same, (*tensor).Max).with("initial==None"), "Amax": reduction(same, (*tensor).Max).with("initial==None"),
+		"Min": reduction(same, (*tensor).Min).with("initial==None"), "Amin": reduction(same, (*tensor).Min).with("initial==None"),
 		"Var": reduction(floating, (*tensor).Variance), "Std": reduction(floating, (*tensor).Std),
 		"All": reduction(truth, (*tensor).All), "Any": reduction(truth, (*tensor).Any),
-		"CountNonzero": {operands: "x", settings: "axis", run: func(a *arguments) *tensor { return a.x().CountNonzero(a.axes()...).Cast(tf.Int32) }},
-		"Average":      {operands: "x weights", settings: "axis", run: average},
+		"CountNonzero": {operands: "x", settings: "axis=None", run: func(a *arguments) *tensor { return a.x().CountNonzero(a.axes()...).Cast(tf.Int32) }},
+		"Average":      {operands: "x weights=None", settings: "axis=None", signature: "x axis=None weights=None", run: average},
 		"Argmax":       position((*tensor).ArgMax), "Argmin": position((*tensor).ArgMin),
 		"Cumsum": cumulative((*tensor).CumSum), "Cumprod": cumulative((*tensor).CumProd),
 
-		"Round": {operands: "x", settings: "decimals", run: func(a *arguments) *tensor {
+		"Round": {operands: "x", settings: "decimals=0", run: func(a *arguments) *tensor {
+			if setting(a, "decimals", 0) == 0 && a.x().DType().IsFloat() {
+				return a.x().Round()
+			}
 			factor := math.Pow10(setting(a, "decimals", 0))
 			return floating(a.x()).Mul(factor).Round().Div(factor).Cast(a.x().DType())
 		}},
@@ -104,25 +121,24 @@ func init() {
 			all := a.promoted("x", "x_min", "x_max")
 			return all[0].Clip(all[1], all[2])
 		}},
-		"Where": {operands: "condition x1 x2", run: func(a *arguments) *tensor {
+		"Where": {operands: "condition x1=None x2=None", run: func(a *arguments) *tensor {
 			pair := a.promoted("x1", "x2")
 			return tf.Where(truth(a.tensor("condition")), pair[0], pair[1])
 		}},
-		"Einsum": {operands: "*operands", settings: "subscripts", run: func(a *arguments) *tensor {
+		"Einsum": {operands: "*operands", settings: "subscripts", signature: "subscripts *operands", run: func(a *arguments) *tensor {
 			return tf.Einsum(setting(a, "subscripts", ""), a.list("*operands")...)
 		}},
-		"Tensordot": {operands: "x1 x2", settings: "axes", run: tensordot},
+		"Tensordot": {operands: "x1 x2", settings: "axes=2", run: tensordot},
 	})
 	define("math", map[string]definition{
 		"Rsqrt": onFloats((*tensor).Rsqrt), "Erf": onFloats((*tensor).Erf), "Erfc": onFloats((*tensor).Erfc), "Erfinv": onFloats((*tensor).Erfinv),
 		"Logsumexp": reduction(floating, (*tensor).LogSumExp),
-		"TopK": {operands: "x", settings: "k sorted is_stable", runMany: func(a *arguments) []*tensor {
+		"TopK": {operands: "x", settings: "k sorted=True is_stable=True", runMany: func(a *arguments) []*tensor {
 			values, indices := a.x().TopK(setting(a, "k", 1))
 			return []*tensor{values, indices}
 		}},
 	})
-	define("linalg", map[string]definition{"Norm": {operands: "x", settings: "ord axis keepdims", run: norm}})
-	define("", map[string]definition{"SquaredDifference": binary((*tensor).SquaredDifference)})
+	define("linalg", map[string]definition{"Norm": {operands: "x", settings: "ord=None axis=None keepdims=False", run: norm}})
 }
 
 // matmul takes a vector for a matrix of one row or column, as NumPy does.
@@ -152,7 +168,7 @@ func logAddExp(x *tensor, y tf.Operand) *tensor {
 func tensordot(a *arguments) *tensor {
 	pair := a.promoted("x1", "x2")
 	var axes [2][]int
-	if _, listed := config.Unwrap(a.values["axes"]).([]any); listed {
+	if _, listed := config.Unwrap(a.plain(a.values["axes"])).([]any); listed {
 		axes = setting(a, "axes", axes)
 	} else if n := setting(a, "axes", 2); n > pair[0].Rank() {
 		return a.fail("cannot sum over %d axes of shape %v", n, pair[0].Shape())
@@ -181,7 +197,7 @@ func norm(a *arguments) *tensor {
 	if order == nil || order == "fro" || order == "euclidean" {
 		return x.Square().Sum(a.axes()...).Sqrt()
 	}
-	if len(setting[[]int](a, "axis", nil)) != 1 {
+	if axes := setting[[]int](a, "axis", nil); len(axes) > 1 || axes == nil && x.Rank() > 1 {
 		return a.fail("setting \"ord\": it is implemented for one axis alone")
 	}
 	switch p := setting(a, "ord", 2.0); {
@@ -189,6 +205,10 @@ func norm(a *arguments) *tensor {
 		return x.Abs().Max(a.axes()...)
 	case math.IsInf(p, -1):
 		return x.Abs().Min(a.axes()...)
+	case p == 1:
+		return x.Abs().Sum(a.axes()...)
+	case p == 2:
+		return x.Square().Sum(a.axes()...).Sqrt()
 	case p == 0:
 		return x.CountNonzero(a.axes()...).Cast(x.DType())
 	default:

@@ -21,7 +21,7 @@ var directOps = pairs(`AddV2=Add Add BiasAdd=Add Sub=Subtract Mul=Multiply RealD
 	LogicalAnd LogicalOr LogicalNot SelectV2=Where Neg=Negative Abs=Absolute Sign Square Sqrt Rsqrt Reciprocal Exp Expm1 Log Log1p
 	Sin Cos Tan Sinh Cosh Tanh Asin=Arcsin Acos=Arccos Atan=Arctan Asinh=Arcsinh Acosh=Arccosh Atanh=Arctanh Erf Erfc Erfinv
 	Floor Ceil Round IsNan=Isnan IsInf=Isinf IsFinite=Isfinite Sigmoid Relu Relu6 Elu Selu Softplus Softsign Softmax LogSoftmax
-	StopGradient ZerosLike OnesLike Identity=Copy EnsureShape=Copy`)
+	Lgamma Rint=Round StopGradient ZerosLike OnesLike Identity=Copy Snapshot=Copy EnsureShape=Copy`)
 
 // pairs reads words of the form key=value. A word alone is its own value.
 func pairs(text string) map[string]string {
@@ -39,10 +39,17 @@ func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
 	p := &plain{node: n, in: inputs}
 	outputs := p.toKerasOps()
 	if p.err != nil || len(outputs) != len(n.Outputs) {
-		reason := cmp.Or(p.err, unimplemented("keras.ops has no call for the op %s; %s", n.Op, useALayer))
+		reason := cmp.Or(p.err, noCallFor(n))
 		return Wire(Unsaved(n.Op, reason), symbolic.Applied{Inputs: inputs}, bridge.Wrap(n.Outputs))
 	}
+	for i, y := range bridge.Wrap(n.Outputs) { // Keras has its own dtypes for indices and means
+		outputs[i] = p.withKnownSizes(p.cast(outputs[i], y.DType()), y.Shape())
+	}
 	return outputs
+}
+
+func noCallFor(n *engine.Node) error {
+	return unimplemented("keras.ops has no call for the op %s; %s", n.Op, useALayer)
 }
 
 // Wire records a use of a layer without running it. The outputs are new, and look like the given ones.
@@ -58,7 +65,10 @@ func Apply(class string, settings config.Dict, args ...any) ([]*tf.Tensor, error
 	if err != nil {
 		return nil, err
 	}
-	return layers.ApplyWith(o, nil, inputs...)
+	if len(symbolicAmong(inputs)) == 0 {
+		return layers.ApplyWith(o, nil, inputs...)
+	}
+	return o.Apply(inputs)
 }
 
 // plain spells one node. It keeps its first error.
@@ -79,13 +89,25 @@ func (p *plain) apply(class string, settings config.Dict, args ...any) []*tf.Ten
 	return outputs
 }
 
+func (p *plain) one(class string, settings config.Dict, args ...any) *tf.Tensor {
+	return p.apply(class, settings, args...)[0]
+}
+
+func (p *plain) cast(x *tf.Tensor, dtype tf.DType) *tf.Tensor {
+	if x.DType() == dtype {
+		return x
+	}
+	return p.one("Cast", config.Dict{"dtype": dtype.String()}, x)
+}
+
 // constant returns the values of an input that must not depend on the model's inputs.
 func (p *plain) constant(i int) any {
-	if symbolic.Is(p.in[i]) {
+	known := static(p.in[i])
+	if known == nil {
 		p.err = cmp.Or(p.err, errComputedSetting)
 		return nil
 	}
-	value, err := config.EncodeLists(p.in[i])
+	value, err := config.EncodeLists(known)
 	p.err = cmp.Or(p.err, err)
 	return value
 }
@@ -119,10 +141,28 @@ func (p *plain) toKerasOps() []*tf.Tensor {
 	output := (*tf.Tensor)(n.Outputs[0])
 	switch n.Op {
 	case "Sum", "Mean", "Max", "Min", "Prod", "All", "Any":
+		if in[1].Shape().Size() == 0 {
+			return first("Copy", nil)
+		}
 		return first(n.Op, config.Dict{"axis": p.constant(1), "keepdims": n.Bool("keep_dims")})
 	case "ArgMax", "ArgMin":
-		y := first("Argm"+n.Op[4:], config.Dict{"axis": p.constant(1)})
-		return p.apply("Cast", config.Dict{"dtype": output.DType().String()}, y[0])
+		return first("Argm"+n.Op[4:], config.Dict{"axis": p.constant(1)})
+	case "EuclideanNorm":
+		return p.apply("Sqrt", nil, p.one("Sum", config.Dict{"axis": p.constant(1), "keepdims": n.Bool("keep_dims")}, p.one("Square", nil, in[0])))
+	case "Select":
+		if in[0].Rank() != in[1].Rank() {
+			return nil
+		}
+		return p.apply("Where", nil, anys(in)...)
+	case "MatrixBandPart":
+		y := in[:1]
+		if below := p.ints(1); len(below) == 1 && below[0] >= 0 {
+			y = p.apply("Triu", config.Dict{"k": -below[0]}, y[0])
+		}
+		if above := p.ints(2); len(above) == 1 && above[0] >= 0 {
+			y = p.apply("Tril", config.Dict{"k": above[0]}, y[0])
+		}
+		return y
 	case "Cumsum", "Cumprod":
 		if n.Bool("exclusive") || n.Bool("reverse") {
 			return nil
@@ -149,8 +189,6 @@ func (p *plain) toKerasOps() []*tf.Tensor {
 		return first("LeakyRelu", config.Dict{"negative_slope": slope})
 	case "Cast":
 		return first("Cast", config.Dict{"dtype": output.DType().String()})
-	case "Reshape":
-		return first("Reshape", config.Dict{"newshape": p.newShape()})
 	case "ExpandDims":
 		return first("ExpandDims", config.Dict{"axis": p.constant(1)})
 	case "Squeeze":
@@ -166,8 +204,6 @@ func (p *plain) toKerasOps() []*tf.Tensor {
 			y = p.apply("Flip", config.Dict{"axis": axis}, y[0])
 		}
 		return y
-	case "Tile":
-		return first("Tile", config.Dict{"repeats": p.constant(1)})
 	case "Roll":
 		return first("Roll", config.Dict{"shift": p.constant(1), "axis": p.constant(2)})
 	case "Pad":
@@ -202,36 +238,13 @@ func (p *plain) toKerasOps() []*tf.Tensor {
 		return first("OneHot", config.Dict{"num_classes": p.constant(1), "axis": n.Int("axis"), "dtype": output.DType().String()})
 	case "TopKV2":
 		return first("TopK", config.Dict{"k": p.constant(1)})
-	case "DepthToSpace", "SpaceToDepth":
-		return first(n.Op, config.Dict{"block_size": n.Int("block_size")})
 	case "StridedSlice":
 		return p.apply("GetItem", nil, in[0], p.sliceKey())
 	}
-	return nil
-}
-
-// newShape also reads a shape that is packed from constants and one computed size.
-func (p *plain) newShape() any {
-	pack, _ := symbolic.Producer(p.in[1])
-	if pack == nil {
-		return p.constant(1)
+	if outputs := p.withSizes(); outputs != nil {
+		return outputs
 	}
-	use, _ := pack.Payload.(symbolic.Applied)
-	if o, ok := use.Layer.(*Operation); ok && o.Class == "Stack" {
-		parts := &plain{in: use.Inputs}
-		var sizes []int
-		for i, size := range use.Inputs {
-			if symbolic.Is(size) {
-				sizes = append(sizes, -1)
-			} else {
-				sizes = append(sizes, parts.ints(i)...)
-			}
-		}
-		if first := slices.Index(sizes, -1); !slices.Contains(sizes[first+1:], -1) && parts.err == nil {
-			return anys(sizes)
-		}
-	}
-	return p.constant(1)
+	return p.onImages()
 }
 
 // splitPoints turns the sizes of parts, one of which may be -1, into the positions between them.
@@ -253,6 +266,16 @@ func splitPoints(sizes []int) []any {
 	return points
 }
 
+// Ellipsis returns the index "..." as a file has it.
+func Ellipsis() config.Dict {
+	return config.Dict{"class_name": "__ellipsis__", "config": config.Dict{}}
+}
+
+// Span returns the index start:stop:step as a file has it. Each may be nil.
+func Span(start, stop, step any) config.Dict {
+	return config.Dict{"class_name": "__slice__", "config": config.Dict{"start": start, "stop": stop, "step": step}}
+}
+
 func (p *plain) sliceKey() (key []any) {
 	starts, stops, steps := p.ints(1), p.ints(2), p.ints(3)
 	if p.err != nil {
@@ -260,22 +283,22 @@ func (p *plain) sliceKey() (key []any) {
 	}
 	for i := range starts {
 		in := func(mask string) bool { return p.node.Int(mask+"_mask")>>i&1 == 1 }
-		span := config.Dict{"start": starts[i], "stop": stops[i], "step": steps[i]}
-		if in("begin") {
-			span["start"] = nil
+		var start, stop any
+		if !in("begin") {
+			start = starts[i]
 		}
-		if in("end") {
-			span["stop"] = nil
+		if !in("end") {
+			stop = stops[i]
 		}
 		switch {
 		case in("ellipsis"):
-			key = append(key, config.Dict{"class_name": "__ellipsis__", "config": config.Dict{}})
+			key = append(key, Ellipsis())
 		case in("new_axis"):
 			key = append(key, nil)
 		case in("shrink_axis"):
 			key = append(key, starts[i])
 		default:
-			key = append(key, config.Dict{"class_name": "__slice__", "config": span})
+			key = append(key, Span(start, stop, steps[i]))
 		}
 	}
 	return key

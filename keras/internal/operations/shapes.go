@@ -6,6 +6,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/tf"
+	"github.com/tfgopher/tfgopher/tf/op"
 )
 
 func shaped(settings string, run func(a *arguments) *tensor) definition {
@@ -19,60 +20,59 @@ func init() {
 		"BroadcastTo": shaped("shape", broadcastTo),
 		"Ravel":       unary(func(x *tensor) *tensor { return x.Reshape(-1) }),
 		"ExpandDims":  shaped("axis", expandDims),
-		"Squeeze":     shaped("axis", func(a *arguments) *tensor { return a.x().Squeeze(a.axes()...) }),
-		"Transpose":   shaped("axes", func(a *arguments) *tensor { return a.x().Transpose(setting[[]int](a, "axes", nil)...) }),
+		"Squeeze":     shaped("axis=None", squeeze),
+		"Transpose":   shaped("axes=None", func(a *arguments) *tensor { return a.x().Transpose(setting[[]int](a, "axes", nil)...) }),
 		"Swapaxes":    shaped("axis1 axis2", func(a *arguments) *tensor { return a.x().SwapAxes(setting(a, "axis1", 0), setting(a, "axis2", 0)) }),
 		"Moveaxis": shaped("source destination", func(a *arguments) *tensor {
 			return a.x().MoveAxis(setting(a, "source", 0), setting(a, "destination", 0))
 		}),
-		"Flip": shaped("axis", func(a *arguments) *tensor {
+		"Flip": shaped("axis=None", func(a *arguments) *tensor {
 			return a.x().Reverse(setting(a, "axis", xslices.Range(0, a.x().Rank()))...)
 		}),
 		"Tile":   shaped("repeats", tile),
-		"Repeat": shaped("repeats axis", func(a *arguments) *tensor { x, axis := a.along(); return x.Repeat(setting(a, "repeats", 1), axis) }),
-		"Roll":   shaped("shift axis", roll),
-		"Sort":   shaped("axis", func(a *arguments) *tensor { return (*tensor).Sort(a.along()) }),
-		"Argsort": shaped("axis", func(a *arguments) *tensor {
+		"Repeat": shaped("repeats axis=None", repeat),
+		"Roll":   shaped("shift axis=None", roll),
+		"Sort":   shaped("axis=-1", func(a *arguments) *tensor { return (*tensor).Sort(a.along()) }),
+		"Argsort": shaped("axis=-1", func(a *arguments) *tensor {
 			return (*tensor).ArgSort(a.along()).Cast(tf.Int32)
 		}),
-		"Tril":      shaped("k", func(a *arguments) *tensor { only(a, "k", 0); return a.x().BandPart(-1, 0) }),
-		"Triu":      shaped("k", func(a *arguments) *tensor { only(a, "k", 0); return a.x().BandPart(0, -1) }),
-		"ZerosLike": shaped("dtype", func(a *arguments) *tensor { return a.cast(a.x().ZerosLike()) }),
-		"OnesLike":  shaped("dtype", func(a *arguments) *tensor { return a.cast(a.x().OnesLike()) }),
-		"FullLike": {operands: "x fill_value", settings: "dtype", run: func(a *arguments) *tensor {
+		"Tril":      triangle((*tensor).LessEqual),
+		"Triu":      triangle((*tensor).GreaterEqual),
+		"ZerosLike": shaped("dtype=None", func(a *arguments) *tensor { return a.cast(a.x().ZerosLike()) }),
+		"OnesLike":  shaped("dtype=None", func(a *arguments) *tensor { return a.cast(a.x().OnesLike()) }),
+		"FullLike": {operands: "x fill_value", settings: "dtype=None", run: func(a *arguments) *tensor {
 			zeros := a.cast(a.x().ZerosLike())
 			return zeros.Add(a.tensor("fill_value").Cast(zeros.DType()))
 		}},
-		"Array":       shaped("dtype", func(a *arguments) *tensor { return a.cast(a.x()) }),
-		"Diff":        {operands: "a", settings: "n axis", run: diff},
-		"Pad":         {operands: "x constant_values", settings: "pad_width mode", run: pad},
-		"Concatenate": {operands: "xs", settings: "axis", run: func(a *arguments) *tensor { return tf.Concat(setting(a, "axis", 0), a.list("xs")...) }},
-		"Stack":       shaped("axis", func(a *arguments) *tensor { return tf.Stack(setting(a, "axis", 0), a.list("x")...) }),
-		"Hstack": {operands: "xs", run: func(a *arguments) *tensor {
-			parts := a.list("xs")
-			return tf.Concat(min(parts[0].Rank()-1, 1), parts...)
-		}},
-		"Split": {operands: "x", settings: "indices_or_sections axis", runMany: split},
-		"Take": {operands: "x indices", settings: "axis", run: func(a *arguments) *tensor {
+		"Array":       shaped("dtype=None", func(a *arguments) *tensor { return a.cast(a.x()) }),
+		"Diff":        {operands: "a", settings: "n=1 axis=-1", run: diff},
+		"Pad":         {operands: "x constant_values=None", settings: "pad_width mode=constant", signature: "x pad_width mode=constant constant_values=None", run: pad},
+		"Concatenate": {operands: "xs", settings: "axis=0", run: func(a *arguments) *tensor { return tf.Concat(setting(a, "axis", 0), a.list("xs")...) }},
+		"Stack":       shaped("axis=0", func(a *arguments) *tensor { return tf.Stack(setting(a, "axis", 0), a.list("x")...) }),
+		"Hstack":      joined(1, same),
+		"Split":       {operands: "x", settings: "indices_or_sections axis=0", runMany: split},
+		"Take": {operands: "x indices", settings: "axis=None", run: func(a *arguments) *tensor {
 			x, axis := a.along()
 			return x.Gather(wrapped(a.tensor("indices"), x, axis), axis)
 		}},
-		"TakeAlongAxis": {operands: "x indices", settings: "axis", run: func(a *arguments) *tensor {
+		"TakeAlongAxis": {operands: "x indices", settings: "axis=None", run: func(a *arguments) *tensor {
 			x, axis := a.along()
 			return x.TakeAlongAxis(wrapped(a.tensor("indices"), x, axis), axis)
 		}},
 	})
+	declare("keras.ops", map[string]row{"hstack": adjusted("Concatenate", "xs", func(a *arguments) { // Keras's class takes no vectors
+		a.values["axis"] = min(a.list("xs")[0].Rank()-1, 1)
+	})})
 	define("core", map[string]definition{
 		"Cast": shaped("dtype", func(a *arguments) *tensor { return a.cast(a.x()) }),
-		"ConvertToTensor": shaped("dtype sparse ragged", func(a *arguments) *tensor {
+		"ConvertToTensor": shaped("dtype=None sparse=None ragged=None", func(a *arguments) *tensor {
 			only(a, "sparse", false)
 			only(a, "ragged", false)
 			return a.cast(a.x())
 		}),
 		"StopGradient": {operands: "variable", run: func(a *arguments) *tensor { return a.tensor("variable").StopGradient() }},
-		"Unstack":      {operands: "x", settings: "num axis", runMany: func(a *arguments) []*tensor { return a.x().Unstack(setting(a, "axis", 0)) }},
+		"Unstack":      {operands: "x", settings: "num=None axis=0", runMany: func(a *arguments) []*tensor { return a.x().Unstack(setting(a, "axis", 0)) }},
 	})
-	define("", map[string]definition{"Shape": shaped("dtype", func(a *arguments) *tensor { return a.cast(a.x().DynamicShape()) })})
 }
 
 // wrapped makes negative indices count from the end of an axis.
@@ -82,6 +82,9 @@ func wrapped(indices, x *tensor, axis int) *tensor {
 }
 
 func getItem(a *arguments) *tensor {
+	if mask, ok := a.values["key"].(*tensor); ok && mask.DType() == tf.Bool {
+		return a.x().BooleanMask(mask)
+	}
 	keys, several := a.values["key"].([]any)
 	if !several {
 		keys = []any{a.values["key"]}
@@ -112,6 +115,17 @@ func broadcastTo(a *arguments) *tensor {
 	return x.BroadcastTo(shape)
 }
 
+// squeeze keeps an axis whose size is not known yet, or the rank would not be known either.
+func squeeze(a *arguments) *tensor {
+	x, axes := a.x(), a.axes()
+	if axes == nil && x.Rank() > 0 {
+		if axes = slices.DeleteFunc(xslices.Range(0, x.Rank()), func(axis int) bool { return x.Shape()[axis] != 1 }); len(axes) == 0 {
+			return x
+		}
+	}
+	return x.Squeeze(axes...)
+}
+
 func expandDims(a *arguments) *tensor {
 	x, axes := a.x(), a.axes()
 	for i, axis := range axes {
@@ -127,11 +141,36 @@ func expandDims(a *arguments) *tensor {
 }
 
 func tile(a *arguments) *tensor {
-	x, repeats := a.x(), setting[[]int](a, "repeats", nil)
-	for range len(repeats) - x.Rank() {
+	x, repeats := a.x(), a.integers("repeats")
+	given := repeats.Shape().Dim(0)
+	for range min(given, maxSizes) - x.Rank() {
 		x = x.ExpandDims(0)
 	}
-	return x.Tile(append(slices.Repeat([]int{1}, max(x.Rank()-len(repeats), 0)), repeats...)...)
+	if given >= 0 && given < x.Rank() {
+		repeats = tf.Concat(0, tf.Ones(tf.Int32, x.Rank()-given), repeats)
+	}
+	return op.Tile(x, repeats)
+}
+
+func repeat(a *arguments) *tensor {
+	x, axis := a.along()
+	counts := setting(a, "repeats", []int{1})
+	if len(counts) == 1 {
+		return x.Repeat(counts[0], axis)
+	}
+	// Each place of the result takes the first element whose run has not ended by then.
+	ends, total := tf.Constant(counts, tf.Int32).CumSum(0), tf.Constant(counts, tf.Int32).Sum()
+	places := tf.Range(a.in(tf.Scalar[int32](0)), total, 1)
+	return x.Gather(places.ExpandDims(1).GreaterEqual(ends).Cast(tf.Int32).Sum(1), axis)
+}
+
+// triangle keeps the elements of matrices whose distance from the diagonal compares so with k.
+func triangle(keeps func(*tensor, tf.Operand) *tensor) definition {
+	return shaped("k=0", func(a *arguments) *tensor {
+		x := a.x()
+		a.values["N"], a.values["M"] = x.DynamicDim(-2), x.DynamicDim(-1)
+		return tf.Where(keeps(offsets(a), setting(a, "k", 0)), x, x.ZerosLike())
+	})
 }
 
 func roll(a *arguments) *tensor {
@@ -157,14 +196,19 @@ func between(x *tensor, axis int, start, stop tf.Operand) *tensor {
 }
 
 func diff(a *arguments) *tensor {
-	only(a, "n", 1)
-	x, axis := a.tensor("a"), setting(a, "axis", -1)
-	return between(x, axis, 1, nil).Sub(between(x, axis, nil, -1))
+	x, axis, n := a.tensor("a"), setting(a, "axis", -1), setting(a, "n", 1)
+	if n > maxSizes {
+		return a.fail("setting \"n\": it is implemented up to %d, got %d", maxSizes, n)
+	}
+	for range n {
+		x = between(x, axis, 1, nil).Sub(between(x, axis, nil, -1))
+	}
+	return x
 }
 
 func split(a *arguments) (parts []*tensor) {
 	x, axis := a.x(), setting(a, "axis", 0)
-	if _, listed := config.Unwrap(a.values["indices_or_sections"]).([]any); !listed {
+	if _, listed := config.Unwrap(a.plain(a.values["indices_or_sections"])).([]any); !listed {
 		return x.Split(setting(a, "indices_or_sections", 0), axis)
 	}
 	start := 0
@@ -177,6 +221,9 @@ func split(a *arguments) (parts []*tensor) {
 var padModes = map[string]tf.PadMode{"constant": tf.PadConstant, "reflect": tf.PadReflect, "symmetric": tf.PadSymmetric}
 
 func pad(a *arguments) *tensor {
+	if pair := asList(a.values["pad_width"]); len(pair) == 2 && asList(pair[0]) == nil { // one for all axes
+		a.values["pad_width"] = []any{pair}
+	}
 	x, widths := a.x(), setting[[][2]int](a, "pad_width", nil)
 	if len(widths) == 1 {
 		widths = slices.Repeat(widths, max(x.Rank(), 0))
@@ -187,7 +234,7 @@ func pad(a *arguments) *tensor {
 	}
 	options := tf.PadOptions{Mode: mode}
 	if mode == tf.PadConstant && a.has("constant_values") {
-		options.Value = a.tensor("constant_values").Cast(x.DType())
+		options.Value = a.as("constant_values", x.DType())
 	}
 	return x.Pad(widths, options)
 }

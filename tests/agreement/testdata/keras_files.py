@@ -210,7 +210,7 @@ def write_refused(kind, path):
         "class": lambda: type("Mystery", (layers.Layer,), {"call": lambda self, x: x})(name="culprit")(x),
         "setting": lambda: layers.Dense(2, quantization_config=keras.quantizers.Int8QuantizationConfig(), name="culprit")(x),
         "activation": lambda: layers.Dense(2, activation=ops.square, name="culprit")(x),
-        "operation": lambda: ops.median(x, axis=1),
+        "operation": lambda: ops.argpartition(x, 1),
     }[kind]()
     keras.Model(x, last).save(path)
 
