@@ -24,6 +24,10 @@ type LoadOptions struct {
 	// What the file has is never opened by itself, since a SavedModel is a program.
 	SavedModels map[string]string
 
+	// Lambdas has Go functions for Lambda layers, by the layer's name. A layer needs
+	// one if its Python code is more than an expression of known functions.
+	Lambdas map[string]LambdaFunc
+
 	// NoCompile leaves out the compile settings and the optimizer's state, which prediction does not need.
 	NoCompile bool
 	// Loss replaces that of every output, and Optimizer the file's optimizer and its state.
@@ -82,8 +86,8 @@ func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, 
 		return loadFeatureSpaceModel(ctx, f)
 	}
 	layer, c, err := f.Build(ctx, modelfile.Options{
-		SavedModels: options.SavedModels,
-		NoCompile:   options.NoCompile, Loss: options.Loss, Optimizer: options.Optimizer, Logger: cmp.Or(options.Logger, slog.Default()),
+		SavedModels: options.SavedModels, Lambdas: options.lambdas(),
+		NoCompile: options.NoCompile, Loss: options.Loss, Optimizer: options.Optimizer, Logger: cmp.Or(options.Logger, slog.Default()),
 		NewModel: func(g *graph.Graph) (layers.Layer, error) { return newModel(g) },
 	})
 	if err != nil {
@@ -92,7 +96,7 @@ func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, 
 	m := layer.(*Model)
 	m.logger = options.Logger
 	m.attachments.Store(new(f.Attachments))
-	if c != nil {
+	if err = options.checkLambdas(m); err == nil && c != nil {
 		outputs := xslices.Map(c.Outputs, func(o modelfile.Output) OutputOptions { return OutputOptions(o) })
 		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA, XLAFallback: c.XLA}); err != nil {
 			err = modelfile.BlameCompile(err)

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
@@ -24,9 +23,6 @@ import (
 // beyondKeras3 says why Keras 3 cannot open what we save of some cases.
 var beyondKeras3 = map[string]string{"hub_keraslayer_h5": "KerasLayer"}
 
-var pendingCases = strings.Fields(`cudnnlstm_h5 densefeatures_h5 featurespace lambda_python311 lambda_python312
-	lambda_python37 public_locally_connected public_tensorflow_op_layer randomheight_h5 tensorflowoplayer_h5 tfoplambda_resize`)
-
 // TestFilesThatOnceFailed takes each through all that a user does with a model.
 func TestFilesThatOnceFailed(t *testing.T) {
 	root := reference.Cases(t, "files")
@@ -37,9 +33,6 @@ func TestFilesThatOnceFailed(t *testing.T) {
 			continue
 		}
 		t.Run(entry.Name(), func(t *testing.T) {
-			if slices.Contains(pendingCases, entry.Name()) {
-				t.Skip("its layers are not implemented")
-			}
 			checkCase(t, filepath.Join(root, entry.Name()))
 		})
 	}

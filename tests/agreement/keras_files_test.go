@@ -175,7 +175,7 @@ func TestEveryLayerPassesThroughAFileBothWays(t *testing.T) {
 
 func TestWhatCannotRunHereIsNamed(t *testing.T) {
 	for kind, words := range map[string][]string{
-		"lambda": {`"culprit"`, "Lambda", "keras.ops"}, "class": {`"culprit"`, "Mystery", "Register"}, "setting": {`"culprit"`, "quantization_config"},
+		"lambda": {`"culprit"`, "LoadOptions.Lambdas"}, "class": {`"culprit"`, "Mystery", "Register"}, "setting": {`"culprit"`, "quantization_config"},
 		"activation": {`"culprit"`, "square", "Register"}, "operation": {`"argpartition`, "not implemented"},
 	} {
 		path := filepath.Join(t.TempDir(), kind+".keras")

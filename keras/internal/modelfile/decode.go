@@ -73,7 +73,7 @@ func (d *decoder) layer(entry config.Dict, at string, like *tf.Spec) (layer laye
 	}
 	if IsModel(entry) {
 		layer, err = d.model(entry, at, like)
-	} else if layer, err = d.plainLayer(entry, at); d.file.saved != nil {
+	} else if layer, err = d.plainLayer(entry, at, like); d.file.saved != nil {
 		layer, err = d.file.saved.adopt(entry, layer, err)
 	}
 	if err != nil {
@@ -87,18 +87,17 @@ func (d *decoder) layer(entry config.Dict, at string, like *tf.Spec) (layer laye
 	return layer, nil
 }
 
-func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error) {
-	if entry["class_name"] == "Lambda" {
-		return nil, tf.Errorf(tf.Unimplemented, "it is a Lambda, whose Python code cannot run here: "+
-			"replace it with calls of keras.ops, or with a registered layer that you also write in Go")
-	}
+func (d *decoder) plainLayer(entry config.Dict, at string, like *tf.Spec) (layers.Layer, error) {
 	if settings := savedLayerSettingsOf(entry); settings != nil {
 		return d.savedLayer(entry, settings)
 	}
 	entry, settings := maps.Clone(entry), maps.Clone(config.Object(entry, "config"))
 	if inner := config.Object(settings, "layer"); IsModel(inner) || inner != nil && entry["class_name"] != "Bidirectional" {
-		var err error
-		if settings["layer"], err = d.layer(inner, path.Join(at, "layer"), nil); err != nil {
+		wrapped, err := d.layer(inner, path.Join(at, "layer"), nil)
+		if err == nil {
+			settings["layer"], err = d.inTime(entry, wrapped, like)
+		}
+		if err != nil {
 			return nil, err
 		}
 		entry["config"] = settings
@@ -117,7 +116,7 @@ func (d *decoder) plainLayer(entry config.Dict, at string) (layers.Layer, error)
 		}
 		entry["config"] = settings
 	}
-	layer, err := config.DecodeValue[layers.Layer](entry)
+	layer, err := d.decodeClass(entry)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package modelfile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -66,24 +67,33 @@ func (w *graphDecoder) sequential(shape any, like *tf.Spec) (m layers.Layer, err
 	if len(w.items) == 0 {
 		return nil, errors.New("the model has no layers")
 	}
-	var input *tf.Tensor
-	items := w.items
-	if items[0].isInput() {
-		input, items = items[0].outputs[0][0], items[1:]
-	} else if input, err = firstInput(items[0].entry, shape, like); err != nil {
-		return nil, err
-	}
-	outputs := []*tf.Tensor{input}
-	for _, it := range items {
-		if outputs, err = w.applyLayer(it, []any{arrange(nil, outputs)}, nil); err != nil {
-			return nil, it.blame(err)
-		}
-	}
-	g, err := graph.New([]*tf.Tensor{input}, outputs)
+	features, err := w.featureInputs()
 	if err != nil {
 		return nil, err
 	}
-	g.Sequential = true
+	argument, items := any(features), w.items
+	if items[0].isInput() {
+		argument, items = items[0].outputs[0][0], items[1:]
+	} else if features == nil {
+		if argument, err = firstInput(items[0].entry, shape, like); err != nil {
+			return nil, err
+		}
+	}
+	inputs, nesting := flatten(argument)
+	outputs := inputs
+	for _, it := range items {
+		if outputs, err = w.applyLayer(it, []any{argument}, nil); err != nil {
+			return nil, it.blame(err)
+		}
+		argument = arrange(nil, outputs)
+	}
+	g, err := graph.New(inputs, outputs)
+	if err != nil {
+		return nil, err
+	}
+	if g.Sequential = features == nil; !g.Sequential {
+		g.InputNesting = nesting
+	}
 	return w.decoder.options.NewModel(g)
 }
 
@@ -103,7 +113,7 @@ func (w *graphDecoder) functional(inputTree, outputTree any) (layers.Layer, erro
 	inputs, inputNesting := flatten(trees.([]any)[0])
 	outputs, outputNesting := flatten(trees.([]any)[1])
 	g, err := graph.New(inputs, outputs)
-	if err != nil {
+	if err = cmp.Or(err, operations.RefuseRagged(outputs)); err != nil {
 		return nil, err
 	}
 	g.InputNesting, g.OutputNesting = inputNesting, outputNesting
@@ -223,7 +233,7 @@ func (w *graphDecoder) applyLayer(it *layerEntry, positional []any, kwargs confi
 	}
 	inputs, nesting := flatten(positional)
 	args, err := decodeArguments(kwargs)
-	if err != nil {
+	if err = cmp.Or(err, operations.RefuseRagged(symbolic.Tensors(inputs, args))); err != nil {
 		return nil, err
 	}
 	if stray := strayValue(nesting); stray != nil {
@@ -238,6 +248,13 @@ func (w *graphDecoder) applyLayer(it *layerEntry, positional []any, kwargs confi
 			like = new(inputs[0].Spec())
 		}
 		if it.layer, err = w.decoder.layer(it.entry, it.at, like); err != nil {
+			return nil, err
+		}
+	}
+	if taker, ok := it.layer.(nestingTaker); ok && len(positional) > 0 {
+		if len(positional) > 1 {
+			return nil, errors.New("it got a second positional argument: give that by name in Python")
+		} else if err := taker.SetNesting(nesting.([]any)[0]); err != nil {
 			return nil, err
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/operations"
+	"github.com/tfgopher/tfgopher/keras/internal/retired"
 )
 
 // upgradeSettings changes what Keras 2 means differently, in place.
@@ -15,6 +16,7 @@ func upgradeSettings(entry config.Dict) {
 	if settings == nil {
 		return
 	}
+	retired.RenameCuDNN(entry)
 	for key, value := range settings {
 		if value == "hard_sigmoid" && strings.HasSuffix(key, "activation") {
 			settings[key] = keras2HardSigmoid{}

@@ -10,6 +10,7 @@ import (
 	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/internal/graph"
+	"github.com/tfgopher/tfgopher/keras/internal/lambda"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
@@ -59,6 +60,7 @@ func saveAssets(keepers map[string]layers.AssetKeeper, assets map[string][]byte)
 // Options are those of keras.LoadOptions that say how a model is made.
 type Options struct {
 	SavedModels map[string]string
+	Lambdas     map[string]lambda.Func
 	NoCompile   bool
 	Loss        losses.Loss
 	Optimizer   optimizers.Optimizer
@@ -123,7 +125,7 @@ func (f *File) Restore(ctx context.Context, m layers.Layer, c *Compiled, sameFil
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l, values := newLayout(m, !sameFile), Values{}
+	l, values := newLayout(m, !sameFile && f.holdsParts()), Values{}
 	l.gapless = f.gapless
 	defer values.Close()
 	switch {

@@ -72,6 +72,7 @@ func (values Values) read(variables []*tf.Variable, stored []storedValue) error 
 	if len(variables) != len(stored) {
 		return mismatch{fmt.Errorf("it has %d variables, and the file has %d for it", len(variables), len(stored))}
 	}
+	stored = withoutCuDNN(variables, stored)
 	for i, v := range variables {
 		if !slices.Equal(stored[i].shape, v.Shape()) {
 			return mismatch{fmt.Errorf("%s has the shape %v, and the file has %v for it", v.Name(), v.Shape(), stored[i].shape)}

@@ -206,7 +206,7 @@ def resave(path, x, out):
 def write_refused(kind, path):
     x = keras.Input((3,))
     last = {
-        "lambda": lambda: layers.Lambda(lambda x: x * 2, name="culprit")(x),
+        "lambda": lambda: layers.Lambda(lambda x: x * ROWS, name="culprit")(x),
         "class": lambda: type("Mystery", (layers.Layer,), {"call": lambda self, x: x})(name="culprit")(x),
         "setting": lambda: layers.Dense(2, quantization_config=keras.quantizers.Int8QuantizationConfig(), name="culprit")(x),
         "activation": lambda: layers.Dense(2, activation=ops.square, name="culprit")(x),
