@@ -69,7 +69,7 @@ func driftOf(got, want *tf.Tensor) (string, error) {
 }
 
 // printPlacements loads a model, and says where each signature of its summaries would run on one row.
-func printPlacements(ctx context.Context, path string, flags modelFlags, summaries []saving.Summary, out io.Writer) error {
+func printPlacements(ctx context.Context, path string, flags modelFlags, summaries []summary, out io.Writer) error {
 	for _, summary := range summaries {
 		flags.tags = summary.Tags
 		m, err := formatOf(path, flags).open(ctx, path, flags)

@@ -49,7 +49,13 @@ func newInspectCommand() *cobra.Command {
 	return cmd
 }
 
-func printSummaries(out io.Writer, summaries []saving.Summary) error {
+// A summary describes one graph of a model.
+type summary struct {
+	saving.Summary
+	lambdas map[string]string // the expressions that were read from a Keras file, by layer
+}
+
+func printSummaries(out io.Writer, summaries []summary) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	// Flush reports a failed write.
 	line := func(format string, args ...any) { _, _ = fmt.Fprintf(table, format+"\n", args...) }
@@ -97,6 +103,12 @@ func printSummaries(out io.Writer, summaries []saving.Summary) error {
 		for _, op := range slices.Sorted(maps.Keys(s.Ops)) {
 			line("  %s\t%d", naming.Printable(op), s.Ops[op])
 		}
+		if len(s.lambdas) > 0 {
+			line("\nLambda layers, as read:")
+		}
+		for _, name := range slices.Sorted(maps.Keys(s.lambdas)) {
+			line("  %s\t%s", naming.Printable(name), naming.Printable(s.lambdas[name]))
+		}
 		line("")
 	}
 	return table.Flush()
@@ -111,6 +123,7 @@ type (
 		Functions  []string                 `json:"functions"`
 		Variables  []specJSON               `json:"variables"`
 		Ops        map[string]int           `json:"ops"`
+		Lambdas    map[string]string        `json:"lambdas,omitempty"`
 	}
 	signatureJSON struct {
 		Method     string              `json:"method"`
@@ -131,7 +144,7 @@ type (
 	}
 )
 
-func printSummariesAsJSON(out io.Writer, summaries []saving.Summary) error {
+func printSummariesAsJSON(out io.Writer, summaries []summary) error {
 	convert := func(spec tf.Spec) specJSON {
 		return specJSON{Name: spec.Name, DType: spec.DType.String(), Shape: spec.Shape}
 	}
@@ -148,7 +161,7 @@ func printSummariesAsJSON(out io.Writer, summaries []saving.Summary) error {
 	}
 	var graphs []graphJSON
 	for _, s := range summaries {
-		graph := graphJSON{append([]string{}, s.Tags...), s.Version, map[string]signatureJSON{}, append([]string{}, s.Functions...), []specJSON{}, s.Ops}
+		graph := graphJSON{append([]string{}, s.Tags...), s.Version, map[string]signatureJSON{}, append([]string{}, s.Functions...), []specJSON{}, s.Ops, s.lambdas}
 		for _, sig := range s.Signatures {
 			converted := signatureJSON{Method: sig.Method, Inputs: byName(sig.Inputs, sig.QuantizedInputs), Outputs: byName(sig.Outputs, sig.QuantizedOutputs), Stateful: sig.Stateful}
 			if sig.Err != nil {

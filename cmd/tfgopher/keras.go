@@ -43,13 +43,13 @@ func (m kerasModel) signature(key string) (signature, error) {
 }
 
 // inspectKeras counts a model's layers in place of ops, and names its variables after them.
-func inspectKeras(ctx context.Context, path string, flags modelFlags) ([]saving.Summary, error) {
+func inspectKeras(ctx context.Context, path string, flags modelFlags) ([]summary, error) {
 	m, err := openKeras(ctx, path, flags.keras)
 	if err != nil {
 		return nil, err
 	}
 	defer m.Close()
-	summary := saving.Summary{
+	graph := saving.Summary{
 		Signatures: []saving.SignatureSummary{{
 			Key: kerasSignature, Inputs: m.Signature().Inputs(), Outputs: m.Signature().Outputs(),
 			BatchErr: errors.New("only a SavedModel is analysed, so export the model and inspect that"),
@@ -58,13 +58,13 @@ func inspectKeras(ctx context.Context, path string, flags modelFlags) ([]saving.
 	}
 	seen := map[*tf.Variable]bool{}
 	for _, layer := range m.Layers() {
-		summary.Ops[layers.ClassName(layer)]++
+		graph.Ops[layers.ClassName(layer)]++
 		for _, v := range layers.BaseOf(layer).Variables() {
 			if name := layers.BaseOf(layer).Name + "/" + v.Name(); !seen[v] {
-				summary.Variables = append(summary.Variables, tf.Spec{Name: name, DType: v.DType(), Shape: v.Shape()})
+				graph.Variables = append(graph.Variables, tf.Spec{Name: name, DType: v.DType(), Shape: v.Shape()})
 			}
 			seen[v] = true
 		}
 	}
-	return []saving.Summary{summary}, nil
+	return []summary{{graph, m.Lambdas()}}, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/engineflags"
 	"github.com/tfgopher/tfgopher/cmd/tfgopher/internal/kerasflags"
+	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/pretrained"
 	"github.com/tfgopher/tfgopher/saving"
 	"github.com/tfgopher/tfgopher/tf"
@@ -32,7 +33,7 @@ type signature interface {
 // A modelFormat opens and describes one kind of model file.
 type modelFormat struct {
 	open    func(ctx context.Context, path string, flags modelFlags) (model, error)
-	inspect func(ctx context.Context, path string, flags modelFlags) ([]saving.Summary, error)
+	inspect func(ctx context.Context, path string, flags modelFlags) ([]summary, error)
 }
 
 var savedModelFormat = modelFormat{
@@ -40,8 +41,9 @@ var savedModelFormat = modelFormat{
 		m, err := saving.LoadWith(ctx, path, saving.LoadOptions{Tags: flags.tags, Engine: flags.engine.Engine, Quantize: flags.engine.Quantize})
 		return savedModel{m}, err
 	},
-	inspect: func(ctx context.Context, path string, _ modelFlags) ([]saving.Summary, error) {
-		return saving.Inspect(ctx, path)
+	inspect: func(ctx context.Context, path string, _ modelFlags) ([]summary, error) {
+		graphs, err := saving.Inspect(ctx, path)
+		return xslices.Map(graphs, func(graph saving.Summary) summary { return summary{Summary: graph} }), err
 	},
 }
 

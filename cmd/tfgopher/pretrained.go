@@ -141,7 +141,7 @@ func fillWithExamples(inputs tf.Named, rows int) error {
 	return nil
 }
 
-func inspectPretrained(ctx context.Context, path string, flags modelFlags) ([]saving.Summary, error) {
+func inspectPretrained(ctx context.Context, path string, flags modelFlags) ([]summary, error) {
 	if filecheck.IsSavedModel(path) {
 		return savedModelFormat.inspect(ctx, path, flags)
 	}
@@ -152,13 +152,13 @@ func inspectPretrained(ctx context.Context, path string, flags modelFlags) ([]sa
 	defer m.Close()
 	sig := m.Signature()
 	described := saving.SignatureSummary{Key: kerasSignature, Method: string(m.Task()), Inputs: append(sig.Inputs(), sig.OptionalInputs()...), Outputs: sig.Outputs()}
-	summary := saving.Summary{Signatures: []saving.SignatureSummary{described}, Ops: map[string]int{}}
-	countLayers(m.Keras(), summary.Ops)
+	graph := saving.Summary{Signatures: []saving.SignatureSummary{described}, Ops: map[string]int{}}
+	countLayers(m.Keras(), graph.Ops)
 	variables := m.Keras().VariablesByPath()
 	for _, path := range slices.Sorted(maps.Keys(variables)) {
-		summary.Variables = append(summary.Variables, tf.Spec{Name: path, DType: variables[path].DType(), Shape: variables[path].Shape()})
+		graph.Variables = append(graph.Variables, tf.Spec{Name: path, DType: variables[path].DType(), Shape: variables[path].Shape()})
 	}
-	return []saving.Summary{summary}, nil
+	return []summary{{Summary: graph}}, nil
 }
 
 func countLayers(m *keras.Model, counts map[string]int) {
