@@ -27,7 +27,7 @@ var monthNames = []string{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug"
 // Its groups are the three parts of the date, then hour, minute, second, and "a" or "p".
 type dateSpelling struct {
 	pattern          *regexp.Regexp
-	year, month, day int  // their groups; an empty day is the first
+	year, month, day int  // their groups; an empty day or month is the first, and an empty year is 0
 	ordered          bool // day and month change places under MonthFirst
 }
 
@@ -39,10 +39,10 @@ var dateSpellings = func() []dateSpelling {
 		year    = `(\d{4}|\d\d)`
 		gap     = ` ?[-/.] ?`
 		zone    = `(?: ?(?:z|utc|gmt))?(?: ?[-+]\d\d?:?(?:\d\d)?)?(?: [a-z]{3,4})?`
-		clock   = `(?:(?:t|,? +| at )(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:[ \x{a0}\x{202f}]?([ap])\.?m\.?)?` + zone + `)?`
+		clock   = `(\d\d?):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?:[ \x{a0}\x{202f}]?([ap])\.?m\.?)?` + zone
 	)
 	spelling := func(date string, year, month, day int, ordered bool) dateSpelling {
-		return dateSpelling{regexp.MustCompile(`^` + weekday + date + clock + `$`), year, month, day, ordered}
+		return dateSpelling{regexp.MustCompile(`^` + weekday + date + `(?:(?:t|,? +| at )` + clock + `)?$`), year, month, day, ordered}
 	}
 	return []dateSpelling{
 		spelling(`(\d{4})`+gap+`(\d\d?)`+gap+`(\d\d?)\.?`, 1, 2, 3, false),
@@ -54,6 +54,7 @@ var dateSpellings = func() []dateSpelling {
 		spelling(`(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]`, 1, 2, 3, false),
 		spelling(`(\d{4})[-/](\d\d)()`, 1, 2, 3, false),
 		spelling(name+`,?[- /](\d{4})()`, 2, 1, 3, false),
+		{regexp.MustCompile(`^()()()` + clock + `$`), 1, 2, 3, false},
 	}
 }()
 
@@ -83,7 +84,7 @@ func (d date) exists() bool {
 type dateReadings struct{ dayFirst, monthFirst date }
 
 func readDate(cell string) (r dateReadings) {
-	const shortest, longest = 6, 64
+	const shortest, longest = 4, 64
 	if len(cell) < shortest || len(cell) > longest {
 		return r
 	}
@@ -107,6 +108,9 @@ func (s dateSpelling) read(groups []string) (r dateReadings) {
 	d := date{number(s.year), number(s.month), number(s.day), number(4), number(5), number(6)}
 	if groups[s.day] == "" {
 		d.day = 1
+	}
+	if groups[s.month] == "" {
+		d.month = 1
 	}
 	if len(groups[s.year]) == 2 {
 		d.year = firstTwoDigitYear + (d.year+100-firstTwoDigitYear%100)%100

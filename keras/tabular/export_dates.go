@@ -27,6 +27,7 @@ func datePartsInGraph(c Column, cells *tf.Tensor) *tf.Tensor {
 	year, hour, minute, second, half := number(0), number(3), number(4), number(5), word(6)
 	year = tf.Where(op.StaticRegexFullMatch(word(0), `\d\d`), year.Add(100-firstTwoDigitYear%100).Mod(100).Add(firstTwoDigitYear), year)
 	month := number(1).Add(count(word(1).ExpandDims(1).Equal(tf.FromSlice(monthNames))).Mul(tf.Range(1, 13, 1).Cast(tf.Float32)).Sum(1))
+	month = month.Add(count(word(1).Equal(tf.Scalar(""))))
 	day := number(2).Add(count(word(2).Equal(tf.Scalar(""))))
 	hour = tf.Where(half.Equal(tf.Scalar("")), hour, hour.Mod(12).Add(count(half.Equal(tf.Scalar("p"))).Mul(12)))
 

@@ -149,6 +149,17 @@ func (f *Features) describeColumns(ctx context.Context, t *Table, s *survey, lab
 		if c.Kind == "" {
 			c.Kind = s.guessKind(name, i)
 		}
+		var words *vocabulary
+		switch c.Kind {
+		case Category:
+			words = categoryVocabulary(s.cells(i))
+		case Text:
+			words = textVocabulary(s.cells(i))
+		default:
+		}
+		if words != nil && len(words.spellings) == 0 {
+			c.Kind = ID // Nothing in it comes often enough to learn from.
+		}
 		if c.Kind.used() {
 			// Keras takes a slash for a path.
 			c.Input, c.Optional = inputs.Take(cmp.Or(strings.ReplaceAll(name, "/", "_"), "unnamed")), true
@@ -165,9 +176,9 @@ func (f *Features) describeColumns(ctx context.Context, t *Table, s *survey, lab
 				}
 			}
 		case Category:
-			f.vocabularies[c.Input], c.Values = categoryVocabulary(s.cells(i)), categoriesOf(s.cells(i))
+			f.vocabularies[c.Input], c.Values = words, categoriesOf(s.cells(i))
 		case Text:
-			f.vocabularies[c.Input] = textVocabulary(s.cells(i))
+			f.vocabularies[c.Input] = words
 		default:
 		}
 		f.schema.Columns = append(f.schema.Columns, c)

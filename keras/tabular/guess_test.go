@@ -81,6 +81,14 @@ func TestASpreadsheetsDayNumbersGetARemark(t *testing.T) {
 	}
 }
 
+func TestAColumnWhoseWordsNeverRepeatIsLeftOut(t *testing.T) {
+	table := tableWith(t, csvOf("name,x,y", 40, 1, func(i int, _ *rand.Rand) string { return fmt.Sprintf("a%d b%d,%d,%d", i, i, i%3, i%2) }))
+	f, err := Describe(t.Context(), table, TrainOptions{Label: "y", Progress: &strings.Builder{}})
+	if err != nil || f.Schema().Columns[0].Kind != ID {
+		t.Errorf("got %v, %v", f.Schema().Columns, err)
+	}
+}
+
 func TestTasksAreGuessed(t *testing.T) {
 	for _, c := range []struct {
 		name string

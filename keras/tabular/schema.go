@@ -17,7 +17,7 @@ type Kind string
 const (
 	Number   Kind = "number"
 	Category Kind = "category" // one of a set of values, such as a country, or yes and no
-	Date     Kind = "date"     // with or without a time of day
+	Date     Kind = "date"     // with or without a time of day, or a time alone
 	Text     Kind = "text"
 	ID       Kind = "id"       // differs in each row, and means nothing
 	Constant Kind = "constant" // is the same in each row
