@@ -3,6 +3,7 @@ package tokenizers_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/tfgopher/tfgopher/internal/hub"
 	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/keras/tokenizers"
@@ -158,5 +160,24 @@ func TestEncodingsEqualPythons(t *testing.T) {
 	}
 	for i, name := range slices.Sorted(maps.Keys(made)) {
 		t.Run(name, func(t *testing.T) { agree(t, parse(t, made[name]), made[name], randomCases(uint64(i), n)) })
+	}
+}
+
+func TestPublishedTokenizersEqualPythons(t *testing.T) {
+	reference.Model(t, ".")
+	names, n := []string{"sentence-transformers/all-MiniLM-L6-v2"}, 200
+	if reference.Full() {
+		names, n = append(names, "google-bert/bert-base-multilingual-cased", "sentence-transformers/all-mpnet-base-v2", "FacebookAI/roberta-base",
+			"FacebookAI/xlm-roberta-base", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"), 3000
+	}
+	for i, name := range names {
+		t.Run(name, func(t *testing.T) {
+			var definition []byte
+			expect.NoError(t, hub.Use(t.Context(), "hf://"+name, io.Discard, func(repo *hub.Repo) (err error) {
+				definition, err = repo.ReadFile(t.Context(), "tokenizer.json")
+				return err
+			}))
+			agree(t, parse(t, string(definition)), string(definition), randomCases(uint64(i), n))
+		})
 	}
 }

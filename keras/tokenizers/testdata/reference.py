@@ -150,6 +150,9 @@ def answer(t, case):
     described = describe(encoding, texts) | {"Truncated": len(whole) > len(encoding), "Decoded": t.decode(encoding.ids)}
     if o["Overflow"]:
         described["Overflow"] = [describe(window, texts) | {"Truncated": True} for window in encoding.overflowing]
+        if not any(encoding.type_ids):  # Python gives later windows a second type, which such a model lacks.
+            for window in described["Overflow"]:
+                window["TypeIDs"] = [0] * len(window["IDs"])
     return described
 
 
