@@ -1,9 +1,11 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
+	"github.com/tfgopher/tfgopher/internal/testing/mockhub"
 	"github.com/tfgopher/tfgopher/internal/testing/servingtest"
 	"github.com/tfgopher/tfgopher/internal/testing/tinymodels"
 	"github.com/tfgopher/tfgopher/keras"
@@ -11,7 +13,8 @@ import (
 )
 
 func TestServeTakesTextModelsAndKerasFiles(t *testing.T) {
-	address, stop := startServe(t, "--port=0", tinymodels.Dir(t, "bert-sentences"), "--enable_batching", "--max-batch-tokens=64")
+	mockhub.Start(t).Publish(t, "owner/bert-sentences", "main", os.DirFS(tinymodels.Dir(t, "bert-sentences")))
+	address, stop := startServe(t, "--port=0", "hf://owner/bert-sentences", "--enable_batching", "--max-batch-tokens=64")
 	wantServed(t, address+"/v1/embeddings", `{"input": "a cat"}`, `"model":"bert-sentences"`)
 	wantServed(t, address+"/metrics", "", `tfgopher_batch_rows_count{model="bert-sentences"} 1`)
 	stop()

@@ -164,7 +164,7 @@ func TestEncodingsEqualPythons(t *testing.T) {
 }
 
 func TestPublishedTokenizersEqualPythons(t *testing.T) {
-	reference.Model(t, ".")
+	reference.MayDownload(t)
 	names, n := []string{"sentence-transformers/all-MiniLM-L6-v2"}, 200
 	if reference.Full() {
 		names, n = append(names, "google-bert/bert-base-multilingual-cased", "sentence-transformers/all-mpnet-base-v2", "FacebookAI/roberta-base",
