@@ -38,6 +38,9 @@ func TestTheReadmesCommandsGoFromATableToAService(t *testing.T) {
 	if got := w.column(string(fixture.ReadFile(t, "scored.csv")), "probability_yes"); len(got) != 10 {
 		t.Errorf("got the probabilities %q", got)
 	}
+	if got, _ := w.do("inspect", "models/churn/1"); !strings.Contains(got, "It can be batched") {
+		t.Errorf("inspect printed %s", got)
+	}
 	curl := regexp.MustCompile(`curl localhost:8501(\S+) -d '(.*)'`).FindStringSubmatch(section)
 	wantServed(t, address+curl[1], curl[2], `"prediction":"yes"`)
 

@@ -48,7 +48,7 @@ func Describe(ctx context.Context, t *Table, o TrainOptions) (*Features, error) 
 			surveyed = append(surveyed, i)
 		}
 	}
-	s, err := surveyTable(ctx, t, label, surveyed)
+	s, err := surveyTable(ctx, t, label, surveyed, o.Progress)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ import (
 func surveyOf(t *testing.T, cell func(i int) string, label int) *survey {
 	t.Helper()
 	content := csvOf("x,y", 200, 1, func(i int, _ *rand.Rand) string { return fmt.Sprintf("%q,%d", cell(i), i%2) })
-	s, err := surveyTable(t.Context(), tableWith(t, content), label, []int{1 - label})
+	s, err := surveyTable(t.Context(), tableWith(t, content), label, []int{1 - label}, io.Discard)
 	expect.NoError(t, err)
 	return s
 }
@@ -83,7 +84,7 @@ func TestASpreadsheetsDayNumbersGetARemark(t *testing.T) {
 
 func TestAColumnWhoseWordsNeverRepeatIsLeftOut(t *testing.T) {
 	table := tableWith(t, csvOf("name,x,y", 40, 1, func(i int, _ *rand.Rand) string { return fmt.Sprintf("a%d b%d,%d,%d", i, i, i%3, i%2) }))
-	f, err := Describe(t.Context(), table, TrainOptions{Label: "y", Progress: &strings.Builder{}})
+	f, err := Describe(t.Context(), table, TrainOptions{Label: "y", Progress: io.Discard})
 	if err != nil || f.Schema().Columns[0].Kind != ID {
 		t.Errorf("got %v, %v", f.Schema().Columns, err)
 	}

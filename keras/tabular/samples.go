@@ -29,7 +29,8 @@ type samples struct {
 }
 
 // read packs all rows of the table, and deals them into folds.
-func (s *samples) read(ctx context.Context, f *Features, t *Table, random *rand.Rand) error {
+func (s *samples) read(ctx context.Context, f *Features, t *Table, o TrainOptions) error {
+	random := rand.New(rand.NewPCG(uint64(o.Seed), 1))
 	p, err := f.newPacker(ctx, t)
 	if err != nil {
 		return err
@@ -41,7 +42,7 @@ func (s *samples) read(ctx context.Context, f *Features, t *Table, random *rand.
 		s.heldOut = newStore(s.width, int(s.plan.heldOut*float64(f.rows)), random)
 	}
 	dealers, record := make([]dealer, s.objective.outputs()), make([]float32, s.width)
-	for rows, err := range batchesOf(t.source.Rows(ctx), p.batchRows()) {
+	for rows, err := range batchesOf(newProgress(o.Progress, "Preparing").rowsOf(ctx, t), p.batchRows()) {
 		if err != nil {
 			return err
 		}

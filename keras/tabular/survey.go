@@ -3,6 +3,7 @@ package tabular
 import (
 	"cmp"
 	"context"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -62,14 +63,14 @@ type columnSurvey struct {
 	units                tally // of the numbers
 }
 
-func surveyTable(ctx context.Context, t *Table, label int, features []int) (*survey, error) {
+func surveyTable(ctx context.Context, t *Table, label int, features []int, progress io.Writer) (*survey, error) {
 	s := &survey{labels: tally{}, columns: make([]columnSurvey, len(t.Header()))}
 	surveyed := append(slices.Clone(features), label)
 	for _, i := range surveyed {
 		s.columns[i] = columnSurvey{notNumbers: tally{}, notDates: tally{}, units: tally{}}
 	}
 	drawn := newReservoir(max(min(sampleRows, sampleCells/len(s.columns)), 500))
-	for row, err := range t.source.Rows(ctx) {
+	for row, err := range newProgress(progress, "Reading").rowsOf(ctx, t) {
 		if err != nil {
 			return nil, err
 		}

@@ -3,7 +3,6 @@ package tabular
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras"
@@ -39,7 +38,7 @@ func Train(ctx context.Context, t *Table, o TrainOptions) (*Model, error) {
 	if s.weights, err = o.classWeights(label, f.classRows); err != nil {
 		return nil, err
 	}
-	if err := s.read(ctx, f, t, rand.New(rand.NewPCG(uint64(o.Seed), 1))); err != nil {
+	if err := s.read(ctx, f, t, o); err != nil {
 		return nil, err
 	}
 	o.noteUnlabelled(s.unlabelled, label.Name)

@@ -25,8 +25,9 @@ type fact struct {
 	elements []size // of a small integer tensor, or of a constant bool
 	mixedBy  *tfpb.NodeDef
 
-	variable libtf.Output // of a handle, for shape inference
-	list     *list
+	variable  libtf.Output // of a handle, for shape inference
+	list      *list
+	ofScalars bool // of a table's handle: each key and each value is one element
 }
 
 // A list is a tensor list, or the flow of a tensor array.
@@ -129,6 +130,6 @@ func (f *fact) equal(other *fact) bool {
 	}
 	same := func(x, y []size) bool { return (x == nil) == (y == nil) && slices.Equal(x, y) }
 	sameList := f.list == other.list || f.list != nil && other.list != nil && f.list.length == other.list.length && f.list.item.equal(other.list.item)
-	return sameList && f.mixedBy == other.mixedBy && f.variable == other.variable && same(f.dims, other.dims) &&
+	return sameList && f.mixedBy == other.mixedBy && f.variable == other.variable && f.ofScalars == other.ofScalars && same(f.dims, other.dims) &&
 		same(f.elements, other.elements) && (f.axis() < 0 || f.outer == other.outer)
 }

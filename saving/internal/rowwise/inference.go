@@ -9,6 +9,7 @@ import (
 
 	"github.com/tfgopher/tfgopher/cgo/libtf"
 	"github.com/tfgopher/tfgopher/internal/engine"
+	"github.com/tfgopher/tfgopher/internal/engine/opinfo"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/saving/internal/graphdef"
 	"github.com/tfgopher/tfgopher/tf"
@@ -105,6 +106,12 @@ func (n *node) infer() bool {
 		if n.inferred[i].dims = sizesOf(dims); n.traits.Variable && n.outputTypes[i] == tf.Resource {
 			n.inferred[i].variable = output
 		}
+	}
+	// Inference never sees the table behind a handle, so it cannot tell the shape of what is found there.
+	if n.def.Op == "HashTableV2" {
+		n.inferred[0].ofScalars = true
+	} else if n.traits.Axes == opinfo.LooksUp && n.inputs[0].ofScalars && n.inputs[1].dims != nil {
+		n.inferred[0].dims = sizesOf(n.inputs[1].static())
 	}
 	return true
 }

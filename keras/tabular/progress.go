@@ -2,14 +2,17 @@ package tabular
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/term"
 
+	"github.com/tfgopher/tfgopher/internal/formats/table"
 	"github.com/tfgopher/tfgopher/internal/naming"
 )
 
@@ -46,6 +49,19 @@ func (p *progress) show(fraction float64, done string) {
 		_, _ = fmt.Fprintf(p.out, "\r%s [%-*s] %s\x1b[K", p.doing, barWidth, strings.Repeat("=", int(fraction*barWidth)), state)
 	} else {
 		_, _ = fmt.Fprintf(p.out, "%s: %s\n", p.doing, state)
+	}
+}
+
+// rowsOf reads a table, and shows how far that is.
+func (p *progress) rowsOf(ctx context.Context, t *Table) iter.Seq2[table.Row, error] {
+	return func(yield func(table.Row, error) bool) {
+		defer p.clear()
+		rows := 0
+		for row, err := range t.source.RowsWithProgress(ctx, func(fraction float64) { p.show(fraction, countOf(rows, "row")) }) {
+			if rows++; !yield(row, err) {
+				return
+			}
+		}
 	}
 }
 
