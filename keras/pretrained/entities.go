@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/keras/tokenizers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -13,6 +14,8 @@ import (
 
 // A Span is a part of a text that a model has found: an entity or an answer.
 type Span struct {
+	_ compat.Growable
+
 	// Label is an entity's kind, such as "PER". An answer has none.
 	Label string
 	// Text is the bytes of the whole text from Start up to End.

@@ -80,21 +80,24 @@ func (p probe) passFeatures(features *tf.Tensor) error {
 
 // soften draws the head's answers towards their mean, if the features differ little beside their size, as those of a model
 // that was never tuned do. The head has had to magnify these differences, and would do the same to each step of the backbone.
-func (p probe) soften(features *tf.Tensor) error {
+func (p probe) soften(features *tf.Tensor) (softened bool, err error) {
 	first := cmp.Or(p.hidden, p.last)
 	weights, err := first.Weights()
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer tensorlist.CloseAll(weights)
 	_, err = tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
 		x, kernel := features.In(s), weights[0].In(s)
-		kept := x.Variance(0).Mean().DivNoNaN(x.Square().Mean()).Sqrt().Div(steadyShare).Minimum(1)
-		softer := kernel.Mul(kept)
+		share, err := tf.Value[float32](x.Variance(0).Mean().DivNoNaN(x.Square().Mean()).Sqrt())
+		if softened = share < steadyShare; err != nil || !softened {
+			return nil, err
+		}
+		softer := kernel.Mul(share / steadyShare)
 		bias := x.Mean(0).ExpandDims(0).MatMul(kernel.Sub(softer)).Squeeze(0).Add(weights[1])
 		return nil, first.SetWeights([]*tf.Tensor{softer, bias})
 	})
-	return err
+	return softened, err
 }
 
 // fit takes what the head gets for each sample of a set.

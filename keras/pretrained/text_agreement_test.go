@@ -22,7 +22,13 @@ type textAnswers struct {
 
 func (a textAnswers) batch(m *Model) []*tf.Tensor {
 	specs, _ := m.Keras().Specs()
-	return xslices.Map(specs, func(spec tf.Spec) *tf.Tensor { return matrix(a.Inputs[spec.Name], len(a.Inputs[spec.Name][0])) })
+	return xslices.Map(specs, func(spec tf.Spec) *tf.Tensor {
+		ids := a.Inputs[idsInput]
+		if spec.Name == typesInput && a.Inputs[typesInput] == nil { // some tokenizers give none
+			return tf.Zeros(tf.Int32, len(ids), len(ids[0]))
+		}
+		return matrix(a.Inputs[spec.Name], len(ids[0]))
+	})
 }
 
 func TestTextFamiliesAgreeWithPyTorch(t *testing.T) {

@@ -160,7 +160,7 @@ func TestAnAnswerIsWholeWordsOfThePassage(t *testing.T) {
 
 	long := strings.Repeat("the cat sleeps. ", 200)
 	answers := must(m.Answer(t.Context(), []string{long, "", "who"}, []string{long, passage, ""}))(t)
-	if a := answers[0]; a.Text == "" || a.Text != long[a.Start:a.End] || answers[1].Text == "" || answers[2] != (Span{}) {
+	if a := answers[0]; a.Text == "" || a.Text != long[a.Start:a.End] || answers[1].Text == "" || !reflect.DeepEqual(answers[2], Span{}) {
 		t.Errorf("got %+v", answers)
 	}
 }

@@ -4,11 +4,14 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/keras/tokenizers"
 )
 
 // A TokenCount says how much of some texts a model reads.
 type TokenCount struct {
+	_ compat.Growable
+
 	// Tokens is the sum over all texts, with special tokens and prompts.
 	Tokens int
 	// Truncated reports whether any text is cut at [Model.MaxTokens].

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/compat"
 	"github.com/tfgopher/tfgopher/internal/stepwise"
 	"github.com/tfgopher/tfgopher/internal/tensorlist"
 	"github.com/tfgopher/tfgopher/keras"
@@ -40,6 +41,8 @@ const (
 
 // TuneOptions are the settings of [Model.Tune].
 type TuneOptions struct {
+	_ compat.Growable
+
 	Weights  Weights // AllWeights by default
 	LoRARank int     // 8 by default
 
@@ -250,6 +253,7 @@ func (t *tuning) fitHead(ctx context.Context, p probe) error {
 	if err != nil {
 		return err
 	}
+	_ = t.features.Close()
 	t.features = matrix(rows, len(rows[0]))
 	if t.untrained {
 		if err := p.passFeatures(t.features); err != nil {
@@ -289,8 +293,10 @@ func (t *tuning) fitEpochs(ctx context.Context, trains bool) error {
 	if err := k.measure(ctx); err != nil || !trains {
 		return err
 	}
-	if p, _ := t.probe(); t.features != nil {
-		if err := p.soften(t.features); err != nil {
+	p, _ := t.probe()
+	softened := false
+	if t.features != nil {
+		if softened, err = p.soften(t.features); err != nil {
 			return err
 		}
 	}
@@ -303,8 +309,11 @@ func (t *tuning) fitEpochs(ctx context.Context, trains bool) error {
 			return err
 		},
 	}}})
-	if k.best != nil {
+	switch {
+	case k.best != nil:
 		err = cmp.Or(stepwise.Assign(twin.TrainableVariables(), k.best), err)
+	case softened && err == nil:
+		err = t.fitHead(ctx, p) // few steps do not make up for the softening, and nothing was held out to show it
 	}
 	return err
 }

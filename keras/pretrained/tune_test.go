@@ -119,7 +119,7 @@ func TestPredictionsAreOnTheScaleOfTheScores(t *testing.T) {
 		for _, features := range must(prepared.run(t.Context(), true))(t) {
 			e.Scores = append(e.Scores, []float32{score(features[3])})
 		}
-		tune(t, m, e, TuneOptions{Weights: HeadWeights})
+		tune(t, m, e, TuneOptions{Weights: map[string]Weights{regression: AllWeights, multiLabel: HeadWeights}[problem], Epochs: 1})
 		truth, estimates := tf.FromSlice(slices.Concat(e.Scores...)), must(m.Signature().Predict(t.Context(), tf.Named{textInput: tf.FromSlice(texts)}))(t)[predictionOutput]
 		if unexplained := must(tf.Value[float32](estimates.SquaredDifference(truth).Mean().Div(truth.Variance())))(t); !(unexplained < 0.1) || m.manifest.Problem != problem {
 			t.Errorf("%s: %v of the variance is unexplained", problem, unexplained)

@@ -56,6 +56,8 @@ def network(inputs: dict[str, Any], output: Any, parameters: Any) -> Answers:
 
 def embeddings(source: str) -> Answers:
     model = SentenceTransformer(source, device="cpu").eval()
+    # PyTorch would freeze the row of pad_token_id, which in some models starts every text. We train it.
+    model[0].auto_model.get_input_embeddings().padding_idx = None
     vectors = model.encode(TEXTS, batch_size=1)
     prompted = model.encode(SHORT, prompt="query: ")
     inputs = dict(model.preprocess(SHORT, prompt="query: "))
