@@ -98,7 +98,7 @@ func load(ctx context.Context, f *modelfile.File, options LoadOptions) (*Model, 
 	m.attachments.Store(new(f.Attachments))
 	if err = options.checkLambdas(m); err == nil && c != nil {
 		outputs := xslices.Map(c.Outputs, func(o modelfile.Output) OutputOptions { return OutputOptions(o) })
-		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA, XLAFallback: c.XLA}); err != nil {
+		if err = m.Compile(CompileOptions{Optimizer: c.Optimizer, Outputs: outputs, Eager: c.Eager, XLA: c.XLA, XLAFallback: c.XLA}); err != nil && (options.Loss == nil || options.Optimizer == nil) {
 			err = modelfile.BlameCompile(err)
 		}
 	}

@@ -32,7 +32,7 @@ func failure(t *testing.T, args ...string) string {
 	if status := run(t.Context(), args, nil, &log, &log); status != 1 {
 		t.Fatalf("%q gave the status %d and %s", args, status, &log)
 	}
-	for _, word := range []string{"LoadOptions", "LoadWeights", "Register", "saving.", "modelfile", "NoCompile"} {
+	for _, word := range []string{"LoadOptions", "LoadWeights", "Register", "saving.", "modelfile", "NoCompile", "Export", "Compile"} {
 		if strings.Contains(log.String(), word) {
 			t.Errorf("%q speaks of Go: %s", args, &log)
 		}
@@ -129,6 +129,37 @@ func TestWhatOnlyPythonHasNeedsJustItsOwnFlag(t *testing.T) {
 	if len(lines) != 3 || !strings.Contains(lines[0], `"Dense2"`) || !strings.Contains(lines[1], "are Dense,") || !strings.Contains(lines[2], "SavedModel") {
 		t.Errorf("want the layer, the nearest names and the cures, got %q", lines)
 	}
+}
+
+func TestAModelWithoutALossForItsOutputs(t *testing.T) {
+	model, err := keras.Sequential(keras.Input(2), &layers.Dense{Units: 2}, &layers.ActivityRegularization{L2: 1})
+	must(t, err)
+	defer model.Close()
+	path := filepath.Join(t.TempDir(), "model.keras")
+	must(t, model.Compile(keras.CompileOptions{Optimizer: &optimizers.SGD{}}))
+	must(t, model.Save(t.Context(), path))
+	x, y := twoSamples(t)
+	wantFailure(t, "give --loss", "train", path, "--x", x, "--y", y, "--out", path)
+	before := succeed(t, "", "predict", path, "--x", x)
+	if train(t, path, "--x", x, "--out", path); succeed(t, "", "predict", path, "--x", x) == before {
+		t.Error("the loss that its layer adds has changed nothing")
+	}
+}
+
+func TestWhatNoKerasFileCanHoldTrainsIntoASavedModel(t *testing.T) {
+	model, err := keras.Sequential(keras.Input(2), &layers.Dense{Units: 2}, &layers.Identity{})
+	must(t, err)
+	defer model.Close()
+	path := filepath.Join(t.TempDir(), "model.keras")
+	must(t, model.Save(t.Context(), path))
+	path = rewriteConfig(t, path, `"Identity","config":{`,
+		`"Lambda","config":{"activity_regularizer":"l2","function":{"class_name":"__lambda__","config":{"code":"`+scalingCode+`"}},`)
+	x, y := twoSamples(t)
+	args, out := []string{"train", path, "--x", x, "--y", y, "--loss=mse", "--out"}, filepath.Join(t.TempDir(), "out")
+	wantFailure(t, "name a folder with --out", append(args, out+".keras")...)
+	train(t, append(args[1:], out)...)
+	succeed(t, "", "predict", out, "--x", x)
+	wantFailure(t, "new folder", append(args, out)...)
 }
 
 // exportTwoSignatures exports w*x, with its sign, and w alone. W is 2.

@@ -9,6 +9,9 @@ import (
 	"github.com/tfgopher/tfgopher/keras/layers"
 )
 
+// scalingCode is Python's for lambda x: x / 127.5 - 1.0.
+const scalingCode = "4wEAAAAAAAAAAQAAAAIAAABDAAAAcwwAAAB8AGQBGwBkAhgAUwApA07nAAAAAADgX0DnAAAAAAAA8D+pACkB2gF4cgMAAAByAwAAAPoIbW9kZWwucHnaCDxsYW1iZGE+AQAAAPMAAAAA"
+
 func TestInspectPrintsWhatALambdaWasReadAs(t *testing.T) {
 	model, err := keras.Sequential(keras.Input(2), &layers.Identity{Base: layers.Base{Name: "scale"}})
 	must(t, err)
@@ -20,7 +23,7 @@ func TestInspectPrintsWhatALambdaWasReadAs(t *testing.T) {
 		return rewriteConfig(t, plain, `"class_name":"Identity","config":{`, `"class_name":"Lambda","config":{`+function)
 	}
 
-	path := withCode("4wEAAAAAAAAAAQAAAAIAAABDAAAAcwwAAAB8AGQBGwBkAhgAUwApA07nAAAAAADgX0DnAAAAAAAA8D+pACkB2gF4cgMAAAByAwAAAPoIbW9kZWwucHnaCDxsYW1iZGE+AQAAAPMAAAAA")
+	path := withCode(scalingCode)
 	for want, args := range map[string][]string{
 		"scale  lambda x: x / 127.5 - 1.0\n":   {"inspect", path},
 		`"scale": "lambda x: x / 127.5 - 1.0"`: {"inspect", path, "--json"},

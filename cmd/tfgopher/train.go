@@ -21,6 +21,7 @@ import (
 	"github.com/tfgopher/tfgopher/keras/losses"
 	"github.com/tfgopher/tfgopher/keras/optimizers"
 	"github.com/tfgopher/tfgopher/keras/tabular"
+	"github.com/tfgopher/tfgopher/tf"
 	"github.com/tfgopher/tfgopher/tf/distribute"
 )
 
@@ -142,18 +143,29 @@ func (f trainFlags) trainKerasFile(cmd *cobra.Command, path string) error {
 	if err := f.compile(m, cmd.Flags().Changed("xla")); err != nil {
 		return err
 	}
-	if worker, err := distribute.Self(); err != nil {
+	writer, err := f.writerFor(m)
+	if err != nil {
 		return err
-	} else if worker.Chief() {
-		if err := cmp.Or(checkOutputPath(f.out), m.CheckSave(f.out)); err != nil {
-			return err
-		}
 	}
 	history, err := f.fit(cmd, m)
 	if err != nil && cmd.Context().Err() == nil {
 		return err
 	}
-	return f.save(cmd, m, len(history.Epochs), err)
+	return f.write(cmd, writer, len(history.Epochs), err)
+}
+
+// writerFor finds out before the training how the chief can write a model. One that no Keras file can hold may be exported.
+func (f trainFlags) writerFor(m *keras.Model) (func(ctx context.Context, path string) error, error) {
+	if worker, err := distribute.Self(); err != nil || !worker.Chief() {
+		return nil, err
+	}
+	if filepath.Ext(f.out) != "" || !errors.Is(m.CheckSave(f.out+".keras"), tf.Unimplemented) {
+		return m.Save, cmp.Or(checkOutputPath(f.out), m.CheckSave(f.out))
+	}
+	if _, err := os.Lstat(f.out); err == nil {
+		return nil, fmt.Errorf("--out must name a new folder for this model's SavedModel, and %s exists", f.out)
+	}
+	return m.Export, atomicfs.CheckFile(filepath.Clean(f.out))
 }
 
 // fit trains a compiled model on the data that the flags name.

@@ -53,6 +53,8 @@ func (f dataFlags) fit(ctx context.Context, m *keras.Model, options tabular.Trai
 	switch {
 	case (isFolder || isTable) && (len(f.x) > 1 || len(f.y) > 0) || isFolder && len(f.columns.labels) > 0:
 		return keras.History{}, errors.New("give either .npy files with --x and --y, or one table with --x and --label, or one folder with --x")
+	case len(m.Targets()) == 0 && (isFolder || isTable || len(f.y) > 0):
+		return keras.History{}, errors.New("the model was saved without a loss for its outputs: give --loss")
 	case f.skipUnreadable && !isFolder:
 		return keras.History{}, errors.New("--skip-unreadable is for a folder of images")
 	case isFolder:

@@ -132,7 +132,7 @@ func stateFor(optimizer Optimizer, weights []*tf.Variable) (*State, error) {
 	if common.state == nil {
 		state, err := newState(optimizer, weights)
 		if err != nil {
-			return nil, fmt.Errorf("optimizer %T: %w", optimizer, err)
+			return nil, fmt.Errorf("optimizer %s: %w", config.SnakeName(optimizer), err)
 		}
 		common.state = state
 	}

@@ -26,7 +26,7 @@ import (
 //
 // It returns what [keras.Model.Fit] does.
 func Fit(ctx context.Context, model *keras.Model, t *Table, o TrainOptions) (keras.History, error) {
-	known, targets, err := startFit(model, o)
+	known, targets, err := startFit(model, o, true)
 	if err = cmp.Or(err, t.unmade()); err != nil {
 		return keras.History{}, err
 	}
@@ -65,14 +65,15 @@ func Fit(ctx context.Context, model *keras.Model, t *Table, o TrainOptions) (ker
 // FitArrays is like [Fit] for whole arrays that have no names: the model's inputs, and then its targets.
 // Class weights go by the names of the model's schema, or else by the classes' numbers.
 func FitArrays(ctx context.Context, model *keras.Model, arrays []*tf.Tensor, o TrainOptions) (keras.History, error) {
-	schema, targets, err := startFit(model, o)
+	weighsClasses := o.BalanceClasses || len(o.ClassWeights) > 0
+	schema, targets, err := startFit(model, o, weighsClasses || len(arrays) != len(model.Inputs())) // A model's layers may add all of its loss.
 	if err = cmp.Or(err, data.FromTensors(arrays...).Err()); err != nil {
 		return keras.History{}, err
 	}
 	if o.Classes != nil || o.Columns != nil || o.Label != "" {
 		return keras.History{}, invalid("arrays have no columns or classes to name")
 	}
-	if !o.BalanceClasses && len(o.ClassWeights) == 0 {
+	if !weighsClasses {
 		return o.fitArrays(ctx, model, schema, arrays, nil)
 	}
 	label := Label{Task: Classification, Classes: ordinals(max(targets[0].Output.Shape.Dim(-1), 2))}
@@ -110,7 +111,7 @@ func (o TrainOptions) fitArrays(ctx context.Context, model *keras.Model, schema 
 }
 
 // startFit returns the model's schema, which is empty if it has none, and its targets.
-func startFit(model *keras.Model, o TrainOptions) (Schema, []keras.Target, error) {
+func startFit(model *keras.Model, o TrainOptions, needsTargets bool) (Schema, []keras.Target, error) {
 	known, err := SchemaOf(model)
 	if o.ForgetSchema || errors.Is(err, tf.NotFound) {
 		known, err = Schema{}, nil
@@ -118,7 +119,7 @@ func startFit(model *keras.Model, o TrainOptions) (Schema, []keras.Target, error
 	targets := model.Targets()
 	switch err = cmp.Or(err, o.check()); {
 	case err != nil:
-	case len(targets) == 0:
+	case len(targets) == 0 && needsTargets:
 		err = tf.Errorf(tf.FailedPrecondition, "the model has no loss: call Compile first")
 	case o.Task != "" || len(o.Kinds) > 0:
 		err = invalid("the task and the kinds of columns are settled when a model is built, so they cannot be given for one that exists")

@@ -13,7 +13,7 @@ import (
 // FitImages is like [Fit] for a folder that has a subfolder of images for each class. They are
 // resized to the model's one input, and their values go from 0 to 255. A fair sample of them is held out.
 func FitImages(ctx context.Context, model *keras.Model, dir string, o TrainOptions) (keras.History, error) {
-	known, targets, err := startFit(model, o)
+	known, targets, err := startFit(model, o, true)
 	if err != nil {
 		return keras.History{}, err
 	}

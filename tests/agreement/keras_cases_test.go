@@ -8,7 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/internal/xslices"
@@ -20,8 +19,8 @@ import (
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
-// beyondKeras3 says why Keras 3 cannot open what we save of some cases.
-var beyondKeras3 = map[string]string{"hub_keraslayer_h5": "KerasLayer"}
+// beyondKeras3 is the one case whose layer Keras 3 lacks.
+const beyondKeras3 = "hub_keraslayer_h5"
 
 // TestFilesThatOnceFailed takes each through all that a user does with a model.
 func TestFilesThatOnceFailed(t *testing.T) {
@@ -51,19 +50,14 @@ func checkCase(t *testing.T, dir string) {
 
 	trainCase(t, model, dir, x, want)
 	trained, saved := fixture.PredictAll(t, model, x), filepath.Join(t.TempDir(), "model.keras")
-	if err := model.Save(t.Context(), saved); err != nil && beyondKeras3[name] != "" {
-		expect.Error(t, err, beyondKeras3[name])
-		return
-	} else {
-		succeed(t, err)
-	}
+	succeed(t, model.Save(t.Context(), saved))
 	_, options := recordedModel(dir).open(t)
 	options.Weights = ""
 	again, err := keras.LoadWith(t.Context(), saved, options)
 	succeed(t, err)
 	defer again.Close()
 	reference.NearEach(t, "saved and loaded", fixture.PredictAll(t, again, x), trained, 1e-6)
-	if beyondKeras3[name] == "" {
+	if name != beyondKeras3 {
 		var inPython []*tf.Tensor
 		reference.Call(t, kerasFilesScript, "resume", map[string]any{"path": saved, "x": x}, &inPython)
 		reference.NearEach(t, "in Keras 3", inPython, trained, 1e-5)

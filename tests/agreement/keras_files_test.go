@@ -123,6 +123,20 @@ func plainOpsModel() (*keras.Model, error) {
 	return keras.Functional([]*tf.Tensor{x}, []*tf.Tensor{tf.Concat(1, parts...), a.Add(b)})
 }
 
+func TestPositionsOfAComputedLengthAreSaved(t *testing.T) {
+	model, _ := fixture.SeededModel(t, func() (*keras.Model, error) {
+		ids := keras.InputWith(keras.InputOptions{DType: tf.Int32}, tf.Unknown)
+		length, table := ids.DynamicDim(1), reference.Normal(1, tf.Float32, 8, 2)
+		x := layers.Apply(&layers.Embedding{InputDim: 5, OutputDim: 2}, ids)
+		x = x.Add(layers.Apply(&layers.Embedding{InputDim: 8, OutputDim: 2}, tf.Range(0, length, 1)))
+		x = x.Add(table.Slice(tf.To(length))).Mul(table.Slice(tf.NewAxis, tf.From(length.Neg()), tf.All))
+		return keras.Functional([]*tf.Tensor{ids}, []*tf.Tensor{
+			x, x.Slice(tf.All, tf.At(length.Sub(1))), x.Slice(tf.Ellipsis, tf.Span(1, length.Add(9)).Step(2), tf.NewAxis, tf.At(1)),
+		})
+	})
+	checkExportAndSave(t, model, []*tf.Tensor{tf.FromSlice([]int32{1, 4, 0, 2, 3, 3, 1, 0, 2, 4}, 2, 5)})
+}
+
 func TestPythonGoesOnFromAModelBuiltInGo(t *testing.T) {
 	model, _ := fixture.SeededModel(t, plainOpsModel)
 	succeed(t, model.Compile(keras.CompileOptions{

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/internal/xslices"
 	"github.com/tfgopher/tfgopher/tf"
 )
@@ -74,7 +75,7 @@ func EncodeLists(t *tf.Tensor) (value any, err error) {
 	case dtype == tf.Bool:
 		value, err = elements[bool](t)
 	default:
-		err = cmp.Or(t.Err(), tf.Errorf(tf.Unimplemented, "a Keras file cannot hold a constant of %v; put it in a layer of your own, or use Export", dtype))
+		err = cmp.Or(t.Err(), tf.Errorf(tf.Unimplemented, "a Keras file cannot hold a constant of %v; %w", dtype, ErrNeedsLayer))
 	}
 	if err != nil {
 		return nil, err
@@ -102,3 +103,6 @@ func nest(items []any, shape tf.Shape) any {
 	}
 	return rows
 }
+
+// ErrNeedsLayer is the cure for a computation that no Keras file can hold.
+var ErrNeedsLayer = advice.New("put it in a layer of your own, or use Export", "name a folder with --out, for a SavedModel")

@@ -261,7 +261,7 @@ func (l *Lambda) OutputMasks(c *layers.Call, inputs []*tf.Tensor) (masks []*tf.T
 // Expand implements operations.Composite.
 func (l *Lambda) Expand(use symbolic.Applied) (outputs []*tf.Tensor, err error) {
 	if l.ActivityRegularizer != nil || l.mask != nil && l.mask.Result.Kind != pycode.Constant {
-		return nil, tf.Errorf(tf.Unimplemented, "a call of keras.ops can neither give a mask nor have a regularizer; use Export")
+		return nil, tf.Errorf(tf.Unimplemented, "a call of keras.ops can neither give a mask nor have a regularizer; %w", config.ErrNeedsLayer)
 	}
 	inputs := operations.CastFor(l.Policy, use.Inputs)
 	if l.given != nil {

@@ -231,5 +231,5 @@ func summable(x *tf.Tensor) *tf.Tensor {
 }
 
 func unimplemented(format string, args ...any) error {
-	return fmt.Errorf("%w: %s", tf.Unimplemented, fmt.Sprintf(format, args...))
+	return fmt.Errorf("%w: %w", tf.Unimplemented, fmt.Errorf(format, args...))
 }

@@ -63,7 +63,7 @@ func (f *Function) Wire(c Context, args []any, kwargs config.Dict) (any, error) 
 	}), nil
 }
 
-var errRandom = unimplemented("keras.ops has no call for random numbers; %s", useALayer)
+var errRandom = unimplemented("keras.ops has no call for random numbers; %w", config.ErrNeedsLayer)
 
 // Expand implements [Composite].
 func (o *Operation) Expand(use symbolic.Applied) ([]*tensor, error) {
@@ -127,7 +127,7 @@ func Spell(inputs []*tensor, body func(c *layers.Call, inputs []*tensor) ([]*ten
 				}
 			}
 			if twins[idOf(t)] == nil {
-				return tf.Failed(unimplemented("it uses a variable; %s", useALayer))
+				return tf.Failed(unimplemented("it uses a variable; %w", config.ErrNeedsLayer))
 			}
 			return twins[idOf(t)]
 		}

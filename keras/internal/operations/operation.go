@@ -4,7 +4,6 @@
 package operations
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -165,9 +164,7 @@ func (o *Operation) Arguments(inputs []*tf.Tensor) (args []any) {
 	return args
 }
 
-var errComputedSetting = fmt.Errorf("%w: a Keras 3 file cannot hold an axis, a slice or a setting that is computed from a tensor; %s", tf.Unimplemented, useALayer)
-
-const useALayer = "put it in a layer of your own, or use Export"
+var errComputedSetting = unimplemented("a Keras 3 file cannot hold an axis, a backward slice or a setting that is computed from a tensor; %w", config.ErrNeedsLayer)
 
 // Build implements layers.Layer.
 func (o *Operation) Build(b *layers.Builder) error {

@@ -49,7 +49,7 @@ func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
 }
 
 func noCallFor(n *engine.Node) error {
-	return unimplemented("keras.ops has no call for the op %s; %s", n.Op, useALayer)
+	return unimplemented("keras.ops has no call for the op %s; %w", n.Op, config.ErrNeedsLayer)
 }
 
 // Wire records a use of a layer without running it. The outputs are new, and look like the given ones.
@@ -239,7 +239,7 @@ func (p *plain) toKerasOps() []*tf.Tensor {
 	case "TopKV2":
 		return first("TopK", config.Dict{"k": p.constant(1)})
 	case "StridedSlice":
-		return p.apply("GetItem", nil, in[0], p.sliceKey())
+		return p.slice()
 	}
 	if outputs := p.withSizes(); outputs != nil {
 		return outputs
@@ -274,32 +274,4 @@ func Ellipsis() config.Dict {
 // Span returns the index start:stop:step as a file has it. Each may be nil.
 func Span(start, stop, step any) config.Dict {
 	return config.Dict{"class_name": "__slice__", "config": config.Dict{"start": start, "stop": stop, "step": step}}
-}
-
-func (p *plain) sliceKey() (key []any) {
-	starts, stops, steps := p.ints(1), p.ints(2), p.ints(3)
-	if p.err != nil {
-		return nil
-	}
-	for i := range starts {
-		in := func(mask string) bool { return p.node.Int(mask+"_mask")>>i&1 == 1 }
-		var start, stop any
-		if !in("begin") {
-			start = starts[i]
-		}
-		if !in("end") {
-			stop = stops[i]
-		}
-		switch {
-		case in("ellipsis"):
-			key = append(key, Ellipsis())
-		case in("new_axis"):
-			key = append(key, nil)
-		case in("shrink_axis"):
-			key = append(key, starts[i])
-		default:
-			key = append(key, Span(start, stop, steps[i]))
-		}
-	}
-	return key
 }

@@ -77,7 +77,8 @@ TENSORFLOW = [
         tf.reshape(x, tf.concat([tf.shape(x)[:-1], [2, 2]], 0)), tf.stack([tf.shape(free)[1], 3])
         tf.reshape(free, (tf.shape(free)[0], tf.shape(free)[1], 2, 2)), tf.reshape(free, (tf.shape(free)[0], -1))
         tf.slice(free, [0, tf.shape(free)[1] - 3, 1], [-1, -1, 2]), tf.range(i[0, 0] + 9, 0, -2), tf.range(0.5, p[0, 0, 0] + 3, 0.75)
-        free[:, : tf.shape(free)[1] // 2]  # unsaved
+        free[:, : tf.shape(free)[1] // 2], free[:, tf.shape(free)[1] - 1]
+        free[:, tf.shape(free)[1] // 2 :: -1]  # unsaved
         tf.linalg.inv(m), tf.linalg.det(m), tf.linalg.cross(m, m[:, ::-1]), tf.tensor_scatter_nd_update(x, [[0, 1], [1, 2]], v)
         tf.meshgrid(v[0], seq[0])  # Lambda
         tf.math.unsorted_segment_sum(x, i, 4), tf.image.crop_and_resize(img, p[:, 0], [1, 0], (2, 3))  # unsaved
