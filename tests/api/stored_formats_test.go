@@ -20,6 +20,8 @@ import (
 	"github.com/tfgopher/tfgopher/tf/data"
 )
 
+const storedRoot, storedTolerance = "../testdata/stored", 1e-4
+
 // fitStored trains up to an epoch, from the backup in dir if there is one, and returns its count of steps.
 func fitStored(t *testing.T, model *keras.Model, numbers tf.Named, dir string, epochs int) (steps int) {
 	count := callbacks.Hooks{StepEnd: func(context.Context, *callbacks.Run) error {
@@ -63,32 +65,31 @@ func recordFormats(t *testing.T, dir string) {
 }
 
 func TestFilesOfEveryVersionOpenWithTheirNumbers(t *testing.T) {
-	const root, tolerance = "../testdata/stored", 1e-4
 	if version := promise.Recording(); version != "" {
-		recordFormats(t, filepath.Join(root, version))
+		recordFormats(t, filepath.Join(storedRoot, version))
 	}
-	versions, err := os.ReadDir(root)
+	versions, err := os.ReadDir(storedRoot)
 	succeed(t, err)
 	for _, version := range versions {
-		dir := filepath.Join(root, version.Name())
+		dir := filepath.Join(storedRoot, version.Name())
 		numbers, err := data.ReadNPZ(filepath.Join(dir, "numbers.npz"))
 		succeed(t, err)
 		for _, s := range fixture.ModelStores {
 			model, path := fixture.StoredModel(t), filepath.Join(dir, s.Name)
 			succeed(t, s.Read(model, t.Context(), path))
-			reference.Near(t, "the weights of "+path, predictStored(t, model, numbers), numbers["first"], tolerance)
+			reference.Near(t, "the weights of "+path, predictStored(t, model, numbers), numbers["first"], storedTolerance)
 		}
 
 		exported := fixture.LoadSavedModel(t, filepath.Join(dir, "saved_model"), saving.LoadOptions{})
 		outputs, err := exported.Predict(t.Context(), tf.Named{"x": numbers["x"]})
 		succeed(t, err)
-		reference.NearEach(t, dir+": the SavedModel", slices.Collect(maps.Values(outputs)), []*tf.Tensor{numbers["first"]}, tolerance)
+		reference.NearEach(t, dir+": the SavedModel", slices.Collect(maps.Values(outputs)), []*tf.Tensor{numbers["first"]}, storedTolerance)
 
 		whole, err := keras.Load(t.Context(), filepath.Join(dir, "model.keras"))
 		succeed(t, err)
-		reference.Near(t, dir+": the .keras model", predictStored(t, whole, numbers), numbers["first"], tolerance)
+		reference.Near(t, dir+": the .keras model", predictStored(t, whole, numbers), numbers["first"], storedTolerance)
 		succeed(t, whole.Close())
 
-		reference.Near(t, dir+": the resumed run", resumeStored(t, dir, numbers), numbers["second"], tolerance)
+		reference.Near(t, dir+": the resumed run", resumeStored(t, dir, numbers), numbers["second"], storedTolerance)
 	}
 }
