@@ -102,18 +102,18 @@ func (t *translation) expand(composite operations.Composite, n *engine.Node) []*
 	defer func() { t.depth-- }()
 	use := n.Payload.(symbolic.Applied)
 	parts, err := composite.Expand(use)
+	for i, y := range parts {
+		if y != nil && !symbolic.Is(y) {
+			parts[i] = operations.Anchor(y, (*tf.Tensor)(n.Inputs[0]))
+		}
+	}
 	if err = cmp.Or(err, tensorlist.FirstFailure(parts)); err == nil && len(parts) != len(n.Outputs) {
 		err = invalid("it gave %d outputs when the model was made, and now gives %d", len(n.Outputs), len(parts))
 	}
 	if err != nil {
 		parts = operations.Wire(operations.Unsaved(ClassName(composite), err), symbolic.Applied{Inputs: use.Inputs}, bridge.Wrap(n.Outputs))
 	}
-	return xslices.Map(parts, func(y *tf.Tensor) *tf.Tensor {
-		if !symbolic.Is(y) {
-			y = operations.Anchor(y, (*tf.Tensor)(n.Inputs[0]))
-		}
-		return t.twin(y)
-	})
+	return xslices.Map(parts, t.twin)
 }
 
 func (g *Graph) nameOperations(owners map[layers.Layer]string) {

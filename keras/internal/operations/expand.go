@@ -173,6 +173,9 @@ func CastFor(policy layers.Policy, inputs []*tensor) []*tensor {
 // Anchor returns a constant as a tensor that depends on a symbolic one, since
 // in a file every layer is fed from the model's inputs.
 func Anchor(constant, to *tensor) *tensor {
+	if to.DType() == tf.Bool {
+		to = to.Cast(tf.Int32)
+	}
 	zero := to.ZerosLike().Sum()
 	if constant.DType() == tf.Bool {
 		return zero.Cast(tf.Bool).Or(constant)

@@ -25,7 +25,7 @@ func readFunctionCall(settings config.Dict, args []any, kwargs config.Dict) (*Fu
 	}
 	f := Find(name)
 	if f == nil {
-		return nil, nil, nil, unimplemented("the function %.100q is not implemented; %s", name, writeALayer)
+		return nil, nil, nil, unimplemented("the function %.100q is not implemented; %w", name, errCannotLoad)
 	}
 	return f, args, kwargs, nil
 }

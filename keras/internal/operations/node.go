@@ -37,8 +37,8 @@ func readNode(settings config.Dict, args []any, _ config.Dict) (*Function, []any
 	}
 	def, err := engine.OpDef(node.GetOp())
 	if err != nil || !opinfo.OnlyComputes(def) {
-		return nil, nil, nil, unimplemented("the op %.100q is not among those that are known to have no effects, so it cannot stand between layers; %s",
-			node.GetOp(), writeALayer)
+		return nil, nil, nil, unimplemented("the op %.100q is not among those that are known to have no effects, so it cannot stand between layers; %w",
+			node.GetOp(), errCannotLoad)
 	}
 	call := engine.Call{Op: node.GetOp()}
 	for _, name := range slices.Sorted(maps.Keys(node.GetAttr())) {

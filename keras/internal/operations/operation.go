@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tfgopher/tfgopher/internal/advice"
 	"github.com/tfgopher/tfgopher/keras/internal/config"
 	"github.com/tfgopher/tfgopher/keras/layers"
 	"github.com/tfgopher/tfgopher/tf"
@@ -53,7 +54,7 @@ func New(class string, settings config.Dict, args []any, kwargs config.Dict) (*O
 	}
 	c := classes[class]
 	if c == nil {
-		return nil, nil, tf.Errorf(tf.Unimplemented, "the keras.ops class %.100q is not implemented; %s", class, writeALayer)
+		return nil, nil, tf.Errorf(tf.Unimplemented, "the keras.ops class %.100q is not implemented; %w", class, errCannotLoad)
 	}
 	named := config.Dict{}
 	maps.Copy(named, settings)
@@ -70,7 +71,7 @@ func New(class string, settings config.Dict, args []any, kwargs config.Dict) (*O
 	return o, inputs, nil
 }
 
-const writeALayer = "put the call in a layer of your own, in Python and in Go"
+var errCannotLoad = advice.New("export a SavedModel from Python, or put the call in a layer of your own, in Python and in Go", "export a SavedModel from Python")
 
 func newCall(class string, f *Function, args []any, kwargs config.Dict) (*Operation, []*tf.Tensor, error) {
 	bound, err := bind(f.parameters, args, kwargs)

@@ -38,12 +38,15 @@ func pairs(text string) map[string]string {
 func FromPlain(n *engine.Node, inputs []*tf.Tensor) []*tf.Tensor {
 	p := &plain{node: n, in: inputs}
 	outputs := p.toKerasOps()
-	if p.err != nil || len(outputs) != len(n.Outputs) {
-		reason := cmp.Or(p.err, noCallFor(n))
-		return Wire(Unsaved(n.Op, reason), symbolic.Applied{Inputs: inputs}, bridge.Wrap(n.Outputs))
+	if len(outputs) != len(n.Outputs) {
+		p.err = cmp.Or(p.err, noCallFor(n))
 	}
-	for i, y := range bridge.Wrap(n.Outputs) { // Keras has its own dtypes for indices and means
+	for i := 0; i < len(outputs) && p.err == nil; i++ { // Keras has its own dtypes for indices and means
+		y := (*tf.Tensor)(n.Outputs[i])
 		outputs[i] = p.withKnownSizes(p.cast(outputs[i], y.DType()), y.Shape())
+	}
+	if p.err != nil {
+		return Wire(Unsaved(n.Op, p.err), symbolic.Applied{Inputs: inputs}, bridge.Wrap(n.Outputs))
 	}
 	return outputs
 }
