@@ -126,6 +126,19 @@ func TestALambdaGivesTheMaskOfItsFunction(t *testing.T) {
 	expect.Error(t, model.CheckSave(filepath.Join(t.TempDir(), "model.keras")), "mask", "Export")
 }
 
+func TestInASavedModelALambdaThatCannotBeReadRunsItsTrace(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model")
+	var want removedAnswers
+	reference.Call(t, removedScript, "write", map[string]any{"build": "with_global", "version": 2, "path": path}, &want)
+	model := loadKerasFile(t, path)
+	reference.NearEach(t, "as loaded", fixture.PredictAll(t, model, want.X), want.Before, 1e-5)
+	if got := model.Lambdas(); !maps.Equal(got, map[string]string{"read": "lambda x: x / 2 - 1"}) {
+		t.Errorf("the Lambdas are %v", got)
+	}
+	trainOneEpoch(t, model, want.X, want.Y)
+	reference.NearEach(t, "after an epoch", fixture.PredictAll(t, model, want.X), want.After, 1e-4)
+}
+
 func TestALambdaDrawsRandomNumbersFromTheModelsSeed(t *testing.T) {
 	model, x := loadKerasFile(t, writeOneLayer(t, "sampling")), []*tf.Tensor{tf.Ones(tf.Float32, 50, 20, 10, 1)}
 	succeed(t, model.Reseed(1))

@@ -47,6 +47,12 @@ def own_mask(k):
     return k.Model(ids, k.layers.SimpleRNN(2)(x))
 
 
+def with_global(k):
+    x = k.Input((3,))
+    h = k.layers.Lambda(lambda x: x / 2 - 1, name="read")(k.layers.Dense(2)(x))
+    return k.Model(x, tf.reduce_sum(k.layers.Lambda(lambda x: x / ROWS)(h), axis=1, keepdims=True))
+
+
 def images(k):
     """Has what models of images often have, and a size that only output_shape gives."""
     x = k.Input((4, 4, 3))
