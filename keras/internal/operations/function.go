@@ -75,7 +75,7 @@ func define(module string, table map[string]definition) {
 		c.function = &Function{name: prefix + name, class: c, parameters: parseSignature(cmp.Or(d.signature, d.operands+" "+d.settings))}
 		c.function.run = func(a *arguments) any {
 			if d.runMany != nil {
-				return anys(d.runMany(a))
+				return c.several(d.runMany(a))
 			}
 			return d.run(a)
 		}
@@ -84,6 +84,14 @@ func define(module string, table map[string]definition) {
 			functions[keyOf(prefix+alias)] = c.function
 		}
 	}
+}
+
+// several returns results as Python does: in a list, unless the function's one result is a tensor itself.
+func (c *class) several(results []*tensor) any {
+	if len(results) == 1 && (c.name == "SVD" || c.name == "Unique") {
+		return results[0]
+	}
+	return anys(results)
 }
 
 // declare adds the functions of a module. A key has all the names of one, with spaces between.

@@ -137,9 +137,10 @@ func TestSignaturesAreThoseOfPython(t *testing.T) {
 	}
 }
 
-// leftOut are the classes of keras.ops that are not implemented. The manual lists them, with the reasons.
+// leftOut are the classes of keras.ops that are not implemented. The manual lists them.
+// The first two are functions in a Lambda, and Keras cannot run them between layers.
 var leftOut = strings.Fields(`Arange ViewAsComplex AssociativeScan Cond ForiLoop JVP Map Scan Switch VectorizedMap WhileLoop ElasticTransform
-	Argpartition CTCDecode Eig Fold Histogram LuFactor MapCoordinates PerspectiveTransform ReconstructPatches ScaleAndTranslate Unique`)
+	Argpartition ReconstructPatches ScaleAndTranslate`)
 
 func TestTheClassesThatAreLeftOutAreKnown(t *testing.T) {
 	var theirs []string

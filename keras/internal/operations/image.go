@@ -34,12 +34,6 @@ func colors(convert func(*tensor) *tensor) definition {
 }
 
 func init() {
-	transform := imageOp("interpolation=bilinear fill_mode=constant fill_value=0", func(a *arguments, x *tensor) *tensor {
-		upper := func(name string) string { return strings.ToUpper(setting(a, name, "")) }
-		return op.ImageProjectiveTransformV3(x, a.as("transform", tf.Float32).Reshape(-1, 8), tf.ShapeOf(x.DynamicDim(1), x.DynamicDim(2)),
-			a.as("fill_value", tf.Float32), upper("interpolation"), op.ImageProjectiveTransformV3FillMode(upper("fill_mode"))).EnsureShape(x.Shape())
-	})
-	transform.operands = "images transform"
 	define("image", map[string]definition{
 		"RGBToHSV": colors(image.RGBToHSV), "HSVToRGB": colors(image.HSVToRGB), "SobelEdges": colors(image.SobelEdges),
 		"RGBToGrayscale": colors(func(x *tensor) *tensor {
@@ -53,7 +47,6 @@ func init() {
 			settings: "size interpolation=bilinear antialias=False crop_to_aspect_ratio=False pad_to_aspect_ratio=False fill_mode==constant fill_value=0.0 data_format=None",
 			run:      resizeToFit,
 		},
-		"AffineTransform": transform,
 		"ExtractPatches": imageOp("size strides=None dilation_rate=1 padding=valid", func(a *arguments, x *tensor) *tensor {
 			size := setting(a, "size", [2]int{})
 			around := func(pair [2]int) []int { return []int{1, pair[0], pair[1], 1} }

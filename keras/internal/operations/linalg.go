@@ -81,6 +81,15 @@ func init() {
 		}),
 		"MatrixPower": shaped("n", matrixPower),
 		"Eigh":        {operands: "x", runMany: func(a *arguments) []*tensor { values, vectors := a.x().Eigh(); return []*tensor{values, vectors} }},
+		"Eig": {operands: "x", runMany: func(a *arguments) []*tensor {
+			x := floating(a.x())
+			values, vectors := op.Eig(x, ifComplex(x, same, func(x *tensor) *tensor { return tf.Complex(x, x) }).DType())
+			return []*tensor{values, vectors}
+		}},
+		"LuFactor": {operands: "x", runMany: func(a *arguments) []*tensor {
+			factors, order := op.Lu(a.x())
+			return []*tensor{factors, op.InvertPermutation(order)}
+		}},
 		"Qr": {operands: "x", settings: "mode=reduced", runMany: func(a *arguments) []*tensor {
 			q, r := op.Qr(a.x(), op.QrFullMatrices(choice(a, "mode", map[string]bool{"reduced": false, "complete": true})))
 			return []*tensor{q, r}

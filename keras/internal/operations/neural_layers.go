@@ -87,6 +87,7 @@ func init() {
 		}},
 		"AdaptiveAveragePool": adaptivePooling("Average"), "AdaptiveMaxPool": adaptivePooling("Max"),
 		"Unfold": shaped("kernel_size dilation=1 padding=0 stride=1", unfold),
+		"Fold":   shaped("output_size kernel_size dilation=1 padding=0 stride=1", fold),
 		"MultiHot": {operands: "inputs", settings: "num_classes=None axis=-1 dtype=None sparse==False", run: func(a *arguments) *tensor {
 			x := a.tensor("inputs").Cast(tf.Int64)
 			each := x.OneHot(setting(a, "num_classes", 0), tf.Float32).MoveAxis(-1, setting(a, "axis", -1))
@@ -140,6 +141,9 @@ func init() {
 			whole := func(name string) *tensor { return a.as(name, tf.Int32) }
 			return nn.CTCLoss(whole("target"), a.tensor("output"), whole("target_length"), whole("output_length"), setting(a, "mask_index", 0))
 		}},
+		"CTCDecode": {
+			operands: "inputs sequence_lengths", settings: "strategy=greedy beam_width=100 top_paths=1 merge_repeated=True mask_index=0", runMany: ctcDecode,
+		},
 		"PSNR": {operands: "x1 x2", settings: "max_val", run: func(a *arguments) *tensor {
 			pair, peak := a.promoted("x1", "x2"), setting(a, "max_val", 1.0)
 			return floating(pair[0]).SquaredDifference(floating(pair[1])).Mean().Div(peak * peak).Log().Mul(-10 / math.Ln10)
@@ -195,4 +199,49 @@ func unfold(a *arguments) *tensor {
 	places := patches.DynamicDim(1).Mul(patches.DynamicDim(2))
 	apart := patches.ReshapeTo(tf.ShapeOf(x.DynamicDim(0), places, window[1]*window[2], x.DynamicDim(1)))
 	return apart.Transpose(0, 3, 2, 1).ReshapeTo(tf.ShapeOf(x.DynamicDim(0), patches.DynamicDim(3), places))
+}
+
+// fold adds each column of unfold's result back onto the places of its window.
+func fold(a *arguments) *tensor {
+	pair := func(name string) [2]int { return setting(a, name, [2]int{}) }
+	size, window, dilation, margin, stride := pair("output_size"), pair("kernel_size"), pair("dilation"), pair("padding"), pair("stride")
+	var places [2]*tensor // by the element of the window, and by the window
+	for i := range places {
+		upTo := func(n int) *tensor { return tf.Range(a.in(tf.Scalar[int32](0)), n, 1) }
+		windows := (size[i]+2*margin[i]-dilation[i]*(window[i]-1)-1)/max(stride[i], 1) + 1
+		places[i] = upTo(window[i]).Mul(dilation[i]).ExpandDims(1).Add(upTo(windows).Mul(stride[i]))
+	}
+	x, height, width := a.x(), size[0]+2*margin[0], size[1]+2*margin[1]
+	ids := places[0].ExpandDims(1).ExpandDims(3).Mul(width).Add(places[1].ExpandDims(1)).Reshape(-1)
+	channels := x.DynamicDim(1).FloorDiv(max(window[0]*window[1], 1))
+	sums := x.ReshapeTo(tf.ShapeOf(x.DynamicDim(0), channels, -1)).Transpose(2, 0, 1).SegmentSum(ids, height*width)
+	padded := sums.Transpose(1, 2, 0).ReshapeTo(tf.ShapeOf(x.DynamicDim(0), channels, height, width))
+	return padded.Slice(tf.All, tf.All, tf.Span(margin[0], margin[0]+size[0]), tf.Span(margin[1], margin[1]+size[1]))
+}
+
+// ctcDecode gives the labels as [paths, batch, steps], with -1 after their ends, and their scores.
+func ctcDecode(a *arguments) []*tensor {
+	x, lengths, blank := floating(a.tensor("inputs")), a.as("sequence_lengths", tf.Int32), setting(a, "mask_index", -1)
+	dense := func(places, labels *tensor) *tensor {
+		return tf.ScatterND(places.Cast(tf.Int32), labels.Cast(tf.Int32).Add(1), tf.ShapeOf(x.DynamicDim(0), x.DynamicDim(1))).Sub(1)
+	}
+	if choice(a, "strategy", map[string]bool{"greedy": true, "beam_search": false}) {
+		places, labels, _, scores := op.CTCGreedyDecoder(x.Transpose(1, 0, 2), lengths,
+			op.CTCGreedyDecoderMergeRepeated(setting(a, "merge_repeated", true)), op.CTCGreedyDecoderBlankIndex(blank))
+		return []*tensor{dense(places, labels).ExpandDims(0), scores}
+	}
+	if blank < 0 && a.has("mask_index") {
+		return []*tensor{a.fail("setting \"mask_index\": a negative one is not implemented for a beam search")}
+	} else if blank >= 0 { // the op takes the last class for the blank
+		x = tf.Concat(2, between(x, 2, nil, blank), between(x, 2, blank+1, nil), between(x, 2, blank, blank+1))
+	}
+	places, labels, _, scores := op.CTCBeamSearchDecoder(x.Transpose(1, 0, 2), lengths, a.count("beam_width"), a.count("top_paths"),
+		op.CTCBeamSearchDecoderMergeRepeated(false))
+	paths := make([]*tensor, len(places))
+	for i := range paths {
+		if paths[i] = dense(places[i], labels[i]); blank >= 0 {
+			paths[i] = paths[i].Add(paths[i].GreaterEqual(blank).Cast(tf.Int32))
+		}
+	}
+	return []*tensor{tf.Stack(0, paths...), scores}
 }

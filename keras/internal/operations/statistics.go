@@ -126,6 +126,11 @@ func init() {
 			}
 			return op.DenseBincount(x, x.Max().Add(1).Maximum(setting(a, "minlength", 0)), weights)
 		}),
+		"Histogram": {operands: "x", settings: "bins=10 range==None", runMany: histogram},
+		"Unique": {
+			operands: "x", runMany: unique,
+			settings: "sorted=True return_index=False return_inverse=False return_counts=False axis==None size==None fill_value=None",
+		},
 		"Nonzero": {operands: "x", runMany: func(a *arguments) []*tensor { return truth(a.x()).ArgWhere().Cast(tf.Int32).Unstack(1) }},
 	})
 	define("math", map[string]definition{
@@ -137,6 +142,37 @@ func init() {
 			return nn.InTopK(targets.Reshape(-1), rows, setting(a, "k", 1)).ReshapeTo(targets.DynamicShape())
 		}},
 	})
+}
+
+// histogram gives the counts, and the edges of the bins. The last bin includes its upper edge.
+func histogram(a *arguments) []*tensor {
+	x, bins := floating(a.x()).Reshape(-1), a.count("bins")
+	low, high := x.Min(), x.Max()
+	widening := low.Equal(high).Cast(x.DType()).Div(2)
+	edges := tf.Linspace(low.Sub(widening), high.Add(widening), bins+1)
+	ids := x.ExpandDims(1).GreaterEqual(between(edges, 0, nil, -1)).Cast(tf.Int32).Sum(1).Sub(1)
+	return []*tensor{x.OnesLike().SegmentSum(ids, bins), edges}
+}
+
+func unique(a *arguments) []*tensor {
+	x := a.x().Reshape(-1)
+	values, ids := x.Unique()
+	if setting(a, "sorted", true) {
+		order := values.ArgSort(0)
+		values, ids = values.Gather(order, 0), op.InvertPermutation(order).Gather(ids, 0)
+	}
+	ids = ids.Cast(tf.Int32)
+	outputs, n := []*tensor{values}, values.DynamicDim(0)
+	if setting(a, "return_index", false) {
+		outputs = append(outputs, tf.Range(0, x.DynamicDim(0), 1).SegmentMin(ids, n))
+	}
+	if setting(a, "return_inverse", false) {
+		outputs = append(outputs, ids.ReshapeTo(a.x().DynamicShape()))
+	}
+	if setting(a, "return_counts", false) {
+		outputs = append(outputs, ids.Bincount(n))
+	}
+	return outputs
 }
 
 // covariance has a variable in each row.

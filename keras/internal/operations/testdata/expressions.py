@@ -174,6 +174,8 @@ KERAS_OPS = [
     *each("ops.$(p, p * p), ops.$(p, x, from_logits=True)", "binary_crossentropy categorical_crossentropy"),
     *each("ops.image.$(img)", "rgb_to_grayscale rgb_to_hsv hsv_to_rgb sobel_edges gaussian_blur"),
     *each("ops.correlate(seq[0], v[0], '$'), ops.correlate(v[0], seq[0], '$')", "valid same full"),
+    *each("ops.image.map_coordinates(x[0], 4 * ops.stack([y[0], y[1]]), 1, '$', 2.0)", "constant nearest wrap mirror reflect"),
+    "ops.image.map_coordinates(x[0], 2 * ops.stack([y[0], y[1]]), 0)",
     *each("seq + ops.$(16)  # Lambda", "hanning hamming blackman"),
     *lines("""
         ops.arccosh(p + 1), ops.conj(x), ops.round(x, 1), ops.clip(x, -0.2, 0.3), ops.where(x > 0, x, 0.5), ops.ldexp(x, i[..., None])
@@ -202,7 +204,7 @@ KERAS_OPS = [
         ops.reshape(x, (ops.shape(x)[0], ops.ndim(x), -1)), ops.cast(i, ops.dtype(x)), ops.cast(ops.size(free), 'int32'), ops.arange(ops.shape(free)[1])  # Lambda
         m + ops.eye(3) + ops.identity(3) + ops.tri(3, k=-1) + ops.ones(3) + ops.zeros((3, 3))  # Lambda
         ops.solve(m, x), ops.solve_triangular(m, x, True), ops.cholesky_inverse(ops.cholesky(m)), ops.matrix_power(m / 9, 3), ops.lstsq(m[0], x[0])
-        ops.eigh(m)[0], ops.abs(ops.qr(m)[1]), ops.svd(x, compute_uv=False), ops.abs(ops.svd(x, False)[2])
+        ops.eigh(m)[0], ops.abs(ops.qr(m)[1]), ops.svd(x, compute_uv=False)[0], ops.abs(ops.svd(x, False)[2])
         ops.rfft(seq), ops.rfft(seq, 10), ops.extract_sequences(seq, 5, 3), ops.stft(seq, 6, 2, 8), ops.stft(seq, 5, 2, 8, 'hamming', False)
         ops.istft(ops.stft(seq, 8, 2, 8), 8, 2, 8)
         ops.view_as_real(ops.view_as_complex(x[..., :2]))  # unsaved Lambda
@@ -217,6 +219,12 @@ KERAS_OPS = [
         ops.image.resize(img, (4, 7)), ops.image.resize(img, (3, 3), 'nearest', crop_to_aspect_ratio=True), ops.image.extract_patches(img, 2)
         ops.image.resize(img, (5, 5), data_format='channels_first'), ops.image.affine_transform(img, seq[:, :8] / 9 + np.array([1, 0, 0, 0, 1, 0, 0, 0], dtype='float32'))
         ops.image.pad_images(img, 1, 0, target_height=9, target_width=5), ops.image.crop_images(img, 1, 1, target_height=3, target_width=2)
+        ops.image.perspective_transform(img, ops.reshape(seq[:, :8], (-1, 4, 2)) / 4 + np.array([[0, 0], [3, 0], [0, 5], [3, 5]], dtype='float32'), ops.reshape(seq[:, 8:], (-1, 4, 2)) / 4 + np.array([[0, 0], [3, 0], [0, 5], [3, 5]], dtype='float32'))
+        ops.fold(ops.unfold(img, 2, (2, 1), 1, (1, 2)), (4, 3), 2, (2, 1), 1, (1, 2))
+        ops.ctc_decode(free, 0 * i[:, 0] + 5), ops.ctc_decode(free, i[:, 0] + 2, 'beam_search', 4, 2, mask_index=1)
+        ops.lu_factor(x[0, :, :3]), ops.sort(ops.abs(ops.eig(m)[0]))
+        ops.histogram(seq[0], 4), ops.histogram(0 * seq[0], 3)
+        ops.unique(j) * 2, ops.unique(i, True, True, True, True), ops.unique(i, False, return_inverse=True)
         ops.image.ssim(img, img * img, filter_size=3)
     """),
 ]
