@@ -81,7 +81,7 @@ func TestEveryCommandTakesAModelInParts(t *testing.T) {
 		if summary := succeed(t, "", with("inspect")...); !strings.Contains(summary, "Dense") {
 			t.Errorf("%q: the summary lacks the layers: %s", model, summary)
 		}
-		address, stop := startServe(t, append(model, "--model_name=m")...)
+		address, stop := startServe(t, append(model, "--model_name=m", "--port=0")...)
 		wantServed(t, address+"/v1/models/m:predict", `{"inputs": [[0, 0]]}`, "[[0.5,0.5]]")
 		stop()
 		train(t, with("", "--x", x, "--y", y, "--loss=mse", "--out", out)[1:]...)
@@ -93,6 +93,11 @@ func TestEveryCommandTakesAModelInParts(t *testing.T) {
 	}
 	wantFailure(t, "checkpoint", "predict", architecture, "--x", x, "--weights", filepath.Join(exportTwoSignatures(t, nil), "variables", "variables"))
 	wantFailure(t, "--weights", "predict", architecture, "--x", x)
+	for _, version := range []string{`"keras_version":"1.2.2",`, ""} {
+		first := `{"class_name":"Dense","config":{"name":"d","init":"uniform","output_dim":2,"batch_input_shape":[null,2]}}`
+		must(t, os.WriteFile(architecture, []byte(`{`+version+`"class_name":"Sequential","config":[`+first+`]}`), 0o600))
+		wantFailure(t, "written by Keras 1", "predict", architecture, "--weights", weights, "--x", x)
+	}
 	wantFailure(t, "--weights", "predict", weights, "--x", x)
 	for _, command := range newRootCommand().Commands() {
 		if strings.Contains(command.Use, "MODEL") && command.Flags().Lookup("weights") == nil {

@@ -49,7 +49,8 @@ func TestSavedModelsOfKeras2GoOnTraining(t *testing.T) {
 	}{
 		{"known", "legacy.Adam", "TimeDistributed Flatten Model Dense", ""},
 		{"text", "Nadam", "TextVectorization StringLookup Concatenate Dense", ""},
-		{"bins", "SGD", "Discretization Dense", ""},
+		{"adapted", "SGD", "Discretization Normalization Dense", ""},
+		{"unread", "SGD", "Dense Lambda", "traced"},
 		{"namesake", "SGD", "Dense LayerNormalization", "LayerNormalization"},
 		{"mixed", "Adam", "Dense Operation Shift Model Mix Operation Dense", "Shift"},
 		{"tied", "legacy.Ftrl", "Sequential", "Sequential"},

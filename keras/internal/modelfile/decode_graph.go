@@ -264,7 +264,9 @@ func (w *graphDecoder) applyLayer(it *layerEntry, positional []any, kwargs confi
 		}
 	}
 	if outputs, err = applySymbolic(it.layer, args, inputs); err != nil {
-		return nil, err
+		if outputs, err = w.applyTraced(it, args, inputs, err); err != nil {
+			return nil, err
+		}
 	}
 	amend(outputs, func(use *symbolic.Applied) { use.Nesting = nesting.([]any) })
 	return outputs, nil

@@ -193,6 +193,22 @@ func (s *savedModel) adopt(entry config.Dict, layer layers.Layer, err error) (la
 	return made, nil
 }
 
+// applyTraced applies the traces of a layer that was made from its config, and has then failed on its first inputs.
+func (w *graphDecoder) applyTraced(it *layerEntry, args layers.Args, inputs []*tf.Tensor, cause error) (_ []*tf.Tensor, err error) {
+	d := w.decoder
+	if d.file.saved == nil || len(it.outputs) > 1 {
+		return nil, cause
+	}
+	if _, known := d.file.saved.known[it.layer]; !known {
+		return nil, cause
+	}
+	if it.layer, err = d.file.saved.adopt(it.entry, nil, cause); err != nil {
+		return nil, err
+	}
+	d.made = append(d.made, it.layer)
+	return applySymbolic(it.layer, args, inputs)
+}
+
 // tracedLayer makes a layer of an object's traces. Cause is why its config does not serve.
 func (s *savedModel) tracedLayer(id savedobjects.ID, cause error) (_ *traced.Layer, err error) {
 	metadata := s.metadata[id]
@@ -311,6 +327,8 @@ func (s *savedModel) pairVariables(l *layout) error {
 			originals, err = s.Variables([]savedobjects.ID{s.Child(lookup, idfWeights)})
 		} else if _, bins := layer.(*layers.Discretization); bins {
 			originals = nil
+		} else if s.Child(id, "variables") == savedobjects.None { // A layer that adapts has no lists.
+			originals, err = s.Variables(s.Items(id))
 		}
 		if err != nil {
 			return err

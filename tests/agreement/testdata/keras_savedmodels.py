@@ -110,10 +110,15 @@ def namesake(rng):
     return k.Sequential([k.Input((3,)), k.layers.Dense(3), LayerNormalization()]), [rng.normal(size=(ROWS, 3))]
 
 
-def bins(rng):
-    x, first = rng.normal(size=(ROWS, 3)), k.layers.Discretization(num_bins=4, output_mode="count")
-    first.adapt(x)
-    return k.Sequential([k.Input((3,)), first, k.layers.Dense(2)]), [x]
+def unread(rng):
+    return k.Sequential([k.Input((3,)), k.layers.Dense(3), k.layers.Lambda(lambda x: tf.math.bessel_i0e(x))]), [rng.normal(size=(ROWS, 3))]
+
+
+def adapted(rng):
+    x, stack = rng.normal(size=(ROWS, 3)), [k.layers.Discretization(num_bins=4, output_mode="count"), k.layers.Normalization()]
+    stack[0].adapt(x)
+    stack[1].adapt(stack[0](x))
+    return k.Sequential([k.Input((3,)), *stack, k.layers.Dense(2)]), [x]
 
 
 def subclass(rng):
