@@ -78,26 +78,31 @@ func (p probe) passFeatures(features *tf.Tensor) error {
 	return err
 }
 
-// soften draws the head's answers towards their mean, if the features differ little beside their size, as those of a model
-// that was never tuned do. The head has had to magnify these differences, and would do the same to each step of the backbone.
-func (p probe) soften(features *tf.Tensor) (softened bool, err error) {
+// steadiness is below 1 if features differ little beside their size, as those of a model that was never tuned do.
+// A head has to magnify such differences, and would do the same to each step of the backbone.
+func steadiness(features *tf.Tensor) (share float32, err error) {
+	_, err = tf.Tidy(nil, func(s *tf.Scope) (_ []*tf.Tensor, err error) {
+		x := features.In(s)
+		share, err = tf.Value[float32](x.Variance(0).Mean().DivNoNaN(x.Square().Mean()).Sqrt())
+		return nil, err
+	})
+	return share / steadyShare, err
+}
+
+// soften makes the head see only a part of each feature's distance from its mean.
+func (p probe) soften(features *tf.Tensor, part float32) error {
 	first := cmp.Or(p.hidden, p.last)
 	weights, err := first.Weights()
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer tensorlist.CloseAll(weights)
 	_, err = tf.Tidy(nil, func(s *tf.Scope) ([]*tf.Tensor, error) {
-		x, kernel := features.In(s), weights[0].In(s)
-		share, err := tf.Value[float32](x.Variance(0).Mean().DivNoNaN(x.Square().Mean()).Sqrt())
-		if softened = share < steadyShare; err != nil || !softened {
-			return nil, err
-		}
-		softer := kernel.Mul(share / steadyShare)
-		bias := x.Mean(0).ExpandDims(0).MatMul(kernel.Sub(softer)).Squeeze(0).Add(weights[1])
-		return nil, first.SetWeights([]*tf.Tensor{softer, bias})
+		kernel := weights[0].In(s)
+		shift := features.In(s).Mean(0).ExpandDims(0).MatMul(kernel).Squeeze(0).Mul(1 - part)
+		return nil, first.SetWeights([]*tf.Tensor{kernel.Mul(part), shift.Add(weights[1])})
 	})
-	return softened, err
+	return err
 }
 
 // fit takes what the head gets for each sample of a set.

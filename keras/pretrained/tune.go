@@ -120,6 +120,7 @@ type tuning struct {
 
 	training, heldOut *trainingSet // heldOut may be nil
 	features          *tf.Tensor   // of the training set, if the head was fitted to them
+	steadiness        float32      // of the features
 	frozen            []*layers.Base
 	result            TuneResult
 }
@@ -255,6 +256,9 @@ func (t *tuning) fitHead(ctx context.Context, p probe) error {
 	}
 	_ = t.features.Close()
 	t.features = matrix(rows, len(rows[0]))
+	if t.steadiness, err = steadiness(t.features); err != nil {
+		return err
+	}
 	if t.untrained {
 		if err := p.passFeatures(t.features); err != nil {
 			return err
@@ -262,6 +266,8 @@ func (t *tuning) fitHead(ctx context.Context, p probe) error {
 	}
 	return p.fit(ctx, t.features, t.training, t.Seed)
 }
+
+func (t *tuning) softens() bool { return t.features != nil && t.steadiness < 1 }
 
 const (
 	// enoughSteps sets the default epochs.
@@ -294,9 +300,8 @@ func (t *tuning) fitEpochs(ctx context.Context, trains bool) error {
 		return err
 	}
 	p, _ := t.probe()
-	softened := false
-	if t.features != nil {
-		if softened, err = p.soften(t.features); err != nil {
+	if t.softens() {
+		if err := p.soften(t.features, t.steadiness); err != nil {
 			return err
 		}
 	}
@@ -312,7 +317,7 @@ func (t *tuning) fitEpochs(ctx context.Context, trains bool) error {
 	switch {
 	case k.best != nil:
 		err = cmp.Or(stepwise.Assign(twin.TrainableVariables(), k.best), err)
-	case softened && err == nil:
+	case t.softens() && err == nil:
 		err = t.fitHead(ctx, p) // few steps do not make up for the softening, and nothing was held out to show it
 	}
 	return err
@@ -334,7 +339,7 @@ func (t *tuning) compileOptions(steps int) keras.CompileOptions {
 	return options
 }
 
-// defaultRate is lower for all weights of a model that is larger than MiniLM.
+// defaultRate gives at most 1e-4 for all weights of MiniLM, and less than half of that for BERT.
 func (t *tuning) defaultRate() float64 {
 	switch t.Weights {
 	case HeadWeights:
@@ -348,11 +353,11 @@ func (t *tuning) defaultRate() float64 {
 			weights += v.Shape().Size()
 		}
 	}
-	smallness := min(math.Pow(11e6/float64(weights), 0.25), 1)
-	if t.Task() == Embedding || t.Task() == Classification {
-		return 4e-5 * smallness // these start out good, and have more to forget than to learn
+	rate := 1e-4 * min(math.Sqrt(11e6/float64(weights)), 1)
+	if t.Task() == Embedding || t.Task() == Classification && !t.softens() {
+		return min(rate, 4e-5) // it starts out good, and has more to forget than to learn
 	}
-	return 1e-4 * smallness
+	return rate
 }
 
 // A keeper measures the model on the held-out examples, and remembers its best weights.
