@@ -71,7 +71,7 @@ func EncodeLists(t *tf.Tensor) (value any, err error) {
 	case dtype.IsFloat():
 		value, err = elements[float64](t.Cast(tf.Float64))
 	case dtype.IsInteger():
-		value, err = elements[int64](t.Cast(tf.Int64))
+		value, err = elements[int](t)
 	case dtype == tf.Bool:
 		value, err = elements[bool](t)
 	default:

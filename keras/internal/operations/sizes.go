@@ -44,8 +44,8 @@ func inferSizes(t *tensor) []any {
 		return nil
 	}
 	if value := static(t); value != nil {
-		sizes, _ := tf.Values[int64](value.Cast(tf.Int64))
-		return xslices.Map(sizes, func(size int64) any { return int(size) })
+		sizes, _ := tf.Values[int](value)
+		return anys(sizes)
 	}
 	if sizes := pickedSizes(t); sizes != nil || t.Rank() == 0 {
 		return sizes
@@ -68,8 +68,8 @@ func pickedSizes(t *tensor) []any {
 	if err != nil {
 		return nil
 	}
-	places, _ := tf.Values[int64]((*tensor)(picks[output]).Cast(tf.Int64))
-	return xslices.Map(places, func(place int64) any { return from[place] })
+	places, _ := tf.Values[int]((*tensor)(picks[output]))
+	return xslices.Map(places, func(place int) any { return from[place] })
 }
 
 // withSizes returns t with constants in the place of its known values.
