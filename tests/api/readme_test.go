@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -8,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 )
 
 func TestTheReadmesProgramPrintsWhatItSays(t *testing.T) {
@@ -36,16 +39,29 @@ func TestTheReadmesProgramPrintsWhatItSays(t *testing.T) {
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
 	code := regexp.MustCompile("`[^`\n]*`")
-	link := regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
+	link := regexp.MustCompile(`\]\(([\w./-]*)(#[\w-]+)?\)`)
 	for _, page := range append(pages, "../../README.md") {
 		markdown, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(goFence.ReplaceAllString(string(markdown), ""), ""), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), match[1])); err != nil {
+			target := filepath.Join(filepath.Dir(page), cmp.Or(match[1], filepath.Base(page)))
+			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
+			} else if match[2] != "" && !slices.Contains(anchors(t, target), match[2]) {
+				t.Errorf("%s: %s has no heading %s", page, target, match[2])
 			}
 		}
 	}
+}
+
+// anchors returns the links to a page's headings.
+func anchors(t *testing.T, page string) (links []string) {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllSubmatch(fixture.ReadFile(t, page), -1) {
+		words := punctuation.ReplaceAllString(strings.ToLower(string(heading[1])), "")
+		links = append(links, "#"+strings.ReplaceAll(words, " ", "-"))
+	}
+	return links
 }
