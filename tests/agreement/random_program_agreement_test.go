@@ -14,7 +14,6 @@ import (
 
 	"github.com/tfgopher/tfgopher/gradients"
 	"github.com/tfgopher/tfgopher/internal/engine/passes"
-	"github.com/tfgopher/tfgopher/internal/testing/expect"
 	"github.com/tfgopher/tfgopher/internal/testing/fixture"
 	"github.com/tfgopher/tfgopher/internal/testing/reference"
 	"github.com/tfgopher/tfgopher/internal/testing/standin"
@@ -136,7 +135,8 @@ func checkProgram(t *testing.T, program programBlock, seed int, pythonLoads bool
 	if standin.Active() && (standin.Mode{XLA: true}).Picks(t) {
 		compiled := tf.NewFunction(forward, tf.FunctionOptions{XLA: true})
 		defer compiled.Close()
-		succeed(t, expect.ErrorOf(compiled.Call(nil, inputs...)))
+		_, err := compiled.Call(nil, inputs...)
+		checkCompiles(t, err)
 	}
 	check("traced under an eager tape", withProgramGradients(call(tracedForward), variables))
 

@@ -57,6 +57,15 @@ def signature_refusal(path, key, inputs):
     return ""
 
 
+def determinant_refusal():
+    """Returns why XLA cannot compile a determinant, or nothing if it can."""
+    try:
+        tf.function(tf.linalg.det, jit_compile=True)(tf.constant(np.eye(3)))
+    except tf.errors.OpError as error:
+        return error.message
+    return ""
+
+
 def counts(path, x, y, batch_size):
     """Counts for one batch, as the difference between a pass over two and over one."""
     model = load(path)
