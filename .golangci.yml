@@ -19,9 +19,12 @@ linters:
     rules:
       - linters: [errcheck]
         source: '^\s*defer .*\.Close\(\)'
-      # Its tags are read by reflection.
+      # Their tags are read by reflection.
       - linters: [unused]
-        text: imageKeys
+        text: imageKeys|vectorConfig
+      # An internal package reaches an embedded holder through an interface.
+      - linters: [unused]
+        text: (field|type) \w+Holder is unused
 
 formatters:
   enable:

@@ -52,11 +52,11 @@ type Base struct {
 	ActivityRegularizer regularizers.Regularizer `keras:"activity_regularizer,omitzero"`
 
 	shared        atomic.Pointer[state]
-	anatomyHolder //nolint:unused // anatomy.Of reaches it
+	anatomyHolder
 }
 
 // anatomyHolder has an unexported name, so that Base exports no field for it.
-type anatomyHolder = anatomy.Holder[Layer] //nolint:unused // Base embeds it
+type anatomyHolder = anatomy.Holder[Layer]
 
 func (b *Base) base() *Base { return b }
 

@@ -180,7 +180,7 @@ func (t *tuning) holdOut(ctx context.Context, all *trainingSet, examples Example
 		held = new(examples.pick(out))
 	}
 	if t.heldOut, err = t.trainingSetOf(ctx, *held); err != nil {
-		return fmt.Errorf("Validation: %w", err)
+		return fmt.Errorf("the examples for validation: %w", err)
 	}
 	t.training.loss, t.training.problem, t.result.HeldOut = all.loss, all.problem, held.len()
 	return nil

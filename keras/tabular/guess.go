@@ -74,7 +74,7 @@ func (s *survey) guessKind(name string, column int) Kind {
 		return Constant
 	case c.mostlyFits(c.notDates):
 		return Date
-	case c.mostlyFits(c.notNumbers) && soleUnit && !(worded && len(values) <= fewValues):
+	case c.mostlyFits(c.notNumbers) && soleUnit && (!worded || len(values) > fewValues):
 		return s.guessAmongNumbers(name, column, len(values), present)
 	}
 	mostlyUnique, words := len(values) > present/2, 0
@@ -178,7 +178,8 @@ func areTruthValues(cells tally) bool {
 		}
 		letters[strings.ToLower(cell)] = true
 	}
-	return !(letters["f"] && letters["n"] || letters["t"] && letters["y"]) || slices.ContainsFunc(slices.Collect(maps.Keys(cells)), func(cell string) bool { return len(cell) > 1 })
+	clash := letters["f"] && letters["n"] || letters["t"] && letters["y"]
+	return !clash || slices.ContainsFunc(slices.Collect(maps.Keys(cells)), func(cell string) bool { return len(cell) > 1 })
 }
 
 // classesOf returns the commonest spelling of each class, sorted: numbers by value, and false before true.

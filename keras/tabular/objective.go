@@ -28,8 +28,9 @@ func newObjective(label Label, sample []float64) objective {
 		mean += y / float64(len(sample))
 	}
 	for _, y := range sample {
-		second += math.Pow(y-mean, 2) / float64(len(sample))
-		third += math.Pow(y-mean, 3) / float64(len(sample))
+		d := y - mean
+		second += d * d / float64(len(sample))
+		third += d * d * d / float64(len(sample))
 	}
 	deviation := math.Sqrt(second)
 	if skew := third / second / deviation; skew > 1.5 && slices.Min(sample) >= 0 && deviation > mean/4 {

@@ -160,7 +160,7 @@ func (s Schema) check() error {
 		}
 	}
 	for _, l := range s.Labels {
-		if !(l.Task == Regression && len(l.Classes) == 0 || l.Task == Classification && len(l.Classes) > 0) {
+		if fits := l.Task == Regression && len(l.Classes) == 0 || l.Task == Classification && len(l.Classes) > 0; !fits {
 			return invalid("the label %.80q cannot have the task %.40q and %d classes", l.Name, l.Task, len(l.Classes))
 		}
 	}

@@ -193,7 +193,7 @@ func TestALargeTableIsStreamedAndMixed(t *testing.T) {
 	}
 
 	s := newStore(2, 3000, rand.New(rand.NewPCG(1, 1)))
-	defer s.close()
+	defer func() { expect.NoError(t, s.close()) }()
 	for i := range 3000 {
 		expect.NoError(t, s.add([]float32{float32(i), -float32(i)}))
 	}

@@ -117,7 +117,7 @@ func (s *addedSearch) next(matches *[]match) (id int32, start, end int) {
 		if token.StripRight {
 			last = len(text) - len(strings.TrimLeftFunc(text[max(last, s.done):], isSpace.has))
 		}
-		if first < last && !(token.SingleWord && touchesWord(text, start, s.from)) {
+		if first < last && (!token.SingleWord || !touchesWord(text, start, s.from)) {
 			s.done = last
 			return longest.id, first, last
 		}

@@ -33,7 +33,7 @@ LABELS = answers.ROOT / "keras/pretrained/imagenet_labels.txt"
 def draw(height: int, width: int, mode: str) -> Image.Image:
     """Return waves with some noise on them."""
     random = np.random.default_rng(height)
-    places = np.stack(np.mgrid[:height, :width], -1)
+    places = np.moveaxis(np.mgrid[:height, :width], 0, -1)
     waves = np.sin(places @ random.normal(0, 0.2, (2, 4))) * 100 + random.uniform(100, 155, (height, width, 4))
     return Image.fromarray(waves.astype("uint8")).convert(mode)
 

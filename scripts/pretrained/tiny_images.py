@@ -58,7 +58,7 @@ def timm_in_transformers(folder: Path) -> None:
 
 
 TRANSFORMER = {"hidden_size": 12, "num_hidden_layers": 2, "num_attention_heads": 3}
-NARROW = {"layers": [1, 2, 1, 1], "channels": [4, 4, 8, 8]}
+NARROW: dict[str, Any] = {"layers": [1, 2, 1, 1], "channels": [4, 4, 8, 8]}
 
 TINY: dict[str, Callable[[Path], None]] = {
     "resnet-classifier": lambda f: save(

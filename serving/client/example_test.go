@@ -65,7 +65,7 @@ func ExampleToProto() {
 	if err := client.ToProto(tf.FromSlice([]int32{1, 2}), message); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(message.Dtype, message.TensorContent)
+	fmt.Printf("%v %d\n", message.Dtype, message.TensorContent)
 	fmt.Println(client.FromProto(message))
 	// Output:
 	// DT_INT32 [1 0 0 0 2 0 0 0]

@@ -21,7 +21,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
+	defer func() { _ = os.RemoveAll(dir) }()
 	model, err := keras.Sequential(keras.Input(2), &layers.ReLU{})
 	if err != nil {
 		log.Fatal(err)

@@ -17,7 +17,7 @@ import (
 const groupBytes = 16 << 20
 
 type writer struct {
-	file   *parquet.Writer
+	file   *parquet.GenericWriter[any]
 	fields []table.Field
 	rows   []parquet.Row
 	held   int
@@ -30,7 +30,7 @@ func NewWriter(w io.Writer, fields []table.Field) table.Writer {
 		root.Group[f.Name], position[f.Name] = parquet.Optional(nodeOf(f.Type)), i
 	}
 	root.fields = slices.SortedFunc(slices.Values(root.Group.Fields()), func(a, b parquet.Field) int { return position[a.Name()] - position[b.Name()] })
-	file := parquet.NewWriter(w, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy))
+	file := parquet.NewGenericWriter[any](w, parquet.NewSchema("table", root), parquet.Compression(&parquet.Snappy))
 	return &writer{file: file, fields: fields, rows: make([]parquet.Row, 1)}
 }
 

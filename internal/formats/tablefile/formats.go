@@ -20,10 +20,9 @@ import (
 	"github.com/tfgopher/tfgopher/internal/formats/table"
 )
 
-const (
-	anyTable      filecheck.Format = "a table in CSV, JSON Lines or Parquet"
-	byteOrderMark                  = "\ufeff"
-)
+const anyTable filecheck.Format = "a table in CSV, JSON Lines or Parquet"
+
+const byteOrderMark = "\ufeff"
 
 // A pass reads the file once.
 type pass struct {

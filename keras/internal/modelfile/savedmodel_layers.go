@@ -230,9 +230,9 @@ func (s *savedModel) tracedLayer(id savedobjects.ID, cause error) (_ *traced.Lay
 // inputs returns the Python value that the model takes.
 func (s *savedModel) inputs() any {
 	for _, function := range []string{"_default_save_signature", callFunction} {
-		for _, trace := range s.Traces(s.Child(savedobjects.Root, function)) {
+		if traces := s.Traces(s.Child(savedobjects.Root, function)); len(traces) > 0 {
 			var values []any
-			for _, argument := range trace.Arguments {
+			for _, argument := range traces[0].Arguments {
 				if specs, _ := traced.Flatten(argument.Value); len(specs) > 0 && argument.Name != "training" {
 					values = append(values, argument.Value)
 				}

@@ -109,7 +109,7 @@ func (m *matching) add(specs []tf.Spec, values []any) {
 		case values[i] == nil || isTensor && (t == nil || !t.Shape().Compatible(spec.Shape)):
 			m.fits = false
 		case !isTensor:
-		case t.DType() != spec.DType && !(t.DType().IsFloat() && spec.DType.IsFloat()):
+		case t.DType() != spec.DType && (!t.DType().IsFloat() || !spec.DType.IsFloat()):
 			m.fits = false
 		case t.DType() != spec.DType || !covers(spec.Shape, t.Shape()):
 			m.doubts++

@@ -14,7 +14,7 @@ type Tree struct {
 	Leaves    []float32 // [leaves, outputs]
 }
 
-// A Forest's scores are Base plus a leaf of each tree. Its trees have one depth.
+// A Forest scores a row as Base plus a leaf of each tree. Its trees have one depth.
 type Forest struct {
 	Base  []float32
 	Trees []Tree
