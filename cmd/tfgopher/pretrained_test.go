@@ -91,6 +91,9 @@ func TestEveryCommandTakesAPretrainedModel(t *testing.T) {
 	w.do("export", name, filepath.Join(w.dir, "m.tflite"), "--format=tflite", "--shape=input_ids=1,2", "--shape=attention_mask=1,2", "--shape=token_type_ids=1,2")
 	w.wantOutputs(w.ask(filepath.Join(w.dir, "m.tflite"), ids), map[string]any{"embedding": vectors[1:]})
 
+	wantFailure(t, "at most 65536", "bench", name, "--batch-size=65537")
+	wantFailure(t, "give the model's folder", "inspect", filepath.Join(dir, "model.safetensors"))
+	wantFailure(t, "tfgopher: hf://owner/absent: the hub", "inspect", "hf://owner/absent")
 	wantFailure(t, "has not been exported", "predict", export, "--max-tokens=5", "--json=-")
 	wantFailure(t, `"text"`, "predict", name, "--json", w.put("request.json", `{"inputs": {"words": ["a"]}}`))
 	config := filepath.Join(dir, "config.json")

@@ -13,6 +13,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/tfgopher/tfgopher/internal/filecheck"
 	"github.com/tfgopher/tfgopher/internal/hub"
@@ -71,7 +72,10 @@ func LoadWith(ctx context.Context, source string, options LoadOptions) (m *Model
 	}
 	if err != nil {
 		_ = m.Close()
-		return nil, fmt.Errorf("%s: %w", source, err)
+		if !strings.HasPrefix(err.Error(), source) {
+			err = fmt.Errorf("%s: %w", source, err)
+		}
+		return nil, err
 	}
 	return m, nil
 }
@@ -79,7 +83,7 @@ func LoadWith(ctx context.Context, source string, options LoadOptions) (m *Model
 // Recognizes reports whether source is of a kind that [Load] takes, for a program that opens other models too. It downloads nothing.
 func Recognizes(source string) bool {
 	switch {
-	case hub.IsName(source):
+	case hub.IsName(source), filepath.Ext(source) == ".safetensors": // for which Load says to give its folder
 		return true
 	case filecheck.IsSavedModel(source):
 		return exists(source, "assets.extra/attachments/"+manifestAttachment)

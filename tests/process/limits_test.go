@@ -86,6 +86,7 @@ var provedElsewhere = map[string]string{
 	"A side of the images that a pretrained model takes":                              "keras/pretrained.TestSettingsOfImageModelsThatAreNotImplementedAreNamed",
 	"An answer to the Go client":                                                      "serving/client.TestAnswersAreBounded",
 	"A call of the Go client whose context has no deadline":                           "serving/client.TestACallEndsAtItsDeadline",
+	"Texts or images that `tfgopher bench` makes up":                                  "cmd/tfgopher.TestEveryCommandTakesAPretrainedModel",
 	"Callers of `tfgopher bench`":                                                     "cmd/tfgopher.TestBenchCommand",
 	"Elements of an input that `tfgopher bench` makes up":                             "cmd/tfgopher.TestBenchCommand",
 	"Calls that `tfgopher bench` times; it then stops early":                          "cmd/tfgopher.TestBenchStopsEarly",
