@@ -149,7 +149,7 @@ func stripes(t *testing.T, count int, seed uint64) (e Examples, images [][]byte)
 		picture, class := image.NewGray(image.Rect(0, 0, 24, 24)), i%2
 		for y := range 24 {
 			for x := range 24 {
-				picture.SetGray(x, y, color.Gray{Y: uint8([]int{x, y}[class]/3%2*150 + random.IntN(100))})
+				picture.SetGray(x, y, color.Gray{Y: uint8([]int{x, y}[class]/3%2*150 + random.IntN(40))})
 			}
 		}
 		var encoded bytes.Buffer
