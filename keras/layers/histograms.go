@@ -29,7 +29,8 @@ func (r ValueRange) stretch(x *tf.Tensor) *tf.Tensor {
 	low, high := r.bounds()
 	darkest := x.Min(1, 2, tf.KeepDims)
 	spread := x.Max(1, 2, tf.KeepDims).Sub(darkest)
-	return tf.Where(spread.Greater(0), x.Sub(darkest).DivNoNaN(spread).Mul(high-low).Add(low), x)
+	varies := spread.Greater(0)
+	return tf.Where(varies, x.Sub(darkest).Div(tf.Where(varies, spread, 1)).Mul(high-low).Add(low), x)
 }
 
 // histograms counts how often each bin of each group occurs, as [groups, bins]. A place is group*bins + bin.

@@ -3,27 +3,16 @@
 import inspect
 import json
 import warnings
-from types import SimpleNamespace
 
 import keras
 import numpy as np
 import tensorflow as tf
 from keras.src.backend.common import get_keras_mask, set_keras_mask
 from keras.src.layers.merging.base_merge import Merge
-from keras.src.utils.module_utils import scipy
 
 warnings.filterwarnings("ignore", ".*was passed an input with a mask")
 
 NEEDED_BY_FROM_CONFIG = {"Rescaling": ["offset"], "TextVectorization": ["standardize", "split", "ngrams"]}
-
-
-def get_window(name, length, periodic=True):
-    """Takes the windows of spectrograms from NumPy, since the reference has no SciPy."""
-    return {"hann": np.hanning, "hamming": np.hamming, "blackman": np.blackman}[name](length + periodic)[:length]
-
-
-scipy.module = SimpleNamespace(signal=SimpleNamespace(get_window=get_window))
-
 RECURRENT = (keras.layers.RNN, keras.layers.Bidirectional, keras.layers.TimeDistributed)
 
 

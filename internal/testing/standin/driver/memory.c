@@ -104,9 +104,10 @@ static void copy_flag(void* target, const void* source) {
   bool known = gpu_of(source) < 0 || from_host[(char*)source - addresses];
   if (gpu_of(target) >= 0) {
     from_host[(char*)target - addresses] = known;
-  } else if (!known && board->true_flags > 0) {
-    board->true_flags--;
-    *(bool*)target = true;
+  } else if (!known) {
+    // What lies there is no answer: XLA reuses the memory of other values.
+    *(bool*)target = board->true_flags > 0;
+    board->true_flags -= *(bool*)target;
   }
 }
 
