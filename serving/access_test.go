@@ -117,7 +117,8 @@ func TestEveryRouteButTheProbesNeedsAToken(t *testing.T) {
 			"": false, "Bearer": false, "Bearer ": false, "secret": false, "Basic secret": false, "Bearer secret2": false,
 			"Bearer secret": true, "bearer  secret ": true,
 		} {
-			request, response := httptest.NewRequest(method, path+"?access_token=secret", strings.NewReader("{}")), httptest.NewRecorder()
+			request, response := httptest.NewRequest(method, path, strings.NewReader("{}")), httptest.NewRecorder()
+			request.URL.RawQuery += "&access_token=secret"
 			if request.Header.Set("Authorization", header); !good {
 				request.Body = io.NopCloser(unread{t})
 			}

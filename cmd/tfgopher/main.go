@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tfgopher/tfgopher/internal/advice"
+	"github.com/tfgopher/tfgopher/internal/hub"
 	"github.com/tfgopher/tfgopher/tf"
 )
 
@@ -31,7 +32,8 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+		err = hub.SuggestName(cmd.Flags().Arg(0), err)
 		_, _ = fmt.Fprintln(stderr, "tfgopher:", advice.ForCommand(err))
 		return 1
 	}

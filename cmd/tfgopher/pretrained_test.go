@@ -183,3 +183,15 @@ func TestAPretrainedModelIsTunedOnImages(t *testing.T) {
 	}
 	w.wantPrinted("calls/s", "bench", tuned, "--duration=1ms")
 }
+
+func TestANameWithoutItsSchemeGetsAHint(t *testing.T) {
+	const hint = "write hf://owner/name"
+	t.Chdir(t.TempDir())
+	wantFailure(t, hint, "inspect", "owner/name")
+	expect.Error(t, expect.ErrorOf(pretrained.Load(t.Context(), "owner/name")), hint)
+
+	expect.NoError(t, os.Mkdir("owner", 0o777))
+	if _, err := pretrained.Load(t.Context(), "owner/name"); err == nil || strings.Contains(err.Error(), hint) {
+		t.Errorf("within a folder that exists, got %v", err)
+	}
+}

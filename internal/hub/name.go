@@ -1,8 +1,10 @@
 package hub
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -31,6 +33,18 @@ func parseName(source string) (repo, revision string, err error) {
 		return "", "", fmt.Errorf("%.200q is not of the form hf://OWNER/NAME or hf://OWNER/NAME@REVISION", source)
 	}
 	return repo, revision, nil
+}
+
+// SuggestName adds a cure to the error for a path that is missing, if it may be a name that lacks its scheme.
+func SuggestName(source string, err error) error {
+	owner, name, _ := strings.Cut(source, "/")
+	if !errors.Is(err, fs.ErrNotExist) || name == "" || !repoPattern.MatchString(source) {
+		return err
+	}
+	if _, statErr := os.Stat(owner); statErr == nil {
+		return err
+	}
+	return fmt.Errorf("%w; for a model on the Hugging Face hub, write %s", err, scheme+source)
 }
 
 func staysInFolder(name string) bool {

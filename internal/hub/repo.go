@@ -35,7 +35,7 @@ type Repo struct {
 func Use(ctx context.Context, source string, progress io.Writer, load func(*Repo) error) error {
 	if !IsName(source) {
 		if info, err := os.Stat(source); err != nil {
-			return err
+			return SuggestName(source, err)
 		} else if !info.IsDir() {
 			return fmt.Errorf("%s is a file: give the model's folder, which has its config.json", source)
 		}

@@ -140,5 +140,5 @@ func TestPromisedGoAPIIsKept(t *testing.T) {
 // plainValues are the structs that users may compare, besides the handles of libtf and the options of op.
 var plainValues = []string{
 	"constraints.NonNeg", "distribute.Replica", "distribute.Worker", "gradients.Gradient", "losses.Crossentropy", "redist.Progress",
-	"serving.Target", "serving.VersionStatus", "tf.Device", "tf.Index", "tf.MemoryStats", "tf.OpTime",
+	"serving.Target", "serving.VersionStatus", "tf.Device", "tf.Index", "tf.MemoryStats", "tf.OpTime", "tokenizers.Span",
 }

@@ -32,5 +32,7 @@ cufftResult cufftExecZ2D(cufftHandle plan, cufftDoubleComplex* in, cufftDoubleRe
 // An inverse transform is scaled by cuBLAS.
 int cublasSscal_v2(void* handle, int n, const float* factor, float* x, int step) { return LAUNCH(x); }
 int cublasDscal_v2(void* handle, int n, const double* factor, double* x, int step) { return LAUNCH(x); }
+int cublasCscal_v2(void* handle, int n, const cufftComplex* factor, cufftComplex* x, int step) { return LAUNCH(x); }
+int cublasZscal_v2(void* handle, int n, const cufftDoubleComplex* factor, cufftDoubleComplex* x, int step) { return LAUNCH(x); }
 int cublasCsscal_v2(void* handle, int n, const float* factor, cufftComplex* x, int step) { return LAUNCH(x); }
 int cublasZdscal_v2(void* handle, int n, const double* factor, cufftDoubleComplex* x, int step) { return LAUNCH(x); }
