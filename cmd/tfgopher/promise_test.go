@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -18,7 +19,7 @@ func commandFeatures(command *cobra.Command) []string {
 	path := command.CommandPath()
 	features := []string{path}
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		features = append(features, fmt.Sprintf("%s --%s %s", path, flag.Name, flag.Value.Type()))
+		features = append(features, fmt.Sprintf("%s --%s %s", path, flag.Name, cmp.Or(flag.Value.Type(), "text")))
 		if flag.DefValue != "" && flag.DefValue != "[]" && flag.Name != "cuda" { // whose default follows the build tag
 			features = append(features, fmt.Sprintf("%s --%s is %s by default", path, flag.Name, flag.DefValue))
 		}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/tfgopher/tfgopher/internal/xslices"
 )
 
 // Outline returns Go source that declares what a package exports, and nothing else.
@@ -77,7 +79,7 @@ func (o *outliner) declare(object types.Object) {
 }
 
 func (o *outliner) declareType(t *types.Named) {
-	name := t.Obj().Name()
+	name, declared := t.Obj().Name(), o.spell(t) // The second has the type's parameters and their constraints.
 	switch underlying := t.Underlying().(type) {
 	case *types.Struct:
 		fields, promoted := o.fieldsOf(underlying)
@@ -88,13 +90,13 @@ func (o *outliner) declareType(t *types.Named) {
 		if !types.Comparable(t) {
 			fields = append(fields, "_ [0]func()")
 		}
-		o.line("type %s struct {\n%s\n}", name, strings.Join(fields, "\n"))
+		o.line("type %s struct {\n%s\n}", declared, strings.Join(fields, "\n"))
 	case *types.Interface:
 		if !underlying.IsMethodSet() {
-			o.line("type %s %s", name, o.spell(underlying))
+			o.line("type %s %s", declared, o.spell(underlying))
 			return
 		}
-		o.line("type %s interface {", name)
+		o.line("type %s interface {", declared)
 		for method := range underlying.Methods() {
 			if method.Exported() {
 				o.line("%s", o.method(method))
@@ -104,7 +106,10 @@ func (o *outliner) declareType(t *types.Named) {
 		}
 		o.line("}")
 	default:
-		o.line("type %s %s", name, o.spell(underlying))
+		o.line("type %s %s", declared, o.spell(underlying))
+	}
+	if parameters := slices.Collect(t.TypeParams().TypeParams()); len(parameters) > 0 {
+		name += "[" + strings.Join(xslices.Map(parameters, (*types.TypeParam).String), ", ") + "]"
 	}
 	ofValue := types.NewMethodSet(t)
 	for selection := range types.NewMethodSet(types.NewPointer(t)).Methods() {
