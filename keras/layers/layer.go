@@ -51,8 +51,9 @@ type Base struct {
 	// ActivityRegularizer adds a penalty on the outputs, per sample, to the loss.
 	ActivityRegularizer regularizers.Regularizer `keras:"activity_regularizer,omitzero"`
 
-	shared        atomic.Pointer[state]
 	anatomyHolder
+
+	shared atomic.Pointer[state]
 }
 
 // anatomyHolder has an unexported name, so that Base exports no field for it.
