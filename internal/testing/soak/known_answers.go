@@ -93,6 +93,22 @@ func exportKnownModels(ctx context.Context, dir string) ([]serving.ModelConfig, 
 	})
 }
 
+// fillShapeCache compiles more sizes of image than LiteRT's route keeps. Each holds a file and some
+// memory, and rare sizes would otherwise go on filling that cache long after the warm-up.
+func fillShapeCache(ctx context.Context, v *serving.Version) error {
+	signature := v.Model().Signatures()[0]
+	for i := range 7 * 7 {
+		x := tf.Named{signature.Inputs()[0].Name: tf.Ones(tf.Float32, 1, 4+i/7, 4+i%7, 1)}
+		if _, err := signature.Prepare(ctx, x); err != nil {
+			return err
+		}
+		if _, err := signature.Predict(ctx, x); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // askKnown sends requests of many shapes to all those models, and checks every answer.
 func (w *workload) askKnown(ctx context.Context) error {
 	for range requests {

@@ -76,7 +76,11 @@ func newWorkload(ctx context.Context, dir string) (w *workload, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return w, w.manager.Configure(ctx, append(models, serving.ModelConfig{Name: modelName, Path: filepath.Join(dir, modelName)}, serving.ModelConfig{Name: resizedName})...)
+	models = append(models, serving.ModelConfig{Name: modelName, Path: filepath.Join(dir, modelName)}, serving.ModelConfig{Name: resizedName})
+	if err := w.manager.Configure(ctx, models...); err != nil {
+		return nil, err
+	}
+	return w, w.manager.Use(ctx, serving.Target{Model: "images"}, fillShapeCache)
 }
 
 func noise(rows, columns int) *tf.Tensor {
