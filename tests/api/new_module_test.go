@@ -43,7 +43,8 @@ func publish(t *testing.T) (proxy, repository string) {
 	versions := filepath.Join(proxy, modulePath, "@v")
 	var zipped bytes.Buffer
 	archive := zip.NewWriter(&zipped)
-	for name := range strings.SplitSeq(commandOutput(t, "../..", nil, "git", "ls-files"), "\n") {
+	// A proxy leaves out the benchmark's own module.
+	for name := range strings.SplitSeq(commandOutput(t, "../..", nil, "git", "ls-files", ":!tests/bench/gomlx"), "\n") {
 		content, err := os.ReadFile(filepath.Join("../..", name))
 		succeed(t, err)
 		entry, err := archive.Create(modulePath + "@" + trialVersion + "/" + name)
