@@ -32,7 +32,6 @@ type model struct {
 
 	mu       sync.RWMutex // held only briefly
 	versions map[int64]*Version
-	latest   *Version
 	split    *split // of the requests that name no version
 	labels   map[string]int64
 	statuses map[int64]VersionStatus
@@ -113,11 +112,8 @@ func (m *model) loaded() map[int64]*Version {
 func (m *model) serve(versions map[int64]*Version) {
 	m.mu.Lock()
 	former := m.versions
-	m.versions, m.latest = maps.Clone(versions), nil
-	for number, v := range versions {
-		if m.latest == nil || number > m.latest.number {
-			m.latest = v
-		}
+	m.versions = maps.Clone(versions)
+	for number := range versions {
 		m.statuses[number] = VersionStatus{Version: number, State: Available}
 	}
 	labels := maps.Clone(m.config.Labels)

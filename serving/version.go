@@ -188,10 +188,11 @@ func (v *Version) checkSignatures() error {
 	if v.partlyBroken = len(broken) > 0; len(broken) == len(signatures) {
 		return fmt.Errorf("none of its signatures can run: %w", errors.Join(broken...))
 	}
-	current := v.model.latest // Only the holder of updating changes it.
-	if current == nil {
+	served := v.model.versions // Only the holder of updating changes it.
+	if len(served) == 0 {
 		return nil
 	}
+	current := served[slices.Max(slices.Collect(maps.Keys(served)))]
 	// Going back, or naming the version or a new folder, shows that a loss is meant.
 	mayDrop := v.number < current.number || v.generation != current.generation || len(v.model.config.Policy.Specific) > 0
 	if len(current.servable.Signatures) > 0 && len(v.servable.Signatures) == 0 && !mayDrop {
